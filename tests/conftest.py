@@ -62,5 +62,11 @@ def formats_dir():
 
 @pytest.fixture(scope="session")
 def cases_dir():
-    """Small inputs with known right values, some of which hold rows of public sets."""
+    """Small inputs with known right values."""
+    return ROOT / "tests" / "cases"
+
+
+@pytest.fixture(scope="session")
+def public_cases_dir():
+    """The cases that hold rows of public sets, and so are not in the repository."""
     return _folder("ENSEMBLE_EVAL_CASES", "cases")

@@ -23,8 +23,8 @@ def test_promptfoo_repeat(cases_dir):
     assert read.rows.groupby("id")["question"].nunique().max() == 1
 
 
-def test_lm_eval_filters_vote_on_a_sample_that_they_scored(cases_dir):
-    read = Reading(cases_dir / "logs/lm-eval-repeats")
+def test_lm_eval_filters_vote_on_a_sample_that_they_scored(public_cases_dir):
+    read = Reading(public_cases_dir / "logs/lm-eval-repeats")
     first, majority = "lm-eval:exact_match/score-first", "lm-eval:exact_match/maj@8"
     assert read.scores == {first: 0.875, majority: 0.975}
     both = read.verdicts.merge(read.rows)

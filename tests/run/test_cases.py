@@ -53,8 +53,9 @@ def test_repeats_are_one_question(score):
     assert (samples["answers"], samples["raw"]) == (8, 0.75)
 
 
-def test_each_filter_is_compared_with_what_it_scored(score):
-    rows = {row["judge"].split("/")[1]: row for row in score("logs/lm-eval-repeats")["harness"]}
+def test_each_filter_is_compared_with_what_it_scored(public_cases_dir):
+    document = cli_json("score", public_cases_dir / "logs/lm-eval-repeats")
+    rows = {row["judge"].split("/")[1]: row for row in document["harness"]}
     assert {name: (row["score"], row["answers"]) for name, row in rows.items()} == {
         "score-first": (0.875, 40),
         "maj@8": (0.975, 40),
@@ -130,16 +131,16 @@ def test_verdicts_in_a_file_that_was_added_to_stay_with_their_texts(cases_dir):
 @pytest.mark.parametrize(
     ("name", "shared", "said"), [("partial", 40, "297"), ("other-ids", 337, "ids")]
 )
-def test_a_gap_rests_on_the_questions_that_both_answered(cases_dir, score, name, shared, said):
-    gate = cases_dir / f"gate/{name}.jsonl", "--baseline", "week1", "--fail-if-worse"
-    document = score("gate/week1.jsonl", *gate)
+def test_a_gap_rests_on_the_questions_that_both_answered(public_cases_dir, name, shared, said):
+    gate = public_cases_dir / f"gate/{name}.jsonl", "--baseline", "week1", "--fail-if-worse"
+    document = cli_json("score", public_cases_dir / "gate/week1.jsonl", *gate)
     (gap,) = document["baseline"]
     assert abs(gap["estimate"]) < 0.01 and gap["lower"] <= 0 <= gap["upper"]
     assert gap["shared"] == shared and warned(document, said)
 
 
-def test_a_copy_has_no_gap_and_a_few_refusals_fail_the_gate(cases_dir):
-    files = [cases_dir / f"gate/{name}.jsonl" for name in ("week1", "copy", "refusals")]
+def test_a_copy_has_no_gap_and_a_few_refusals_fail_the_gate(public_cases_dir):
+    files = [public_cases_dir / f"gate/{name}.jsonl" for name in ("week1", "copy", "refusals")]
     done = cli("score", *files, "--baseline", "week1", "--fail-if-worse", "--json", status=1)
     copy, refusals = sorted(json.loads(done.stdout)["baseline"], key=lambda gap: gap["model"])
     assert [copy["lower"], copy["upper"]] == pytest.approx([-3 / 337, 3 / 337], abs=0.002)
