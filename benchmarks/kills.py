@@ -26,7 +26,7 @@ import sys, types
 import ensemble_eval.cli.summary, ensemble_eval.estimation.api, ensemble_eval.labels.rounds
 from ensemble_eval.cli import main
 if not {report}:
-    sys.modules["ensemble_eval.reporting"] = types.SimpleNamespace(write_report=lambda *_: None)
+    sys.modules["ensemble_eval.views.page"] = types.SimpleNamespace(write_report=lambda *_: None)
 print("ready", flush=True)
 main()
 """

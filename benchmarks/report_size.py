@@ -11,11 +11,11 @@ import pandas as pd
 from benchmarks.common import publish
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import OUTCOMES
-from ensemble_eval.reporting.contents import Contents
-from ensemble_eval.reporting.page import write_page
 from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
+from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.page import write_page
 
 
 def simulated_run(

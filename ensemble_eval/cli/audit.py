@@ -43,8 +43,8 @@ def audit(
     from ensemble_eval.auditing.damage import write_misgraded
     from ensemble_eval.cli.audit_output import show
     from ensemble_eval.cli.summary import show_step
-    from ensemble_eval.conclusion.next_step import after_an_audit
     from ensemble_eval.run.source import open_source
+    from ensemble_eval.views.conclusion.next_step import after_an_audit
 
     families: dict[str, list[str]] = {}
     for entry in family or ():

@@ -117,10 +117,10 @@ def _conclude(
 ) -> list[str]:
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
     from ensemble_eval.cli import summary
-    from ensemble_eval.conclusion import conclude
     from ensemble_eval.estimation.profiles import fit_profile
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.run.gate import judge_gate
+    from ensemble_eval.views.conclusion import conclude
 
     source, result = evaluation.source, evaluation.result
     if source is None or result is None:
@@ -145,7 +145,7 @@ def _conclude(
         fit_profile(source.table("verdicts"), source.table("labels")).save(request.save_profile)
         console.tell(f"Saved the judges' profile: {request.save_profile}")
     if request.resolved().out is not None:
-        from ensemble_eval.reporting import write_report
+        from ensemble_eval.views.page import write_report
 
         with progress("Writing the report"), console.warnings_held():
             report = write_report(source, result, conclusion, gate)

@@ -180,7 +180,7 @@ def _write_page(run: Run, picks: pd.DataFrame, path: Path) -> None:
 
 
 def _narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
-    from ensemble_eval.conclusion.narrowing import narrowing
+    from ensemble_eval.views.conclusion.narrowing import narrowing
 
     return narrowing(path, picks, rater)
 

@@ -5,9 +5,9 @@ import pandas as pd
 from ensemble_eval.charts.wording import is_named, keys_shown, on_task
 from ensemble_eval.cli.ratings_output import show_raters, show_ratings
 from ensemble_eval.cli.tables import Columns, figures, fits, header, intervals, show_table
-from ensemble_eval.conclusion.api import narrowing
 from ensemble_eval.estimation.boards import Board, main_boards, rank_range, winners_first
 from ensemble_eval.estimation.results import Result, outcome_in
+from ensemble_eval.views.conclusion.api import narrowing
 
 _MOST_OF_THE_ROWS = 0.9
 _FEW_ROWS = 12

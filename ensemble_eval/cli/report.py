@@ -38,9 +38,9 @@ def report(
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out: {out} must end in .html.")
     from ensemble_eval.judging.progress import progress
-    from ensemble_eval.reporting import exports
-    from ensemble_eval.reporting.contents import Contents
-    from ensemble_eval.reporting.page import write_page
+    from ensemble_eval.views import exports
+    from ensemble_eval.views.contents import Contents
+    from ensemble_eval.views.page import write_page
 
     with progress("Calibrating"), console.warnings_held():
         contents = Contents.of(run)

@@ -7,7 +7,6 @@ from ensemble_eval.charts.wording import is_named, keys_shown
 from ensemble_eval.cli import console
 from ensemble_eval.cli.leaderboards import show_result
 from ensemble_eval.cli.tables import Columns, figures, intervals, show_table
-from ensemble_eval.conclusion import Conclusion
 from ensemble_eval.estimation.results import Result, records
 from ensemble_eval.judging.voting import Work
 from ensemble_eval.run.gate import Gate
@@ -16,6 +15,7 @@ from ensemble_eval.run.notices import about_input
 from ensemble_eval.run.pipeline import Evaluation
 from ensemble_eval.run.prospects import Step
 from ensemble_eval.store import Run
+from ensemble_eval.views.conclusion import Conclusion
 
 _EXAMPLES = 5
 _MOST_MISGRADED = 1000

@@ -9,8 +9,8 @@ from ensemble_eval.labels.log import history
 from ensemble_eval.store import Run
 from tests.browsers import Chromium, until
 from tests.labels.pages import MODELS, RUN, SECRETS, scored, served, stored
-from tests.reporting.conftest import browser  # noqa: F401
 from tests.run.support import answers, cli, truth
+from tests.views.conftest import browser  # noqa: F401
 
 MARKUP = "</script><img src=x onerror=alert(1)><b id=mine>{{ 7 * 7 }} &amp; <!--"
 RUBRIC = """version = 2

@@ -12,11 +12,11 @@ import psutil
 import pytest
 import requests
 
-from ensemble_eval.conclusion.narrowing import narrowing
 from ensemble_eval.labels import log, rounds
 from ensemble_eval.labels.page.content import round_data
 from ensemble_eval.labels.page.sitting import RefusedError, Sitting
 from ensemble_eval.store import Run
+from ensemble_eval.views.conclusion.narrowing import narrowing
 from tests.labels.pages import RUN, SECRETS, scored, served, stored
 from tests.run.support import CONTAINS, QUICK, cli, cli_json, refusal, truth
 

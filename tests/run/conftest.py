@@ -18,4 +18,4 @@ def _own_folder(tmp_path, monkeypatch):
 def _no_report(request, monkeypatch):
     """Drawing the report takes longer than all else that these tests do."""
     if "report" not in request.node.name:
-        monkeypatch.setattr("ensemble_eval.reporting.write_report", lambda *_: None)
+        monkeypatch.setattr("ensemble_eval.views.page.write_report", lambda *_: None)

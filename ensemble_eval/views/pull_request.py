@@ -5,9 +5,9 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.estimation.boards import winners_first
 from ensemble_eval.messages import counted, unticked
-from ensemble_eval.reporting import history
-from ensemble_eval.reporting.contents import Contents
-from ensemble_eval.reporting.exports import as_markdown, to_markdown
+from ensemble_eval.views import history
+from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.exports import as_markdown, to_markdown
 
 FILE_NAME = "summary.md"
 # A comment on GitHub holds 65,536 characters.

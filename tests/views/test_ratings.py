@@ -5,12 +5,12 @@ import re
 import pandas as pd
 import pytest
 
-from ensemble_eval.reporting import exports
-from ensemble_eval.reporting.audit_charts import audit_charts
-from ensemble_eval.reporting.page import render
-from tests.reporting.conftest import calibrated
-from tests.reporting.tables import tables
+from ensemble_eval.views import exports
+from ensemble_eval.views.audit_charts import audit_charts
+from ensemble_eval.views.page import render
 from tests.run.support import cli
+from tests.views.conftest import calibrated
+from tests.views.tables import tables
 
 SCALES = "--scale", "tone=1..5", "--scale", "depth=0..100"
 

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.reporting.disputes import Disputes
+from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
 
 _AT_ONCE = 2000

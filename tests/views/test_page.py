@@ -10,13 +10,13 @@ import pytest
 from typer.testing import CliRunner
 
 from ensemble_eval.cli.app import app
-from ensemble_eval.conclusion import conclude
 from ensemble_eval.errors import EnsembleEvalWarning
-from ensemble_eval.reporting import contents as contents_module
-from ensemble_eval.reporting.boards import who_beats_whom
-from ensemble_eval.reporting.contents import Contents
-from ensemble_eval.reporting.disputes import Disputes
-from ensemble_eval.reporting.page import render, write_page, write_report
+from ensemble_eval.views import contents as contents_module
+from ensemble_eval.views.boards import who_beats_whom
+from ensemble_eval.views.conclusion import conclude
+from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.disputes import Disputes
+from ensemble_eval.views.page import render, write_page, write_report
 
 
 def one_judge(make_contents, scores, **settings):

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts.wording import name, names, percent
-from ensemble_eval.conclusion.headline import MOST_NAMED, of_baseline, of_board, of_boards
-from ensemble_eval.conclusion.next_step import next_step
 from ensemble_eval.estimation.boards import Board, main_boards
 from ensemble_eval.estimation.results import (
     Result,
@@ -22,6 +20,8 @@ from ensemble_eval.run.gate import Gate
 from ensemble_eval.run.harness import DISAGREEMENT
 from ensemble_eval.run.prospects import Step
 from ensemble_eval.run.source import Source
+from ensemble_eval.views.conclusion.headline import MOST_NAMED, of_baseline, of_board, of_boards
+from ensemble_eval.views.conclusion.next_step import next_step
 
 # How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
 _GRAVE = (DISAGREEMENT, "The labels contradict the judges", "The sampler failed")

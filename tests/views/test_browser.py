@@ -5,8 +5,8 @@ import io
 import pytest
 from PIL import Image
 
-from ensemble_eval.reporting.page import write_page
-from tests.reporting.texts import MARKUP, ODD_JUDGE, ODD_MODEL
+from ensemble_eval.views.page import write_page
+from tests.views.texts import MARKUP, ODD_JUDGE, ODD_MODEL
 
 SECTIONS = ["conclusion", "leaderboard", "gaps", "audit", "cost", "disputed", "method"]
 OPEN_ALL = "dispatchEvent(new Event('beforeprint'))"

@@ -10,7 +10,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Cell, Chart, Curve, Curves, Grid, even_axis, shade
 from ensemble_eval.estimation.boards import heading
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.reporting.boards import MOST_IN_GRID
+from ensemble_eval.views.boards import MOST_IN_GRID
 
 _MOST_CURVES = 6
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.reporting import exports
-from tests.reporting.texts import ODD_JUDGE, ODD_MODEL
+from ensemble_eval.views import exports
+from tests.views.texts import ODD_JUDGE, ODD_MODEL
 
 WORDS = st.lists(st.sampled_from([*"\\`*_[]()<>|~$&#!{}^%-a1:.", "&lt;", "<b>"]), min_size=1).map(
     "".join

@@ -10,10 +10,10 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart
 from ensemble_eval.estimation.boards import main_boards
-from ensemble_eval.reporting import boards, rating_charts
-from ensemble_eval.reporting.audit_charts import audit_charts, frontier_chart
-from ensemble_eval.reporting.contents import Contents
-from ensemble_eval.reporting.rater_charts import rater_charts
+from ensemble_eval.views import boards, rating_charts
+from ensemble_eval.views.audit_charts import audit_charts, frontier_chart
+from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.rater_charts import rater_charts
 from ensemble_eval.writing import safe_csv, write_whole
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")

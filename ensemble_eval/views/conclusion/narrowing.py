@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.conclusion import api
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.labels import log
@@ -15,6 +14,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
+from ensemble_eval.views.conclusion import api
 
 _MOST_LINES = 12
 

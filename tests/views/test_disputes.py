@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 
 from ensemble_eval import readers
-from ensemble_eval.reporting import exports, page
-from ensemble_eval.reporting.cards import cards
-from ensemble_eval.reporting.disputes import ORDER, RATERS, REJECTED, SPLIT, find_disputes
-from tests.reporting.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
+from ensemble_eval.views import exports, page
+from ensemble_eval.views.cards import cards
+from ensemble_eval.views.disputes import ORDER, RATERS, REJECTED, SPLIT, find_disputes
+from tests.views.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
 
 
 @pytest.mark.parametrize("kind", ["score", "compare", "rating"])

@@ -8,10 +8,10 @@ from benchmarks.report_picture import CHROMIUM, chromium
 from benchmarks.report_size import simulated_run
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import OUTCOMES
-from ensemble_eval.reporting.contents import Contents
 from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
-from tests.reporting.texts import LONG, MARKUP, ODD_JUDGE, ODD_MODEL, ODD_TASK
+from ensemble_eval.views.contents import Contents
+from tests.views.texts import LONG, MARKUP, ODD_JUDGE, ODD_MODEL, ODD_TASK
 
 
 def calibrated(run):

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from ensemble_eval.auditing import Audit, audit
-from ensemble_eval.conclusion import Conclusion, conclude
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.boards import Board
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.planning import Plan, plan
-from ensemble_eval.reporting import history
-from ensemble_eval.reporting.disputes import Disputes, find_disputes
 from ensemble_eval.run.gate import Gate, stored_gate
 from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
+from ensemble_eval.views import history
+from ensemble_eval.views.conclusion import Conclusion, conclude
+from ensemble_eval.views.disputes import Disputes, find_disputes
 
 Part = TypeVar("Part")
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 
 from ensemble_eval import readers
-from ensemble_eval.conclusion import conclude
-from ensemble_eval.reporting.boards import who_beats_whom, win_rates
 from ensemble_eval.run.gate import judge_gate
-from tests.reporting.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
+from ensemble_eval.views.boards import who_beats_whom, win_rates
+from ensemble_eval.views.conclusion import conclude
+from tests.views.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
 
 
 def named(text):

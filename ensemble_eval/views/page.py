@@ -17,7 +17,6 @@ from markupsafe import Markup
 
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart, Grid, Intervals
-from ensemble_eval.conclusion import Conclusion
 from ensemble_eval.estimation.boards import Board, main_boards
 from ensemble_eval.estimation.results import (
     Result,
@@ -27,14 +26,15 @@ from ensemble_eval.estimation.results import (
     row_noun,
 )
 from ensemble_eval.messages import counted, unticked
-from ensemble_eval.reporting import boards, history, pull_request, rating_charts
-from ensemble_eval.reporting.audit_charts import MOST_CRITERIA, audit_charts, frontier_chart
-from ensemble_eval.reporting.cards import cards
-from ensemble_eval.reporting.contents import Contents
-from ensemble_eval.reporting.rater_charts import rater_charts
 from ensemble_eval.run.gate import Gate
 from ensemble_eval.run.prospects import step
 from ensemble_eval.run.source import Source
+from ensemble_eval.views import boards, history, pull_request, rating_charts
+from ensemble_eval.views.audit_charts import MOST_CRITERIA, audit_charts, frontier_chart
+from ensemble_eval.views.cards import cards
+from ensemble_eval.views.conclusion import Conclusion
+from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.rater_charts import rater_charts
 from ensemble_eval.writing import write_whole
 
 FILE_NAME = "report.html"

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from ensemble_eval.reporting.page import write_page
+from ensemble_eval.views.page import write_page
 from tests.browsers import until
-from tests.reporting.texts import MIDDLE
+from tests.views.texts import MIDDLE
 
 SHOWN = "[...document.querySelectorAll('#disputed article:not([hidden])')]"
 

@@ -24,8 +24,8 @@ from ensemble_eval.charts.shapes import (
 )
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
-from ensemble_eval.reporting.boards import MOST_IN_GRID
-from ensemble_eval.reporting.rating_charts import calibration_curves
+from ensemble_eval.views.boards import MOST_IN_GRID
+from ensemble_eval.views.rating_charts import calibration_curves
 
 _MOST_FINDINGS = 12
 _MOST_CURVES = 4
