@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_eval.calibration.moments import Pairs
 from ensemble_eval.calibration.ratings import forecast
 from ensemble_eval.calibration.ratings.data import Rated, group_mean
 from ensemble_eval.calibration.ratings.links import Judged, panel_of
-from ensemble_eval.calibration.ratings.moments import Pairs
 from ensemble_eval.calibration.ratings.raters import Consensus
 from ensemble_eval.calibration.ratings.sample import Sample, sample_of
 from ensemble_eval.calibration.shares import Array, Interval, ratio, whole_questions

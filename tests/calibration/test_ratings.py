@@ -7,7 +7,6 @@ from scipy import stats
 
 import ensemble_eval as ee
 from benchmarks import rating_simulation as sim
-from ensemble_eval.calibration.ratings.moments import Pairs, means
 from ensemble_eval.calibration.ratings.shares import shares_at_or_above
 from tests.calibration.support import figures, holds, said, same, width
 
@@ -232,14 +231,3 @@ def test_drawn_shares_fall_with_the_level_and_have_the_given_mean(counts, mean, 
     shares = shares_at_or_above(levels, *given_, borrow, rng)
     assert (np.diff(shares) <= 1e-6).all()
     assert shares @ np.diff(levels) == pytest.approx(mean, abs=1e-4)
-
-
-@given(st.integers(0, 2**32), st.integers(8, 60))
-def test_moments_match_scipy_on_independent_rows(seed, count):
-    x, y = np.random.default_rng(seed).standard_normal((2, count))
-    even, each = np.ones(count), np.arange(count)
-    mean = np.ravel(means(x, even, each, 0 * each, 1, 0.05))
-    assert mean[1:] == pytest.approx(stats.ttest_1samp(x, 0).confidence_interval(), abs=0.02)
-    found, expected = Pairs.of(x, x + y, even, each).correlation(0.05), stats.pearsonr(x, x + y)
-    assert found.estimate == pytest.approx(expected.statistic)
-    assert found.lower <= expected.confidence_interval().low

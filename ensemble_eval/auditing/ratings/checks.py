@@ -21,7 +21,7 @@ from ensemble_eval.auditing.outliers import peel
 from ensemble_eval.auditing.ratings.views import View
 from ensemble_eval.auditing.reference import Reference
 from ensemble_eval.calibration.data import number_rows
-from ensemble_eval.calibration.ratings.moments import FEWEST_QUESTIONS, Pairs
+from ensemble_eval.calibration.moments import FEWEST_QUESTIONS, Pairs
 from ensemble_eval.calibration.shares import Array, Interval, mean_cast, ratio
 
 # Labels are noisy, so a fair judge may vary less than they do, but not by this much.

@@ -9,7 +9,7 @@ from ensemble_eval.auditing.accuracy import habits, stack
 from ensemble_eval.auditing.damage import beside_corrected, ranks
 from ensemble_eval.auditing.evidence import OK
 from ensemble_eval.auditing.ratings.views import View
-from ensemble_eval.calibration.ratings.moments import UNKNOWN, Pairs, means
+from ensemble_eval.calibration.moments import UNKNOWN, Pairs, means
 from ensemble_eval.calibration.shares import Array, Interval, mean_cast, ratio
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source

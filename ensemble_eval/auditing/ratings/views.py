@@ -8,8 +8,8 @@ import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.reference import Consensus, Labels, Reference, Truth
+from ensemble_eval.calibration.moments import Pairs
 from ensemble_eval.calibration.ratings.links import Judged
-from ensemble_eval.calibration.ratings.moments import Pairs
 from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.estimation.ratings.arrays import Ratings
 from ensemble_eval.judges.criteria import Criterion

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import stdtrit
 
-from ensemble_eval.calibration.data import Floats, Ints, number_rows, ratio
-from ensemble_eval.calibration.ratings.data import table
-from ensemble_eval.calibration.shares import Interval
+from ensemble_eval.calibration.data import Floats, Ints, number_rows
+from ensemble_eval.calibration.shares import Interval, ratio
 
 UNKNOWN = Interval(np.nan, np.nan, np.nan)
 FEWEST_QUESTIONS = 5
@@ -16,7 +16,7 @@ FEWEST_QUESTIONS = 5
 def means(
     values: Floats, weight: Floats, question: Ints, group: Ints, groups: int, alpha: float
 ) -> Interval:
-    """By group, leaving out NaN. One imagined question varies as all the values do."""
+    """By group, leaving out NaN. One pseudo-observation varies as all the values do."""
     kept = ~np.isnan(values)
     values, weight, group = values[kept], weight[kept], group[kept]
     mass = np.bincount(group, weight, groups)
@@ -24,8 +24,8 @@ def means(
     cluster, example = number_rows(question[kept], group)
     count = np.bincount(group[example], minlength=groups)
     misses = np.bincount(cluster, weight * (values - mean[group])) ** 2
-    imagined = ratio(mass, count) ** 2 * (values.var() if len(values) else 0)
-    variance = ratio(np.bincount(group[example], misses, groups) + imagined, mass**2)
+    prior = ratio(mass, count) ** 2 * (values.var() if len(values) else 0)
+    variance = ratio(np.bincount(group[example], misses, groups) + prior, mass**2)
     reach = stdtrit(np.maximum(count - 1, 1), 1 - alpha / 2) * np.sqrt(variance)
     return Interval(mean, mean - reach, mean + reach)
 
@@ -84,14 +84,12 @@ class Pairs:
 
     def centred(self, values: Floats, stratum: Ints) -> Floats:
         """Rows by columns, each less its mean in the row's stratum."""
-        stratum, example = number_rows(stratum)
+        stratum = number_rows(stratum)[0]
         share = self.weight / np.bincount(stratum, self.weight)[stratum]
-        mean = table(stratum, np.arange(len(stratum)), (len(example), len(stratum)), share)
-        return values - (mean @ values)[stratum]
+        return values - _sums(stratum, share[:, None] * values)[stratum]
 
     def by_question(self, terms: Floats) -> Floats:
-        lines = np.arange(len(self.rows))
-        return table(self.question, lines, (self.questions, len(lines))) @ terms
+        return _sums(self.question, terms)
 
     def _standard(self) -> list[Floats]:
         both = zip((self.judge, self.truth), self.deviations(), strict=True)
@@ -103,3 +101,8 @@ class Pairs:
 
     def _reach(self, variance: float, alpha: float) -> float:
         return float(stdtrit(self.questions - 1, 1 - alpha / 2) * np.sqrt(variance))
+
+
+def _sums(group: Ints, terms: Floats) -> Floats:
+    """The total of each group's rows, which may have several columns."""
+    return sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ terms
