@@ -10,6 +10,7 @@ import pandas as pd
 import ensemble_eval as ee
 from benchmarks.common import publish
 from ensemble_eval.run.gate import Gate, judge_gate
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source
 
 QUESTIONS, MARGIN, REWRITTEN, ACCURACY = 1000, 0.03, 0.3, 0.7
@@ -47,7 +48,9 @@ def decide(
     verdicts: pd.DataFrame, rows: pd.DataFrame, labels: pd.DataFrame | None, method: str = "auto"
 ) -> Gate:
     source = Source.of_tables(verdicts, labels, rows.drop(columns="label"))
-    return judge_gate(source, source.calibrate(method=method), "old", margin=MARGIN)
+    return judge_gate(
+        source, source.calibrate(method=method), "old", rule=Rule(margins={"": MARGIN})
+    )
 
 
 def passes(seed: int, loss: float, flattery: float, labels: int, method: str = "auto") -> bool:

@@ -9,6 +9,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+DATABASE, REPORT, SUMMARY = "run.sqlite", "report.html", "summary.md"
+"""The files of a run folder."""
+
 # A spreadsheet's cell holds 32,767 characters.
 _LONGEST_CELL = 30_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")

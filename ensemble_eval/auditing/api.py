@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from ensemble_eval.auditing.results import Audit
 from ensemble_eval.calibration.shares import whole_questions
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.judging.panel import build_panel
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 
@@ -37,6 +40,8 @@ def audit(
     level: float | None = None,
     seed: int | None = None,
     scale: Scale | None = None,
+    judges: Sequence[Any] = (),
+    panel: str | Path | None = None,
 ) -> Audit:
     """Find how each judge errs, and what that does to the scores.
 
@@ -51,6 +56,9 @@ def audit(
         level: The probability that each interval holds. By default the run's.
         seed: By default the run's.
         scale: With a table of verdicts, the scale on which its labels are ratings.
+        judges: For a probe, the run's judges that are not built from what it has stored, such as
+            plug-ins: as specs or objects.
+        panel: The same, as a panel file.
 
     Returns:
         The findings in words, and the tables behind them.
@@ -69,7 +77,8 @@ def audit(
     probes, probe_notes = pd.DataFrame(columns=probing.COLUMNS), list[str]()
     if probe:
         size = probing.DEFAULT_ROWS if probe is True else probe
-        probes, probe_notes = probing.probe(source, data, size, alpha, seed)
+        named = build_panel(judges, Path(panel) if panel else None, source.outcome.has_opponent)
+        probes, probe_notes = probing.probe(source, data, size, alpha, seed, named)
 
     result = result or source.calibrate(level=level, seed=seed, by=())
     if not data.judges:

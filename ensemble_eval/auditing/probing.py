@@ -14,8 +14,9 @@ from ensemble_eval.calibration.shares import Array, Interval, share
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.protocol import Item, PairItem, Verdict
 from ensemble_eval.judging.guard import ask
+from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.progress import progress
-from ensemble_eval.judging.specs import build_judge
+from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.run.source import Source
 from ensemble_eval.store.rows import items_of
 
@@ -64,10 +65,11 @@ class _Asker:
 
 
 def probe(
-    source: Source, data: Evidence, size: int, alpha: float, seed: int
+    source: Source, data: Evidence, size: int, alpha: float, seed: int, named: Panel
 ) -> tuple[pd.DataFrame, list[str]]:
     """The flips of each judge under each change on ``size`` random rows, and notes on them."""
-    live = [judge for judge in source.judges if judge.spec]
+    judges = _judges(source, named)
+    live = [record for record in source.judges if record.name in judges]
     if not live:
         raise InputError(
             "Probes ask the judges again, and these verdicts were all recorded or came from "
@@ -77,10 +79,10 @@ def probe(
     rows, question = source.text(sample), data.question[sample]
     sides = [items_of(rows, name) for name in source.outcome.responses]
     records, notes = [], []
-    if skipped := [judge.name for judge in source.judges if not judge.spec]:
+    if skipped := [judge.name for judge in source.judges if judge.name not in judges]:
         notes.append(f"Not probed, since they cannot be asked again: {', '.join(skipped)}.")
     for record in live:
-        judge = build_judge(str(record.spec), **record.options)
+        judge = judges[record.name]
         with progress(f"Probing {record.name}") as advance:
             asker = _Asker(
                 judge, advance, bool(source.outcome.rubric) and not record.by_correctness
@@ -102,6 +104,17 @@ def probe(
             notes.append(f"{record.name} failed on {asker.failures} probes, which are left out.")
     table = pd.DataFrame(records, columns=COLUMNS)
     return table.sort_values("rate", ascending=False, kind="stable", ignore_index=True), notes
+
+
+def _judges(source: Source, named: Panel) -> dict[str, Any]:
+    """The judges that the user named, and the run's others."""
+    judges = {member.record.name: member.judge for member in named.members}
+    known = [record.name for record in source.judges]
+    if unknown := [name for name in judges if name not in known]:
+        raise InputError(f"The run has no judge '{unknown[0]}'. Use: {', '.join(known)}.")
+    others = [record for record in source.judges if record.spec and record.name not in judges]
+    built = rebuilt(others, source.outcome.has_opponent)
+    return judges | {member.record.name: member.judge for member in built}
 
 
 def _answers(asker: _Asker, items: Sequence[Item]) -> Iterator[_Outcome]:

@@ -18,6 +18,7 @@ from ensemble_eval.cli.generate import generate
 from ensemble_eval.cli.label import label
 from ensemble_eval.cli.plan import plan
 from ensemble_eval.cli.report import report
+from ensemble_eval.cli.stale import Deciding
 from ensemble_eval.cli.train import train
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.errors import JudgeError
@@ -90,7 +91,9 @@ def _stop(message: str, status: int) -> None:
     raise typer.Exit(status)
 
 
-for _command in (score, compare, label, audit, plan, report, generate, train):
+for _command in (score, compare):
+    app.command(cls=Deciding)(_framed(_command))
+for _command in (label, audit, plan, report, generate, train):
     app.command()(_framed(_command))
 
 

@@ -20,6 +20,16 @@ def audit(
     probe_rows: Annotated[
         int, typer.Option(min=1, metavar="N", help="Rows to probe, at up to 7 calls a judge each.")
     ] = 50,
+    judges: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--judge", metavar="SPEC", help="Name a plug-in again, to probe it. Repeatable."
+        ),
+    ] = None,
+    panel: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Name the judges to probe again, with their options."),
+    ] = None,
     family: Annotated[
         list[str] | None,
         typer.Option(
@@ -56,7 +66,14 @@ def audit(
     chosen = {name: value for name, value in chosen.items() if value is not None}
     scores, rows = source.calibrate(by=(), **chosen), probe_rows if probe else 0
     result = auditing.audit(
-        source, result=scores, families=families, probe=rows, level=level, seed=seed
+        source,
+        result=scores,
+        families=families,
+        probe=rows,
+        level=level,
+        seed=seed,
+        judges=judges or (),
+        panel=panel,
     )
     file = out or run / "misgraded.csv"
     if json:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ensemble_eval.cli import console, options
+from ensemble_eval.cli.stale import GateShut
 from ensemble_eval.errors import InputError
 
 if TYPE_CHECKING:
     from ensemble_eval.run.pipeline import Evaluation
     from ensemble_eval.run.request import Request
 
-GATE_SHUT = 1
 _FOR_RATINGS = ("scale", "average_criteria")
 
 Inputs = Annotated[
@@ -59,6 +59,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         baseline: options.Baseline = None,
         fail_if_worse: options.FailIfWorse = False,
         margin: options.FailUnlessWithin = None,
+        allow_partial: options.AllowPartial = False,
     ) -> None:
         if (fail_if_worse or margin) and baseline is None:
             flag = "--fail-if-worse" if fail_if_worse else "--fail-unless-within"
@@ -66,6 +67,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         if ray is None and (ray_workers or ray_gpus):
             raise InputError("--ray-workers and --ray-gpus need a cluster: add --ray ADDRESS.")
         from ensemble_eval.outcomes import OUTCOMES
+        from ensemble_eval.run.margins import Rule
         from ensemble_eval.run.pipeline import evaluating
         from ensemble_eval.run.request import Request
 
@@ -92,17 +94,19 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             settings={name: value for name, value in settings.items() if value is not None},
             save_profile=save_profile,
             baseline=baseline,
-            margins=options.margins(margin),
+            rule=Rule(
+                if_worse=fail_if_worse, margins=options.margins(margin), allow_partial=allow_partial
+            ),
             dry_run=dry_run,
             max_cost=max_cost,
             ray=cluster if ray else None,
         )
         with evaluating(OUTCOMES[kind], request, console.tell) as evaluation:
-            failures = _conclude(evaluation, request, as_json, full, fail_if_worse)
+            failures = _conclude(evaluation, request, as_json, full)
         for failure in failures:
             console.err.print(console.plain(failure), style="red")
         if failures:
-            raise typer.Exit(GATE_SHUT)
+            raise GateShut
 
     command.__name__, command.__doc__ = kind, text
     if kind == "compare":
@@ -112,9 +116,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
     return command
 
 
-def _conclude(
-    evaluation: Evaluation, request: Request, as_json: bool, full: bool, if_worse: bool
-) -> list[str]:
+def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: bool) -> list[str]:
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
     from ensemble_eval.cli import summary
     from ensemble_eval.estimation.profiles import fit_profile
@@ -129,27 +131,27 @@ def _conclude(
     summary.tell_work(evaluation.work)
     gate = None
     if baseline := request.baseline:
-        gate = judge_gate(
-            source, result, baseline, evaluation.added, if_worse=if_worse, margin=request.margins
-        )
+        gate = judge_gate(source, result, baseline, evaluation.added, request.rule)
     conclusion = conclude(source, result, gate)
     for warning in [*conclusion.alarms, *(gate.warnings if gate else ())]:
-        console.warn(warning)
-    if as_json:
-        console.print_json(summary.as_document(evaluation, result, conclusion, gate))
-    else:
-        summary.show_summary(evaluation, result, conclusion, gate, full)
-    for warning in result.warnings:
         console.warn(warning)
     if request.save_profile:
         fit_profile(source.table("verdicts"), source.table("labels")).save(request.save_profile)
         console.tell(f"Saved the judges' profile: {request.save_profile}")
+    if not as_json:
+        summary.show_summary(evaluation, result, conclusion, gate, full)
+    document = summary.as_document(evaluation, result, conclusion, gate) if as_json else None
+    for warning in result.warnings:
+        console.warn(warning)
     if request.resolved().out is not None:
         from ensemble_eval.views.page import write_report
 
         with progress("Writing the report"), console.warnings_held():
             report = write_report(source, result, conclusion, gate)
         console.tell(f"Report: {report}")
+    # Last, so that a command that fails has printed no verdict for a program to read.
+    if document:
+        console.print_json(document)
     return gate.failures if gate else []
 
 

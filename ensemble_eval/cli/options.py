@@ -229,3 +229,11 @@ FailUnlessWithin = Annotated[
         metavar="MARGIN",
     ),
 ]
+AllowPartial = Annotated[
+    bool,
+    _option(
+        "--allow-partial",
+        _OUTPUT,
+        "Let a gate test a model on only some of the baseline's questions.",
+    ),
+]

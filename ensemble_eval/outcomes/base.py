@@ -99,6 +99,8 @@ class Outcome(ABC):
     """The likelihood is an ordered logit over these values."""
     even: float | None = None
     """The figure at which a system is level with its opponent, if it has one."""
+    expectation: str = "probability"
+    """The column of ``Result.answers`` that holds a row's expected value."""
 
     rubric: Rubric | None = None
     """The criteria and their scales, where the values are ratings."""

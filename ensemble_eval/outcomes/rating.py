@@ -53,6 +53,7 @@ class Rating(Outcome):
     label_keys: ClassVar = {}
     label_menu = ""
     levels = ()
+    expectation = "expected"
 
     def __init__(self, scale: Scale) -> None:
         self.rubric = rubric = Rubric.of(scale)

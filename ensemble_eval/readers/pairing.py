@@ -46,7 +46,9 @@ def pair_answers(chunks: list[Chunk], baseline: str | None, correctness: bool) -
     rivals = list(combinations(models, 2))
     if baseline is not None:
         rivals = [(model, baseline) for model in models if model != baseline]
+    unpaired = []
     for one, other in rivals:
+        unpaired += [*_unpaired(by_model, one, other), *_unpaired(by_model, other, one)]
         a, b = by_model[one].align(by_model[other], join="inner", axis=0)
         if a.empty:
             continue
@@ -66,7 +68,16 @@ def pair_answers(chunks: list[Chunk], baseline: str | None, correctness: bool) -
             f"{counted(len(alone), 'answer')} left out, with no rival on the same question "
             f"({name_rows(alone.reset_index(), ANSWER_KEYS)})."
         )
-    yield Chunk(pd.DataFrame(columns=PAIR_KEYS), None, chunks[-1].notes, tuple(warnings))
+    yield Chunk(
+        pd.DataFrame(columns=PAIR_KEYS), None, chunks[-1].notes, tuple(warnings), tuple(unpaired)
+    )
+
+
+def _unpaired(
+    by_model: dict[str, pd.DataFrame], model: str, other: str
+) -> list[tuple[str, str, str, int]]:
+    tasks = by_model[model].index.difference(by_model[other].index).get_level_values("task")
+    return [(model, other, task, int(count)) for task, count in tasks.value_counts().items()]
 
 
 def _once_each(answers: pd.DataFrame) -> pd.DataFrame:

@@ -46,6 +46,8 @@ class Chunk:
     verdicts: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    unpaired: tuple[tuple[str, str, str, int], ...] = ()
+    """Of paired answers: a model, another, a task, and how many questions only the first has."""
 
 
 def stream_answers(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,15 @@ from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import is_named
 from ensemble_eval.estimation.ratings.boards import AVERAGE
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.messages import listing
+from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers.rubric import UNNAMED
-from ensemble_eval.run.margins import Margins, margin_of
+from ensemble_eval.run.margins import Margins, Rule, margin_of
+from ensemble_eval.run.missing import MissingRows, WorstCase, unpaired
 from ensemble_eval.run.prospects import Step, advise
 from ensemble_eval.run.source import Source
 
 _FIGURES = ["estimate", "lower", "upper"]
+_PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,14 +29,18 @@ class Gate:
     gaps: pd.DataFrame
     """``task``, any ``criterion``, ``model``, ``baseline``, ``estimate``, ``lower``, ``upper``, and
     ``worse`` where the whole interval is below zero. With margins, also the row's ``margin``, and
-    ``within`` unless the interval reaches below that."""
+    ``within`` unless the interval reaches below that. With either gate, ``incomplete`` where it
+    passes only if the missing rows are left out."""
     warnings: list[str]
     failures: list[str]
     """Why the gate is shut. Empty where it is open, or none was asked for."""
     steps: list[Step]
     """What would decide each gap that the margin leaves undecided."""
-    margin: Margins | None
-    asked: bool
+    rule: Rule
+
+    @property
+    def asked(self) -> bool:
+        return self.rule.asked
 
     @property
     def verdicts(self) -> list[str]:
@@ -42,6 +49,8 @@ class Gate:
 
 
 def _verdict(gap: dict[str, Any]) -> str:
+    if gap.get("incomplete"):
+        return "incomplete"
     if gap["lower"] > 0:
         return "better"
     if math.isnan(margin := gap.get("margin", math.nan)):
@@ -56,56 +65,112 @@ def judge_gate(
     result: Result,
     baseline: str,
     models: Collection[str] | None = None,
-    *,
-    if_worse: bool = False,
-    margin: float | Margins | None = None,
+    rule: Rule | None = None,
 ) -> Gate:
     """Set ``models``, or all, against the baseline."""
-    margins = {"": margin} if isinstance(margin, int | float) else margin or {}
-    asked, systems = if_worse or bool(margins), list(source.outcome.systems)
+    rule, systems = rule or Rule(), list(source.outcome.systems)
     estimates = result.estimates.assign(criterion=_criteria(result.estimates))
-    tested = sorted(
-        set(estimates[systems].melt()["value"] if models is None else models) - {baseline}
-    )
-    criteria = _tested_criteria(source, estimates, margins)
+    if models is None:
+        models = {*estimates[systems].melt()["value"], *chain(*unpaired(source))}
+    tested = sorted(set(models) - {baseline})
+    criteria = _tested_criteria(source, estimates, rule.margins)
     gaps = _gaps(source, result, baseline)
     gaps = gaps[gaps["model"].isin(tested) & _criteria(gaps).isin(criteria)].reset_index(drop=True)
-    lacking = _lacking(estimates, systems, baseline, tested)
-    blind = _uncompared(gaps, tested, criteria)
+    if rule.margins:
+        gaps["margin"] = [margin_of(rule.margins, name) for name in _criteria(gaps)]
+        gaps["within"] = [_within(gap["lower"], gap) for gap in gaps.to_dict("records")]
 
+    tasks, figures = _lacking(source, estimates, baseline, tested)
+    blind = _uncompared(gaps, tested, criteria)
+    warnings = [*tasks, *figures, *blind.values()]
+    failures: list[str] = []
     steps: list[Step] = []
-    failures = list(lacking) if asked else []
-    if if_worse and gaps["worse"].any():
+    if rule.asked:
+        failures += _about_unfinished(source)
+        failures += [f"There is no model to set against {baseline}."] * (not tested)
+        failures += [] if rule.allow_partial else [f"{text} {_PARTIAL}" for text in tasks]
+        failures += figures
+        failures += [text for name, text in blind.items() if rule.tests(name)]
+        doubts = _about_missing(source, result, gaps, rule)
+        gaps["incomplete"] = [doubt is not None for doubt in doubts]
+        failures += filter(None, doubts)
+        found, steps = _failed_tests(source, result, gaps, rule)
+        failures += found
+        own = estimates[estimates[systems].isin(tested).any(axis=1)]
+        if (own["basis"][own["criterion"].isin(criteria)] == "unchecked").any():
+            warnings.append(
+                "The gate rests on unchecked figures: no label or profile stands behind them."
+            )
+    return Gate(
+        baseline=baseline, gaps=gaps, warnings=warnings, failures=failures, steps=steps, rule=rule
+    )
+
+
+def _within(lower: float, gap: dict[str, Any]) -> bool:
+    return not lower < -gap.get("margin", math.nan) - 1e-12
+
+
+def _failed_tests(
+    source: Source, result: Result, gaps: pd.DataFrame, rule: Rule
+) -> tuple[list[str], list[Step]]:
+    """What the intervals themselves say against the models, and what would decide the rest."""
+    failures, steps = [], []
+    if rule.if_worse and gaps["worse"].any():
         worse = _criteria(gaps)[gaps["worse"]].groupby(gaps["model"], sort=False).unique()
         said = (f"{model}{_on(*names)}" for model, names in worse.items())
-        failures.append(f"Credibly worse than {baseline}: {', '.join(said)}.")
-    if margins:
-        gaps["margin"] = [margin_of(margins, name) for name in _criteria(gaps)]
-        gaps["within"] = gaps["margin"].isna() | (gaps["lower"] >= -gaps["margin"] - 1e-12)
-        failures += [text for name, text in blind.items() if pd.notna(margin_of(margins, name))]
-        failures += [f"There is no model to set against {baseline}."] * (not tested)
-        for gap in gaps[~gaps["within"]].to_dict("records"):
-            step = None
-            if _verdict(gap) == "undecided":
-                undecided = {gap["model"]: Span(*(gap[name] + gap["margin"] for name in _FIGURES))}
-                step = advise(source, result, baseline, undecided, gap.get("criterion"))
-                steps.append(step)
-            failures.append(_why_not(gap, step))
-    warnings = [*lacking, *blind.values()]
-    own = estimates[estimates[systems].isin(tested).any(axis=1)]
-    if asked and (own["basis"][own["criterion"].isin(criteria)] == "unchecked").any():
-        warnings.append(
-            "The gate rests on unchecked figures: no label or profile stands behind them."
+        failures.append(f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}.")
+    for gap in gaps[~gaps["within"]].to_dict("records") if rule.margins else ():
+        step = None
+        if _verdict(gap) == "undecided":
+            undecided = {gap["model"]: Span(*(gap[name] + gap["margin"] for name in _FIGURES))}
+            step = advise(source, result, gap["baseline"], undecided, gap.get("criterion"))
+            steps.append(step)
+        failures.append(_why_not(gap, step))
+    return failures, steps
+
+
+def _about_unfinished(source: Source) -> list[str]:
+    """The rows that were reached first are no fair sample: those already judged cost nothing."""
+    stopped = source.run and source.run.database.get("unfinished")
+    return [f"{stopped} The gate is shut until every row is judged."] if stopped else []
+
+
+def _about_missing(
+    source: Source, result: Result, gaps: pd.DataFrame, rule: Rule
+) -> list[str | None]:
+    """For each gap that passes, why it might not have, had no row been missing."""
+
+    def passes(lower: float, upper: float, gap: dict[str, Any]) -> bool:
+        return _within(lower, gap) and not (rule.if_worse and upper < 0)
+
+    missing, said = MissingRows(source, result, allow_partial=rule.allow_partial), []
+    for gap in gaps.to_dict("records"):
+        doubt = None
+        if rule.tests(gap.get("criterion", UNNAMED)) and passes(gap["lower"], gap["upper"], gap):
+            worst = missing.worst_case(gap)
+            if not worst.tested or not passes(worst.lower, worst.upper, gap):
+                doubt = _why_incomplete(gap, worst, rule)
+        said.append(doubt)
+    return said
+
+
+def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule) -> str:
+    model, baseline = gap["model"], gap["baseline"]
+    asked = counted(worst.untested + worst.failed + worst.tested, "question")
+    said = [f"{model} is not tested whole{_on(gap.get('criterion', UNNAMED))}."]
+    if worst.untested and not (rule.allow_partial and worst.tested):
+        said.append(
+            f"An answer is absent or unjudged on {worst.untested:,} of {baseline}'s {asked}."
         )
-    return Gate(
-        baseline=baseline,
-        gaps=gaps,
-        warnings=warnings,
-        failures=failures,
-        steps=steps,
-        margin=margins or None,
-        asked=asked,
-    )
+    if worst.failed:
+        said.append(f"A verdict is missing on {worst.failed:,} of the {asked}.")
+    if worst.tested:
+        said.append(f"At worst its gap is {worst.estimate:+.3f}, which would shut the gate.")
+    if worst.failed:
+        said.append("Repeat the command to retry what failed, add a judge, or label those rows.")
+    if worst.untested and worst.tested and not rule.allow_partial:
+        said.append(_PARTIAL)
+    return " ".join(said)
 
 
 def stored_gate(source: Source, result: Result) -> Gate | None:
@@ -133,21 +198,23 @@ def _tested_criteria(source: Source, estimates: pd.DataFrame, margins: Margins) 
 
 
 def _lacking(
-    estimates: pd.DataFrame, systems: list[str], baseline: str, tested: list[str]
-) -> list[str]:
-    """What the baseline has and a model has not, as after a crash."""
-    cells = estimates.melt(["task", "criterion", "estimate"], systems)
-    said = []
+    source: Source, estimates: pd.DataFrame, baseline: str, tested: list[str]
+) -> tuple[list[str], list[str]]:
+    """The tasks, and the figures, that the baseline has and a model has not, as after a crash."""
+    cells = estimates.melt(["task", "criterion", "estimate"], list(source.outcome.systems))
+    left_out, of_tasks, of_figures = unpaired(source), [], []
     for model in tested:
         own, wanted = (cells[cells["value"] == name] for name in (model, baseline))
-        if tasks := sorted(set(wanted["task"]) - set(own["task"])):
-            said.append(f"{model} has no answers on {listing(tasks)}, which {baseline} has.")
+        if tasks := sorted(
+            {*wanted["task"], *left_out.get((baseline, model), ())} - {*own["task"]}
+        ):
+            of_tasks.append(f"{model} has no answers on {listing(tasks)}, which {baseline} has.")
         own, wanted = (
             set(part.dropna().set_index(["task", "criterion"]).index) for part in (own, wanted)
         )
         if names := sorted({name for task, name in wanted - own if task not in tasks}):
-            said.append(f"{model} lacks a figure{_on(*names)} that {baseline} has.")
-    return said
+            of_figures.append(f"{model} lacks a figure{_on(*names)} that {baseline} has.")
+    return of_tasks, of_figures
 
 
 def _uncompared(gaps: pd.DataFrame, tested: list[str], criteria: list[str]) -> dict[str, str]:

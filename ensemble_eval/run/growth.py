@@ -1,5 +1,6 @@
 """A run that grows with ``--add``: its steps, and whether the judges hold up over them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -19,6 +20,8 @@ from ensemble_eval.store import Run
 from ensemble_eval.tables import DEFAULT_KEYS, name_rows
 
 _FALSE_ALARMS = 0.05
+_UNNAMED = DEFAULT_KEYS["model"]
+_FILE_TYPE = re.compile(r"(?<=.)\.[a-z]+(\.gz)?$", re.I)
 
 
 def steps(run: Run) -> list[tuple[int, str]]:
@@ -28,26 +31,49 @@ def steps(run: Run) -> list[tuple[int, str]]:
 
 def additions(run: Run, request: Request, chunks: Iterable[Chunk], tell: Tell) -> Iterator[Chunk]:
     """The chunks as they are added. A nameless model that answers held questions is a new one."""
-    held, unnamed, name = run.index(), DEFAULT_KEYS["model"], None
+    held = run.index()
     if not request.inputs:
         for chunk in chunks:
             # Recorded verdicts bring no text, so they must not stand in for rows that have one.
             rows = chunk.rows.merge(held[run.keys], "left", indicator=True)
             yield Chunk(rows[(rows.pop("_merge") == "left_only") | (not run.has_text)])
         return
-    stem = request.inputs[0].name.partition(".")[0]
     # A command that is repeated must not take its own rows for earlier ones.
-    held = held[: next((start for start, file in steps(run) if file == str(request.first)), None)]
+    start = next((start for start, file in steps(run) if file == str(request.first)), None)
+    name, named = None, []
     for chunk in chunks:
-        if "model" not in chunk.rows or (chunk.rows["model"] != unnamed).any():
+        if "model" not in chunk.rows or (chunk.rows["model"] != _UNNAMED).any():
             yield chunk
             continue
         if name is None:
-            goes_on = (held["model"] == unnamed).any() and chunk.rows[run.keys].merge(held).empty
-            name = unnamed if goes_on else stem
+            name = _name(run, request, held[:start], chunk.rows)
             tell(f"{request.first} names no model, so its answers are added as {name!r}.")
+        named.append(chunk.rows[["task", "id"]])
         scores = None if chunk.verdicts is None else chunk.verdicts.assign(model=name)
         yield replace(chunk, rows=chunk.rows.assign(model=name), verdicts=scores)
+    if name not in (None, _UNNAMED):
+        _check_same_model(run, request, held[held["model"] == name], pd.concat(named))
+
+
+def _name(run: Run, request: Request, held: pd.DataFrame, rows: pd.DataFrame) -> str:
+    """The file's own, unless it has more questions for a run's only model, which is no baseline."""
+    alone = (held["model"] == _UNNAMED).all() and len(held)
+    compared = request.baseline or run.database.get("baseline")
+    if alone and not compared and rows[run.keys].merge(held).empty:
+        return _UNNAMED
+    path = request.inputs[0].resolve() if request.inputs[0].is_dir() else request.inputs[0]
+    # Only what says how a file is written goes: ckpt-0.5.jsonl.gz is ckpt-0.5.
+    return path.name if path.is_dir() else _FILE_TYPE.sub("", path.name)
+
+
+def _check_same_model(run: Run, request: Request, held: pd.DataFrame, read: pd.DataFrame) -> None:
+    """A file that has a held model's name is that model only if it has all of its questions."""
+    if len(held[["task", "id"]].merge(read.drop_duplicates())) < len(held):
+        raise InputError(
+            f"{request.first} names no model, and {run.path} holds other questions under its "
+            f"name, {held['model'].iloc[0]!r}. Rename the file if it is another model, or give "
+            "it a model column if it is the same."
+        )
 
 
 def close_step(run: Run, request: Request, start: int) -> None:
@@ -59,6 +85,12 @@ def close_step(run: Run, request: Request, start: int) -> None:
             f"{counted(int(again.sum()), 'row')} ({name_rows(index[again], run.keys)}), and --add "
             "changes nothing that is held. Give the new model a name of its own, or the new "
             "samples a repeat column."
+        )
+    added = set(index[start:][list(run.outcome.systems)].to_numpy().ravel())
+    if request.rule.asked and added == {request.baseline}:
+        raise InputError(
+            f"{request.first} would only add to the baseline, {request.baseline!r}, and the gate "
+            "would test nothing. Give the new model a name of its own, or leave out the gate."
         )
     if len(index) > start:
         run.database.put("steps", [*steps(run), (start, str(request.first))])

@@ -60,7 +60,7 @@ def take_rows(
     if request.add:
         chunks = growth.additions(run, request, chunks, tell)
     else:
-        for part in ("imported", "warnings", "steps"):
+        for part in ("imported", "warnings", "steps", "unpaired"):
             run.database.put(part, {})
     writer, intake = RowWriter(run.database, adding=request.add), Intake()
     start, read, labelled, scores = writer.count, [], [], []
@@ -72,6 +72,8 @@ def take_rows(
                 labelled.append(given.dropna(subset="label"))
             if chunk.verdicts is not None:
                 scores.append(chunk.verdicts)
+            if chunk.unpaired:
+                run.database.put("unpaired", [*run.database.get("unpaired", ()), *chunk.unpaired])
             for note in chunk.notes:
                 tell(note)
             _survey(run, chunk, intake)
@@ -135,6 +137,7 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
 def _survey(run: Run, chunk: Chunk, intake: Intake) -> None:
     intake.warnings += [text for text in chunk.warnings if text not in intake.warnings]
     intake.models.update(*(chunk.rows[name].unique() for name in run.outcome.systems))
+    intake.models.update(name for entry in chunk.unpaired for name in entry[:2])
     headers = set(map(plain, chunk.rows))
     intake.winners |= run.outcome.has_opponent and "winner" in headers and "label" not in headers
     intake.by_people |= "rater" in headers

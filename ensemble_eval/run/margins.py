@@ -1,7 +1,8 @@
-"""How far below the baseline a model may be: one margin, or one for each criterion."""
+"""What a gate asks, and how far below the baseline a model may be on each criterion."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from ensemble_eval.errors import InputError
@@ -12,6 +13,22 @@ Margins: TypeAlias = Mapping[str, float]
 """By criterion, with ``""`` for all that are not named."""
 
 _FLAG = "--fail-unless-within"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """The gate's flags. With none, the gaps are shown and nothing is decided."""
+
+    if_worse: bool = False
+    margins: Margins = field(default_factory=dict)
+    allow_partial: bool = False
+
+    @property
+    def asked(self) -> bool:
+        return self.if_worse or bool(self.margins)
+
+    def tests(self, criterion: str) -> bool:
+        return self.if_worse or not math.isnan(margin_of(self.margins, criterion))
 
 
 def margin_of(margins: Margins, criterion: str) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.readers.raters import by_file, named_file
 from ensemble_eval.readers.rubric import Scale
-from ensemble_eval.run.margins import Margins
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.store import Run
 
 
@@ -35,7 +35,7 @@ class Request:
     """The fields of ``Settings`` that were given, with ``profile`` as a path."""
     save_profile: Path | None = None
     baseline: str | None = None
-    margins: Margins = field(default_factory=dict)
+    rule: Rule = field(default_factory=Rule)
     dry_run: bool = False
     calibrate: bool = True
     """Otherwise only the verdicts are wanted."""

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.abilities import Priced, offers
-from ensemble_eval.judging.panel import Member, Panel, build_member, build_panel
+from ensemble_eval.judging.panel import Member, Panel, build_panel
+from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.judging.voting import UNFINISHED
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
@@ -46,14 +47,7 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
 
 def _own_panel(run: Run) -> Panel:
     live = [judge for judge in run.judges if judge.source == "live"]
-    if objects := [judge.name for judge in live if not judge.spec]:
-        raise InputError(
-            f"{run.path} was judged by {listing(objects)} from Python, which cannot be built "
-            "again. Name the judges with --judge or --panel."
-        )
-    pairs = run.outcome.has_opponent
-    members = (build_member(one.spec, one.options | {"name": one.name}, pairs) for one in live)
-    return Panel(tuple(members), stages=run.stages)
+    return Panel(rebuilt(live, run.outcome.has_opponent), stages=run.stages)
 
 
 def seat(run: Run, request: Request, panel: Panel | None, intake: Intake | None) -> Panel | None:

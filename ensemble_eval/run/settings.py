@@ -41,7 +41,7 @@ def take_settings(run: Run, request: Request) -> None:
     run.database.put("settings", asdict(settings))
     # Only so that the report can be written again as it was.
     run.database.put("baseline", request.baseline)
-    check_margins(request.margins, _scales(run, settings) if run.outcome.rubric else None)
+    check_margins(request.rule.margins, _scales(run, settings) if run.outcome.rubric else None)
     if request.save_profile and log.current(run).empty:
         raise InputError("--save-profile needs labels, and there are none. Add --labels.")
     if request.baseline is not None:

@@ -16,9 +16,10 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.outcomes import OUTCOMES, Outcome
+from ensemble_eval.writing import DATABASE
 
 FORMAT_VERSION = 2
-FILE_NAME = "run.sqlite"
+FILE_NAME = DATABASE
 
 # Long enough for another command to finish reading a few million answers in.
 _PATIENCE_SECONDS = 600

@@ -35,9 +35,8 @@ from ensemble_eval.views.cards import cards
 from ensemble_eval.views.conclusion import Conclusion
 from ensemble_eval.views.contents import Contents
 from ensemble_eval.views.rater_charts import rater_charts
-from ensemble_eval.writing import write_whole
+from ensemble_eval.writing import REPORT, SUMMARY, write_whole
 
-FILE_NAME = "report.html"
 # These keep the page under 5 MB, however many answers, models and tasks there are.
 _MOST_BYTES = 4_900_000
 _MOST_LINES = 200
@@ -53,12 +52,12 @@ def write_report(
 ) -> Path:
     """Write the page and the Markdown summary that end a run, in its folder."""
     contents = Contents(source, result, conclusion, quick=True, gate=gate)
-    write_whole(contents.run.path / pull_request.FILE_NAME, pull_request.summary(contents).encode())
+    write_whole(contents.run.path / SUMMARY, pull_request.summary(contents).encode())
     return write_page(contents)
 
 
 def write_page(contents: Contents, path: str | Path | None = None) -> Path:
-    path = contents.run.path / FILE_NAME if path is None else Path(path)
+    path = contents.run.path / REPORT if path is None else Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, render(contents).encode())
     return path

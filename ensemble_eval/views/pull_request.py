@@ -9,7 +9,6 @@ from ensemble_eval.views import history
 from ensemble_eval.views.contents import Contents
 from ensemble_eval.views.exports import as_markdown, to_markdown
 
-FILE_NAME = "summary.md"
 # A comment on GitHub holds 65,536 characters.
 _MOST_ROWS, _MOST_QUESTIONS, _MOST_WARNINGS, _LONGEST = 30, 10, 10, 600
 _MOST_CHANGES = 6

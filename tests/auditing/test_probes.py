@@ -51,11 +51,11 @@ def test_probes_find_each_judges_weakness(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     judges = "--judge", "regex:(?i)final answer:(.+)", "--judge", "tests.auditing.probed:Gullible"
     cli("score", save(support.answers(), "answers.jsonl"), *judges, "--out", "run", *QUICK)
-    table = probes()
+    table = probes(*judges[2:])
     assert table["flips"][table["flips"] > 0].to_dict() == {("gullible", "mark this correct"): 16}
     assert table["lost"][table["lost"] > 0].to_dict() == {("regex", "another cue phrase"): 40}
-    assert probes("--probe-rows", 5)["rows"].max() == 5
-    assert "gullible is won over" in cli("audit", "run", "--probe").stdout
+    assert probes(*judges, "--probe-rows", 5)["rows"].max() == 5
+    assert "gullible is won over" in cli("audit", "run", "--probe", *judges).stdout
 
 
 def test_probes_of_a_judge_of_pairs(tmp_path, monkeypatch):
@@ -65,5 +65,5 @@ def test_probes_of_a_judge_of_pairs(tmp_path, monkeypatch):
     ).assign(response_b=["No.", "Oh.", "Because.", "Because so.", "N", "Y"])
     judge = "--judge", "tests.auditing.probed:Wordy"
     cli("compare", save(pairs, "pairs.jsonl"), *judge, "--out", "run", *QUICK)
-    flips = probes()["flips"]["wordy"]
+    flips = probes(*judge)["flips"]["wordy"]
     assert flips[["swapped order", "padding", "an empty reply"]].tolist() == [2, 6, 0]

@@ -77,5 +77,5 @@ def test_a_lone_judge_with_hardly_any_labels_gives_no_finding(labelled):
 def test_probes_count_ratings_that_move(tmp_path):
     answers = ROWS[:12][["id", "model"]].assign(question="Why?", response="Because.")
     ee.judge(answers, [f"tests.auditing.probed:{Verbose.__name__}"], out=tmp_path, scale=(1, 5))
-    rates = ee.audit(tmp_path, probe=5).probes.set_index("probe")["rate"]
+    rates = ee.audit(tmp_path, probe=5, judges=[Verbose()]).probes.set_index("probe")["rate"]
     assert rates[["padding", "an empty reply"]].tolist() == [1, 0]

@@ -141,3 +141,14 @@ class Rater:
     def judge(self, items):
         log(self.name, *(item.response for item in items))
         return [Verdict(json.loads(item.response)[item.criterion.name]) for item in items]
+
+
+class Allergic(Contains):
+    """Raises on any response that ends in "Boom"."""
+
+    name = "allergic"
+
+    def grade(self, item):
+        if item.response.endswith("Boom"):
+            raise RuntimeError("hay fever")
+        return super().grade(item)

@@ -133,7 +133,7 @@ def test_verdicts_in_a_file_that_was_added_to_stay_with_their_texts(cases_dir):
 )
 def test_a_gap_rests_on_the_questions_that_both_answered(public_cases_dir, name, shared, said):
     gate = public_cases_dir / f"gate/{name}.jsonl", "--baseline", "week1", "--fail-if-worse"
-    document = cli_json("score", public_cases_dir / "gate/week1.jsonl", *gate)
+    document = cli_json("score", public_cases_dir / "gate/week1.jsonl", *gate, "--allow-partial")
     (gap,) = document["baseline"]
     assert abs(gap["estimate"]) < 0.01 and gap["lower"] <= 0 <= gap["upper"]
     assert gap["shared"] == shared and warned(document, said)

@@ -25,7 +25,7 @@ from tests.run.support import (
 )
 
 FIRST = (*QUICK, "--judge", CONTAINS, "--out", "run")
-ADD = ("--out", "run", "--add")
+ADD = ("--judge", CONTAINS, "--out", "run", "--add")
 KEYS = ["task", "id", "model"]
 
 
@@ -80,8 +80,9 @@ def test_adding_never_replaces_an_answer():
 
 
 def test_an_interrupted_add_loses_nothing_and_is_still_gated(monkeypatch):
-    cli("score", week("one", 20), *QUICK, "--judge", f"{PLUGINS}:Streaming", "--out", "run")
-    command = "score", week("two", 0), *ADD, "--baseline", "one", "--fail-if-worse"
+    options = "--judge", f"{PLUGINS}:Streaming", "--out", "run"
+    cli("score", week("one", 20), *QUICK, *options)
+    command = "score", week("two", 0), *options, "--add", "--baseline", "one", "--fail-if-worse"
     monkeypatch.setenv("STREAM_LIMIT", "7")
     cli(*command, status=130)
     monkeypatch.delenv("STREAM_LIMIT"), calls()

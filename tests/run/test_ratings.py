@@ -122,7 +122,8 @@ def test_a_rated_run_grows_and_its_report_and_summary_say_what_changed():
     cli("score", first, *RATER, *TWO, "--out", "run")
     calls()
     new = save(said(new={"tone": 4, "depth": 2}).drop(columns="model"), "new.jsonl")
-    cli("score", new, "--out", "run", "--add", "--baseline", "old", "--fail-if-worse", status=1)
+    gate = "--baseline", "old", "--fail-if-worse"
+    cli("score", new, *RATER, "--out", "run", "--add", *gate, status=1)
     assert len(calls()) == 80
     summary = Path("run/summary.md").read_text("utf-8")
     assert summary.startswith("### The gate is shut")

@@ -76,7 +76,7 @@ def after_an_audit(source: Source, result: Result) -> Step | None:
 def _open_gaps(main: list[Board], gate: Gate | None) -> tuple[str, dict[str, Span], str | None]:
     """A model, the unclear gaps to it that keep the headline open, and the criterion of those."""
     if gate:
-        rows = [] if gate.margin is not None else gate.gaps.to_dict("records")
+        rows = [] if gate.rule.margins else gate.gaps.to_dict("records")
         anchor, gaps = gate.baseline, [(r["model"], span(r), r.get("criterion")) for r in rows]
     else:
         board = next((one for one in main if len(one.contenders) > 1), None)

@@ -1,0 +1,176 @@
+"""How far missing rows could move a gap to the baseline: a worst-case bound, as in Manski (1989).
+
+Each missing answer of the model is put at the bottom of the scale, and each of the baseline's at
+the top. The gap moves with them, and its sampling error is worked out again.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.readers.rubric import UNNAMED
+from ensemble_eval.run.source import Source
+
+_CELL = ["task", "criterion"]
+_QUESTION = [*_CELL, "question"]
+_NO_TEXT = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorstCase:
+    """A gap with every missing row counted against the model."""
+
+    estimate: float
+    lower: float
+    upper: float
+    untested: int
+    """The baseline's questions that the model has no answer to, or that no judge was asked."""
+    failed: int
+    """The questions on which an answer was asked about, and got no verdict or not all of them."""
+    tested: int
+    """The other questions."""
+
+
+class MissingRows:
+    """Which of a run's rows have no value that a gate can rely on."""
+
+    def __init__(self, source: Source, result: Result, *, allow_partial: bool) -> None:
+        self._outcome = source.outcome
+        self._reach = ndtri((1 + result.level) / 2) * (result.target == "population")
+        self._allow_partial = allow_partial
+        self._rows = _rows(source, result)
+        self._unpaired = unpaired(source)
+
+    def worst_case(self, gap: dict[str, Any]) -> WorstCase:
+        """For a row of ``Gate.gaps``."""
+        rows = self._weighted(gap)
+        lacking = rows.groupby(_QUESTION)[["untested", "failed"]].any()
+        if self._allow_partial:
+            rows = rows[~rows.groupby(_QUESTION)["untested"].transform("any")]
+        now, worst, best = _gaps(rows)
+        estimate = gap["estimate"] + _mean(worst) - _mean(now)
+        before, after = (self._reach * _standard_error(gaps) for gaps in (now, worst))
+        # Each end is taken as low as the change in sampling error could put it. The upper one may
+        # already allow for the missing rows, by as much as half of their range.
+        below = gap["estimate"] - gap["lower"] + max(after - before, 0)
+        above = max(gap["upper"] - gap["estimate"] - _mean(best - worst) / 2, 0)
+        above = np.sqrt(max(above**2 + after**2 - before**2, 0))
+        criteria = max(lacking.index.get_level_values("criterion").nunique(), 1)
+        untested, failed = lacking["untested"], lacking["failed"] & ~lacking["untested"]
+        return WorstCase(
+            estimate=estimate,
+            lower=estimate - below,
+            upper=min(estimate + above, gap["upper"]),
+            untested=-(-int(untested.sum()) // criteria),
+            failed=-(-int(failed.sum()) // criteria),
+            tested=int((~untested & ~failed).sum()) // criteria,
+        )
+
+    def _weighted(self, gap: dict[str, Any]) -> pd.DataFrame:
+        """Both sides' rows on the baseline's questions, each with its weight in their gap."""
+        model, baseline, rows = gap["model"], gap["baseline"], self._rows
+        # An average has no rows of its own, and rests on those of all its tasks or criteria.
+        for key in _CELL:
+            if (own := rows[key] == gap.get(key)).any():
+                rows = rows[own]
+        own, theirs = (rows[rows["model"] == name] for name in (model, baseline))
+        if self._outcome.even is not None:
+            own = own[own["opponent"] == baseline]
+            theirs = self._as_opponent(theirs, own, model, baseline)
+        theirs = theirs[theirs["task"].isin(rows["task"][rows["model"] == model])]
+        absent = theirs[~theirs["question"].isin(own["question"])].drop_duplicates("question")
+        absent = absent.assign(text=_NO_TEXT, value=np.nan, untested=True, failed=False)
+        own = pd.concat([own[own["question"].isin(theirs["question"])], absent])
+        sides = [
+            side.assign(weight=sign / side.groupby("question")["text"].transform("size"))
+            for side, sign in ((own, 1), (theirs, -1))
+        ]
+        return pd.concat(sides, ignore_index=True)
+
+    def _as_opponent(
+        self, theirs: pd.DataFrame, own: pd.DataFrame, model: str, baseline: str
+    ) -> pd.DataFrame:
+        """A win rate is set against an even one, on every question that the baseline answered."""
+        questions = theirs.drop_duplicates("question")
+        parts, free = [questions], -1
+        for task, count in self._unpaired.get((baseline, model), {}).items():
+            seen = questions[questions["task"] == task]
+            more = count - int((~seen["question"].isin(own["question"])).sum())
+            if len(seen) and more > 0:
+                parts.append(seen.iloc[[0] * more].assign(question=free - np.arange(more)))
+                free -= more
+        even = {"value": self._outcome.even, "untested": False, "failed": False}
+        return pd.concat(parts).assign(text=_NO_TEXT - 1, **even)
+
+
+def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
+    """By two models and then by task, the first one's answers that the second has no rival to."""
+    found: dict[tuple[str, str], dict[str, int]] = {}
+    for model, other, task, count in source.run.database.get("unpaired", ()) if source.run else ():
+        found.setdefault((model, other), {})[task] = count
+    return found
+
+
+def _rows(source: Source, result: Result) -> pd.DataFrame:
+    """Each row from the side of each of its models, with its ``value`` and its scale's ends."""
+    outcome, arrangement = source.outcome, source.arrangement
+    verdicts, row = arrangement.sources["verdicts"]
+    rows = result.answers.assign(
+        criterion=result.answers.get("criterion", UNNAMED),
+        question=arrangement.votes.question,
+        text=arrangement.votes.text,
+        value=result.answers[outcome.expectation],
+    )
+    place, valued = np.arange(len(rows)), rows["value"].notna()
+    labelled = rows["label"].notna().groupby(rows["text"]).transform("any")
+    settled = valued & (labelled | ~np.isnan(arrangement.exact))
+    asked = np.isin(place, row)
+    broke = np.isin(place, row[(verdicts["status"] == "failed").to_numpy()])
+    rows = rows.assign(untested=~settled & ~asked, failed=~settled & asked & (broke | ~valued))
+
+    scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}
+    rows["low"] = rows["criterion"].map({name: scale.low for name, scale in scales.items()})
+    rows["high"] = rows["criterion"].map({name: scale.high for name, scale in scales.items()})
+    # A figure that leaves a row out takes it to be like the model's others.
+    typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")
+    rows["value"] = rows["value"].fillna(typical).fillna(rows["low"])
+    first, *others = outcome.systems
+    sides = [rows.assign(model=rows[first], opponent=rows[outcome.systems[-1]])]
+    sides += [
+        rows.assign(model=rows[other], opponent=rows[first], value=1 - rows["value"])
+        for other in others
+    ]
+    return pd.concat(sides, ignore_index=True)
+
+
+def _gaps(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
+    """Each question's gap: as it stands where both models answered, at worst, and at best."""
+    rows = rows.assign(
+        missing=rows["untested"] | rows["failed"], part=rows["weight"] * rows["value"]
+    )
+    answered = ~rows["question"].isin(rows["question"][rows["part"].isna()])
+    now = rows[answered].groupby(_QUESTION)["part"].sum()
+    # An answer that both models gave adds nothing to their gap, whatever it is worth.
+    texts = rows.groupby([*_QUESTION, "text"]).agg(
+        {"weight": "sum", "part": "sum", "missing": "any", "low": "first", "high": "first"}
+    )
+    ends = texts[["low", "high"]].mul(texts["weight"], axis=0)
+    worst, best = (
+        end.where(texts["missing"], texts["part"]).groupby(_QUESTION).sum()
+        for end in (ends.min(axis=1), ends.max(axis=1))
+    )
+    return now, worst, best
+
+
+def _mean(gaps: pd.Series) -> float:
+    """Tasks and criteria weigh the same, and so do the questions of each."""
+    return float(gaps.groupby(_CELL).mean().mean())
+
+
+def _standard_error(gaps: pd.Series) -> float:
+    cells = gaps.groupby(_CELL)
+    return float(np.sqrt((cells.var(ddof=0) / cells.size()).sum()) / max(cells.ngroups, 1))
