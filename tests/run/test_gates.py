@@ -10,7 +10,7 @@ import pytest
 from ensemble_eval.errors import InputError
 from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.run.gate import judge_gate
-from ensemble_eval.run.margins import Rule
+from ensemble_eval.run.missing import MissingRows
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import JudgeRecord, Run
 from tests.run.support import (
@@ -50,11 +50,11 @@ def recorded(outcome, failed=0, absent=0):
         own = table.assign(model_a=np.where(odd, "new", "old"), model_b=np.where(odd, "old", "new"))
         own, command = own.assign(verdict="tie"), ["compare"]
     else:
-        good, bad = (4, 2) if outcome == "ratings" else (1, 0)
+        good, bad = (0.75, 0.25) if outcome == "ratings" else (1, 0)
         table["verdict"] = np.where(table["id"] % 10 == 9, bad, good)
         table = table.assign(on_scale=True) if outcome == "ratings" else table
         own, rival = table.assign(model="new"), table.assign(model="old")
-        command = ["score", *["--scale", "1..5"] * (outcome == "ratings")]
+        command = ["score", *["--scale", "0..1"] * (outcome == "ratings")]
     broke = own["id"] < failed
     own = own.assign(verdict=own["verdict"].mask(broke), status=own["status"].mask(broke, "failed"))
     return *command, "--verdicts", save(pd.concat([own[absent:], rival]), "v.csv"), *QUICK
@@ -261,7 +261,7 @@ def test_the_judges_that_a_refusal_names_are_not_paid_twice():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_gate_that_passes_would_pass_whatever_the_missing_verdicts_were(seed):
+def test_the_worst_case_is_what_the_worst_verdicts_would_have_given(seed):
     random = np.random.default_rng(seed)
     old = random.random(300) < 0.8
     new = np.r_[random.permutation(old[:30]), old[30:]]
@@ -272,13 +272,15 @@ def test_a_gate_that_passes_would_pass_whatever_the_missing_verdicts_were(seed):
         verdict=table["verdict"].mask(broke), status=table["status"].mask(broke, "failed")
     )
     worst = table.assign(verdict=table["verdict"].mask(broke, 1.0 * (table["model"] == "old")))
-    for rule in (Rule(if_worse=True), Rule(margins={"": 0.05})):
-        sources = (Source.of_tables(votes, None, None) for votes in (holed, worst))
-        gate, bound = (
-            judge_gate(one, one.calibrate(method="raw"), "old", rule=rule) for one in sources
-        )
-        assert gate.failures or not bound.failures
-        assert seed > 1 or not gate.failures
+    source, completed = (Source.of_tables(votes, None, None) for votes in (holed, worst))
+    result = source.calibrate(method="raw")
+    (gap,) = judge_gate(source, result, "old").gaps.to_dict("records")
+    bound = MissingRows(source, result, allow_partial=False).worst_case(gap)
+    (truth,) = judge_gate(completed, completed.calibrate(method="raw"), "old").gaps.itertuples()
+    assert bound.estimate == pytest.approx(truth.estimate, abs=0.002)
+    # The ends err towards shutting the gate, but for the noise of the draws.
+    assert truth.lower - 0.02 < bound.lower < truth.lower + 0.004
+    assert truth.upper - 0.02 < bound.upper < truth.upper + 0.004
 
 
 def test_a_stored_address_gets_no_key_over_plain_http(monkeypatch):
