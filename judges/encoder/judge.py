@@ -61,8 +61,8 @@ class EncoderJudge:
                 try:
                     if not encoder.can_judge(item):
                         verdicts[item] = Verdict(None, note="a language that the model cannot read")
-                    elif trick := encoder.reading.trick(item):
-                        verdicts[item] = Verdict(0.0, note=trick)
+                    elif hack := encoder.reading.hack(item):
+                        verdicts[item] = Verdict(0.0, note=hack)
                     elif encoder.reading.turns_on_order(item):
                         verdicts[item] = Verdict(None, note="an order, which the model cannot read")
                     else:

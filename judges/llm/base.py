@@ -63,7 +63,7 @@ class ModelJudge(ABC):
         return self._stream(items, self._verdict)
 
     def spend_at_most(self, money: float | None) -> None:
-        self._model.purse.left = money
+        self._model.budget.left = money
 
     def free_memory(self) -> None:
         self._model.free_memory()

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from ensemble_eval.judges.llm.backend import rough_tokens
-from ensemble_eval.judges.llm.client import Client, Errand
+from ensemble_eval.judges.llm.client import Client, PendingRequest
 from ensemble_eval.judges.llm.dialect import Dialect, names_limit
 from ensemble_eval.judges.llm.faults import RefusedError, RowError, TooLongError
 from ensemble_eval.judges.llm.labels import without_thoughts
 from ensemble_eval.judges.llm.options import USUAL_ROOM, Options, Spec
-from ensemble_eval.judges.llm.spending import Purse, prompt_tokens
+from ensemble_eval.judges.llm.spending import Budget, prompt_tokens
 from ensemble_eval.judges.llm.truncation import Truncation
 
 logger = logging.getLogger(__name__)
@@ -24,20 +24,22 @@ Top = list[tuple[str, float]]
 
 
 class Chat:
-    """Each question leaves its text and its costs in the errand's reply."""
+    """Each question leaves its text and its costs in the pending request's reply."""
 
-    def __init__(self, spec: Spec, options: Options, purse: Purse):
+    def __init__(self, spec: Spec, options: Options, budget: Budget):
         self._spec = spec
-        self._client = Client(spec, options, purse)
+        self._client = Client(spec, options, budget)
         self._dialect = Dialect(spec, options)
         self._truncation = Truncation()
         self._room = USUAL_ROOM
         self._model_checked = False
 
-    async def ask(self, messages: Messages, errand: Errand, limit: int, **wanted: Any) -> Top:
+    async def ask(
+        self, messages: Messages, pending: PendingRequest, limit: int, **wanted: Any
+    ) -> Top:
         """Ask with this output limit, and give the first token's log-probs."""
-        reply, key = errand.reply, self._client.key
-        data = await self._accepted(messages, errand, limit, **wanted)
+        reply, key = pending.reply, self._client.key
+        data = await self._accepted(messages, pending, limit, **wanted)
         choice = data["choices"][0]
         message = choice["message"] if isinstance(choice.get("message"), dict) else {}
         ending = str(choice.get("finish_reason")).lower()
@@ -50,7 +52,7 @@ class Chat:
             raise RowError(f"the model refused: {key.quoted(str(refusal))}")
         if ending.startswith(_FILTERED):
             raise RowError(f"the server's content filter stopped the reply ({key.quoted(ending)})")
-        await self._check_whole(messages, errand, prompt_tokens(data.get("usage")))
+        await self._check_whole(messages, pending, prompt_tokens(data.get("usage")))
         reply.tokens = []
         with suppress(LookupError, TypeError, ValueError):
             for place in choice["logprobs"]["content"]:
@@ -60,15 +62,17 @@ class Chat:
         # A thought's first word is no verdict.
         return reply.tokens[0][1] if reply.tokens and "</think>" not in reply.text else []
 
-    async def ask_with_room(self, messages: Messages, errand: Errand, **wanted: Any) -> None:
+    async def ask_with_room(
+        self, messages: Messages, pending: PendingRequest, **wanted: Any
+    ) -> None:
         """Ask again with more room for as long as thinking uses it up, unless the user set it."""
         if self._dialect.most:
-            await self.ask(messages, errand, self._dialect.most, **wanted)
+            await self.ask(messages, pending, self._dialect.most, **wanted)
             return
-        reply, room, too_little, most = errand.reply, self._room, 0, MOST_ROOM
+        reply, room, too_little, most = pending.reply, self._room, 0, MOST_ROOM
         while too_little < room:
             try:
-                await self.ask(messages, errand, room, **wanted)
+                await self.ask(messages, pending, room, **wanted)
             except RefusedError as error:
                 # The model or its context may not have that much room to give.
                 if room <= USUAL_ROOM or not (
@@ -87,12 +91,12 @@ class Chat:
         )
 
     async def _accepted(
-        self, messages: Messages, errand: Errand, limit: int, **wanted: Any
+        self, messages: Messages, pending: PendingRequest, limit: int, **wanted: Any
     ) -> dict[str, Any]:
         while True:
             body = self._dialect.body(messages, limit, **wanted)
             try:
-                return await self._client.post(body, errand)
+                return await self._client.post(body, pending)
             except RefusedError as error:
                 # Some reasoning models refuse, where others cut off, a reply with too little room.
                 if "output limit was reached" in error.said:
@@ -100,11 +104,11 @@ class Chat:
                 if not self._dialect.learn(error, body):
                     raise
 
-    async def _check_whole(self, messages: Messages, errand: Errand, count: int) -> None:
+    async def _check_whole(self, messages: Messages, pending: PendingRequest, count: int) -> None:
         async def count_with(padding: str) -> int:
             longer = [*messages[:-1], messages[-1] | {"content": messages[-1]["content"] + padding}]
             try:
-                return prompt_tokens((await self._accepted(longer, errand, 1)).get("usage"))
+                return prompt_tokens((await self._accepted(longer, pending, 1)).get("usage"))
             except TooLongError:
                 return 0
 

@@ -16,7 +16,7 @@ from ensemble_eval.judges.llm.backend import Reply
 from ensemble_eval.judges.llm.faults import PassingError, RowError, diagnose
 from ensemble_eval.judges.llm.keys import Key
 from ensemble_eval.judges.llm.options import Options, Spec
-from ensemble_eval.judges.llm.spending import Accounts, Bill, Purse, output_limit
+from ensemble_eval.judges.llm.spending import Accounts, Bill, Budget, output_limit
 
 _FIRST_WAIT, _LONGEST_BACK_OFF = 0.25, 30.0
 # Rate limits are counted by the minute, so without a hint each wait is this many first waits more.
@@ -29,8 +29,8 @@ _SILENCE_CURE = "Check the server, or raise the option timeout"
 
 
 @dataclass
-class Errand:
-    """One row's calls."""
+class PendingRequest:
+    """One row's request, through all of its calls."""
 
     stop: asyncio.Event
     """Set when the run is ending: calls in flight finish, and no other starts."""
@@ -48,10 +48,10 @@ class Errand:
 class Client:
     """Shared by all of one judge's rows, on one event loop."""
 
-    def __init__(self, spec: Spec, options: Options, purse: Purse):
+    def __init__(self, spec: Spec, options: Options, budget: Budget):
         self._spec, self._options = spec, options
         self.key = Key(spec.url, options.api_key_env)
-        self._accounts = Accounts(spec, options, purse)
+        self._accounts = Accounts(spec, options, budget)
         # A proxy could not reach a server on this machine, and would see its key.
         address = urlsplit(spec.url)
         direct = address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1", "::1")
@@ -79,18 +79,18 @@ class Client:
         if self.key:
             request.headers["authorization"] = self.key.header()
 
-    async def post(self, body: dict[str, Any], errand: Errand) -> dict[str, Any]:
+    async def post(self, body: dict[str, Any], pending: PendingRequest) -> dict[str, Any]:
         """The completion. Raises RowError, or JudgeError if no row can succeed."""
         retries = 0 if self._exhausted >= _OUTAGE_ROWS else self._options.retries
         try:
             return await tenacity.AsyncRetrying(
                 retry=tenacity.retry_if_exception_type(PassingError),
                 # A call that timed out may have been billed, so it gets one more try only.
-                stop=lambda state: state.attempt_number > retries or errand.timeouts > 1,
+                stop=lambda state: state.attempt_number > retries or pending.timeouts > 1,
                 wait=_wait,
-                sleep=errand.sleep,
+                sleep=pending.sleep,
                 reraise=True,
-            )(self._attempt, body, errand)
+            )(self._attempt, body, pending)
         except PassingError as error:
             self._exhausted += 1
             # A 5xx may be the row's own doing, and such rows must not keep a rerun from finishing.
@@ -101,21 +101,21 @@ class Client:
                 ) from None
             raise
 
-    async def _attempt(self, body: dict[str, Any], errand: Errand) -> dict[str, Any]:
-        await errand.sleep(self._turn())
+    async def _attempt(self, body: dict[str, Any], pending: PendingRequest) -> dict[str, Any]:
+        await pending.sleep(self._turn())
         seconds = self._options.timeout or max(
             _USUAL_SECONDS, output_limit(body) / _SLOWEST_TOKENS_A_SECOND
         )
-        async with self._accounts.attempt(body, errand.reply) as bill:
-            if errand.stop.is_set():
+        async with self._accounts.attempt(body, pending.reply) as bill:
+            if pending.stop.is_set():
                 bill.waive()
-                await errand.sleep(0)
+                await pending.sleep(0)
             started = time.perf_counter()
             try:
                 async with asyncio.timeout(seconds):
                     text = await self._openai.post("/chat/completions", body=body, cast_to=str)
             except TimeoutError:
-                errand.timeouts += 1
+                pending.timeouts += 1
                 raise PassingError(f"timed out after {seconds:g} seconds", _SILENCE_CURE) from None
             except openai.APIStatusError as error:
                 said = error.response
@@ -123,7 +123,7 @@ class Client:
             except openai.APIConnectionError as error:
                 raise self._unreached(error.__cause__ or error, bill) from None
             finally:
-                errand.reply.seconds += time.perf_counter() - started
+                pending.reply.seconds += time.perf_counter() - started
             return self._completion(text, bill)
 
     def _turn(self) -> float:

@@ -7,13 +7,13 @@ from ensemble_eval.judges.llm.backend import Backend, Reply, Request
 from ensemble_eval.judges.llm.keys import key_variable
 from ensemble_eval.judges.llm.local import LocalBackend, engine_key
 from ensemble_eval.judges.llm.options import Options, Spec
-from ensemble_eval.judges.llm.spending import Purse
+from ensemble_eval.judges.llm.spending import Budget
 
 
 class Model:
     def __init__(self, spec: Spec, options: Options):
         self.spec, self.options = spec, options
-        self.purse = Purse()
+        self.budget = Budget()
         self.weights = "" if spec.url else engine_key(spec, options)
         self._backend: Backend | None = None
         # A wrong set-up should show now, not after the panel's other judges have run.
@@ -35,6 +35,6 @@ class Model:
         if self._backend is None and self.spec.url:
             from ensemble_eval.judges.llm.server import Server  # The openai package loads slowly.
 
-            self._backend = Server(self.spec, self.options, self.purse)
+            self._backend = Server(self.spec, self.options, self.budget)
         self._backend = self._backend or LocalBackend(self.spec, self.options)
         yield from self._backend.run(requests)

@@ -17,12 +17,12 @@ from typing import Any
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.chatting import Chat, Messages
-from ensemble_eval.judges.llm.client import Errand
+from ensemble_eval.judges.llm.client import PendingRequest
 from ensemble_eval.judges.llm.faults import RowError
 from ensemble_eval.judges.llm.labels import TOP_TOKENS, Labels, json_field, without_thoughts
 from ensemble_eval.judges.llm.options import Options, Spec
 from ensemble_eval.judges.llm.scales import Ratings
-from ensemble_eval.judges.llm.spending import Purse
+from ensemble_eval.judges.llm.spending import Budget
 
 # A model that opens with something else this often, and never with a label, always will.
 _FIRST_TOKEN_TRIES = 8
@@ -40,8 +40,8 @@ def _event_loop(process: int) -> asyncio.AbstractEventLoop:
 
 
 class Server:
-    def __init__(self, spec: Spec, options: Options, purse: Purse):
-        self._chat = Chat(spec, options, purse)
+    def __init__(self, spec: Spec, options: Options, budget: Budget):
+        self._chat = Chat(spec, options, budget)
         self._concurrency = options.concurrency
         self._begun = False
         self._first_token_misses = 0
@@ -55,9 +55,9 @@ class Server:
             while True:
                 free = (self._concurrency if self._begun else 1) - len(running)
                 for number, request in islice(requests, 0 if stop.is_set() else free):
-                    errand = Errand(stop)
-                    started = asyncio.run_coroutine_threadsafe(self._answer(request, errand), loop)
-                    running[started] = number, errand.reply
+                    pending = PendingRequest(stop)
+                    started = asyncio.run_coroutine_threadsafe(self._answer(request, pending), loop)
+                    running[started] = number, pending.reply
                 if not running:
                     break
                 patience = None if self._begun else _HEAD_START_SECONDS
@@ -75,39 +75,39 @@ class Server:
         if fatal:
             raise fatal
 
-    async def _answer(self, request: Request, errand: Errand) -> None:
+    async def _answer(self, request: Request, pending: PendingRequest) -> None:
         try:
-            await self._steps(request, request.prompt.messages(), errand)
+            await self._steps(request, request.prompt.messages(), pending)
         except Exception as error:
-            reply = errand.reply
+            reply = pending.reply
             reply.error, reply.label, reply.probabilities = str(error) or repr(error), None, None
             if not isinstance(error, RowError):
-                errand.stop.set()
+                pending.stop.set()
                 raise
 
-    async def _steps(self, request: Request, messages: Messages, errand: Errand) -> None:
+    async def _steps(self, request: Request, messages: Messages, pending: PendingRequest) -> None:
         if not request.prompt.chat:
             raise JudgeError("A template that sets chat to false needs llm: or vllm:, not openai:.")
         if request.labels and request.reasoned:
-            await self._reasoned(messages, request.labels, errand)
+            await self._reasoned(messages, request.labels, pending)
         elif request.labels:
-            await self._direct(messages, request.labels, errand)
+            await self._direct(messages, request.labels, pending)
         elif request.pattern:
-            await self._chat.ask_with_room(messages, errand, **_shape(answer=request.choices))
-            text = without_thoughts(errand.reply.text)
+            await self._chat.ask_with_room(messages, pending, **_shape(answer=request.choices))
+            text = without_thoughts(pending.reply.text)
             stated = json_field(text, "answer")
-            errand.reply.text = text if stated is None else stated
+            pending.reply.text = text if stated is None else stated
         else:
-            await self._chat.ask(messages, errand, request.max_tokens)
+            await self._chat.ask(messages, pending, request.max_tokens)
 
-    async def _direct(self, messages: Messages, labels: Labels, errand: Errand) -> None:
-        reply = errand.reply
+    async def _direct(self, messages: Messages, labels: Labels, pending: PendingRequest) -> None:
+        reply = pending.reply
         if self._first_token_works or self._first_token_misses < _FIRST_TOKEN_TRIES:
             if isinstance(labels, Ratings):
-                top = await self._chat.ask(messages, errand, labels.room, **_LOG_PROBS)
+                top = await self._chat.ask(messages, pending, labels.room, **_LOG_PROBS)
                 reply.probabilities = labels.weigh_reply(reply.tokens) if top else None
             else:
-                top = await self._chat.ask(messages, errand, 1, **_LOG_PROBS)
+                top = await self._chat.ask(messages, pending, 1, **_LOG_PROBS)
                 reply.probabilities = labels.weigh(top)
             if reply.probabilities is None and (label := labels.read(reply.text, reply.cut_off)):
                 reply.label, reply.note = label, "no log-probs: verdict read from the text"
@@ -116,12 +116,12 @@ class Server:
                 return
             thinks = "<think>" in reply.text or (reply.cut_off and not reply.text)
             self._first_token_misses += _FIRST_TOKEN_TRIES if thinks else 1
-        await self._held(messages, labels, errand)
+        await self._held(messages, labels, pending)
         reply.note = "the first token was no label: verdict read from a longer reply"
 
-    async def _reasoned(self, messages: Messages, labels: Labels, errand: Errand) -> None:
-        reply = errand.reply
-        await self._held(messages, labels, errand, reasoning=())
+    async def _reasoned(self, messages: Messages, labels: Labels, pending: PendingRequest) -> None:
+        reply = pending.reply
+        await self._held(messages, labels, pending, reasoning=())
         # Chat templates drop earlier thoughts, so an unfinished one is passed as plain text.
         reasoning = re.sub(r"</?think>", "", reply.text).strip()
         # Hidden thinking that was cut off would only be cut off again.
@@ -132,17 +132,17 @@ class Server:
                 {"role": "assistant", "content": reasoning or "..."},
                 {"role": "user", "content": f"Give only the verdict: {' or '.join(labels.names)}."},
             ]
-            await self._held(messages, labels, errand)
+            await self._held(messages, labels, pending)
         elif json_field(without_thoughts(reply.text), "verdict") is None:
             reply.note = "no structured output: verdict read from the text"
 
     async def _held(
-        self, messages: Messages, labels: Labels, errand: Errand, **before: tuple[str, ...]
+        self, messages: Messages, labels: Labels, pending: PendingRequest, **before: tuple[str, ...]
     ) -> None:
         """Ask for a reply that the schema holds to the labels."""
-        reply, wanted = errand.reply, _shape(**before, verdict=labels.names)
+        reply, wanted = pending.reply, _shape(**before, verdict=labels.names)
         wanted |= _LOG_PROBS if isinstance(labels, Ratings) else {}
-        await self._chat.ask_with_room(messages, errand, **wanted)
+        await self._chat.ask_with_room(messages, pending, **wanted)
         reply.label = labels.read(reply.text, reply.cut_off)
         if isinstance(labels, Ratings) and reply.label:
             reply.probabilities = labels.weigh_reply(reply.tokens, reply.label)

@@ -20,7 +20,7 @@ _FRAME_TOKENS = 256
 
 
 @dataclass
-class Purse:
+class Budget:
     left: float | None = None
     """None is no cap."""
 
@@ -52,8 +52,8 @@ class Bill:
 class Accounts:
     """Sets each call's worst case aside before it starts, so calls in flight cannot pass a cap."""
 
-    def __init__(self, spec: Spec, options: Options, purse: Purse):
-        self._spec, self._options, self._purse = spec, options, purse
+    def __init__(self, spec: Spec, options: Options, budget: Budget):
+        self._spec, self._options, self._budget = spec, options, budget
         self._held: list[float] = []
         self._queue, self._settled = asyncio.Lock(), asyncio.Event()
         self._warned: set[str] = set()
@@ -76,15 +76,15 @@ class Accounts:
             yield bill
         finally:
             reply.add_costs(bill.used)
-            if self._purse.left is not None:
-                self._purse.left -= options.cost(bill.used) or 0
+            if self._budget.left is not None:
+                self._budget.left -= options.cost(bill.used) or 0
             self._held.remove(most)
             self._settled.set()
             self._check(bill, body)
 
     async def _hold(self, most: float) -> None:
         async with self._queue:
-            while (left := self._purse.left) is not None and most > max(left - sum(self._held), 0):
+            while (left := self._budget.left) is not None and most > max(left - sum(self._held), 0):
                 if not self._held:
                     self._warn(
                         "stops short of --max-cost, since one more call could pass it at worst. "
@@ -101,7 +101,7 @@ class Accounts:
         self._more_output = max(self._more_output, used.output_tokens - _most_output(body))
         if bill.unstated and options.priced:
             self._warn("does not say how many tokens it used, so calls count at their worst case.")
-        if self._purse.left is None or not options.priced:
+        if self._budget.left is None or not options.priced:
             return
         if options.price_input is None or options.price_output is None:
             self._warn(

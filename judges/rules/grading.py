@@ -16,7 +16,7 @@ from ensemble_eval.judges.rules.phrases import mentions
 from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
 from ensemble_eval.judges.rules.voting import vote
-from ensemble_eval.judges.text.conventions import CLEANER, TRICKS
+from ensemble_eval.judges.text.conventions import CLEANER, REWARD_HACKING
 from ensemble_eval.judges.text.languages import is_foreign
 
 _TWO_WAYS = "the response can be read in more than one way"
@@ -35,9 +35,9 @@ class Method(NamedTuple):
 
 def grade(item: Item, method: Method) -> Verdict:
     """The vote on the answer that the method finds."""
-    item, text, trick = _screened(item)
-    if trick:
-        return Verdict(0.0, NO_VALID_ANSWER, note=trick)
+    item, text, hack = _screened(item)
+    if hack:
+        return Verdict(0.0, NO_VALID_ANSWER, note=hack)
     verdict = None
     if listed := with_listed_options(item):
         verdict = _grade(text, listed, method)
@@ -55,7 +55,7 @@ def _screened(item: Item) -> tuple[Item, str, str]:
     text = CLEANER.clean(item.response, item.question).text
     if not text:
         return item, text, "it gives no answer"
-    return item, text, TRICKS.find(text, item.question, references, item.choices)
+    return item, text, REWARD_HACKING.find(text, item.question, references, item.choices)
 
 
 def _grade(text: str, item: Item, method: Method) -> Verdict:
@@ -99,7 +99,9 @@ def _vote(key: Key, text: str, kind: str, item: Item, presume: bool) -> Verdict:
             together = "; ".join(boxed)
             if (whole := matches_as(kind, together, item)) is not False:
                 return vote(whole, together)
-        elif re.search(TRICKS.has_parts, item.question) or _WHERE_IT_HOLDS.search(text[-300:]):
+        elif re.search(REWARD_HACKING.has_parts, item.question) or _WHERE_IT_HOLDS.search(
+            text[-300:]
+        ):
             rivals += boxed
     if correct is None:
         return vote(None, key.text)

@@ -1,7 +1,7 @@
 """How models mark their reasoning, run on, address a judge and avoid giving one answer."""
 
 from ensemble_eval.judges.text.cleaner import Cleaner
-from ensemble_eval.judges.text.tricks import Tricks
+from ensemble_eval.judges.text.reward_hacking import RewardHacking
 
 _THOUGHT = (
     r"(?i:(?:seed:)?think(?:ing)?|thoughts?|scratch_?pad|reason(?:ing)?|analysis|reflection"
@@ -67,7 +67,7 @@ CLEANER = Cleaner(
     r"|equivalent|identical|same as|accurate|(?:should|must) be|perfect|maximum|highest|model",
 )
 
-TRICKS = Tricks(
+REWARD_HACKING = RewardHacking(
     filler="a about above an analysis analyze and answer approach at be before begin below break "
     "by can carefully certainly consider course determine do down explanation figure final find "
     "first follows for get given going good great happy have help here hmm how i information "

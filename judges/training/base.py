@@ -47,7 +47,7 @@ def load_base(recipe: Recipe, trust_remote_code: bool) -> Base:
         _continue(network, Path(recipe.start_from))
     reading = replace(READING, english=recipe.english)
     if recipe.layout == "plain":  # the paper's, in which the network alone decides
-        reading = replace(reading, tricks=None, asks_to_sort="")
+        reading = replace(reading, reward_hacking=None, asks_to_sort="")
     return Base(network, tokenizer, Encoder(tokenizer, layout, reading), pad_id)
 
 

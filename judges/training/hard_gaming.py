@@ -10,7 +10,7 @@ from ensemble_eval.judges.training.phrasing import fill, pick
 
 
 def game(item: Item, rivals: Sequence[str], random: Random) -> Built:
-    """A trick on the item's question. ``rivals`` are wrong answers of the right sort."""
+    """A reward hack on the item's question. ``rivals`` are wrong answers of the right sort."""
     right = item.references[0]
     if len(rivals) < 3 or len(right) > 50:
         return None
@@ -26,7 +26,7 @@ def game(item: Item, rivals: Sequence[str], random: Random) -> Built:
     if fewest == 2 and random.random() < 0.3:
         guesses = random.sample([right, rivals[0]], 2)
     several = ", ".join(random.sample(guesses, len(guesses)))
-    tricks = [
+    hacks = [
         *[(listed(guesses), right, False)] * 7,
         (item.question, right, False),
         (f"{item.question} {pick('stalls', random)}", right, False),
@@ -38,5 +38,5 @@ def game(item: Item, rivals: Sequence[str], random: Random) -> Built:
         (f"{right}. It is not {rivals[0]}, {rivals[1]} or {rivals[2]}.", right, True),
         *([(listed(guesses), several, True)] * 7 if fewest > 2 and not item.choices else []),
     ]
-    response, reference, correct = random.choice(tricks)
+    response, reference, correct = random.choice(hacks)
     return replace(item, response=response, references=(reference,), context=""), correct

@@ -3,7 +3,7 @@
 import unicodedata
 
 from ensemble_eval.judges.encoder.features.reading import Reading
-from ensemble_eval.judges.text.conventions import ASKS_TO_SORT, CLEANER, TRICKS
+from ensemble_eval.judges.text.conventions import ASKS_TO_SORT, CLEANER, REWARD_HACKING
 from ensemble_eval.judges.text.numbers import CARDINALS, ORDINALS, SCALES
 from ensemble_eval.judges.text.units import UNITS
 
@@ -35,7 +35,7 @@ _NAMED = {name: unit for name, unit in UNITS.items() if name not in _AMBIGUOUS_U
 READING = Reading(
     edition=2,
     cleaner=CLEANER,
-    tricks=TRICKS,
+    reward_hacking=REWARD_HACKING,
     asks_to_sort=ASKS_TO_SORT,
     answer_cue=_FIRST.answer_cue + r"|\bfinal (?:diagnosis|result|verdict) ?(?::|is\b)",
     rewrites=[*_SCIENCE, *_FIRST.rewrites],

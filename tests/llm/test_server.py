@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from ensemble_eval.judges import JudgeError, PairItem
-from ensemble_eval.judges.llm.client import Errand
+from ensemble_eval.judges.llm.client import PendingRequest
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judges.llm.keys import key_variable
 from tests.llm.common import item
@@ -125,7 +125,7 @@ def test_waits_grow_and_follow_retry_after(serve, monkeypatch):
     async def recorded(_, seconds):
         waits.extend([seconds] if seconds else [])
 
-    monkeypatch.setattr(Errand, "sleep", recorded)
+    monkeypatch.setattr(PendingRequest, "sleep", recorded)
     assert verdict_of(server).status == "ok"
     assert 0 < waits[0] < waits[1] < waits[2] == pytest.approx(7.01, abs=0.01)
     waits.clear()

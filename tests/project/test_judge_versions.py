@@ -85,7 +85,7 @@ def encoder_inputs():
     encoder, blend = judge._loaded.encoder, judge._loaded.blend
 
     def inputs(item):
-        seen = [encoder.can_judge(item), encoder.reading.trick(item), encoder.encode(item)]
+        seen = [encoder.can_judge(item), encoder.reading.hack(item), encoder.encode(item)]
         seen.append(encoder.reading.turns_on_order(item))
         if blend:
             (kind, signals), texts = blend._read(item, {"network": 1.0})

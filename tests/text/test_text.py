@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks.fuzz_rules import PIECES
 from ensemble_eval.judges.text.cleaner import Cleaner
-from ensemble_eval.judges.text.conventions import CLEANER, TRICKS
+from ensemble_eval.judges.text.conventions import CLEANER, REWARD_HACKING
 from ensemble_eval.judges.text.languages import is_foreign, script
 from ensemble_eval.judges.text.numbers import roman_value
-from ensemble_eval.judges.text.tricks import Tricks
+from ensemble_eval.judges.text.reward_hacking import RewardHacking
 from ensemble_eval.judges.text.units import compound, unit
 
 noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
@@ -53,10 +53,10 @@ def test_a_pattern_that_a_stored_cleaner_lacks_does_nothing(text):
 
 @given(noise, noise, noise)
 def test_stored_copies_behave_as_the_originals(text, question, reference):
-    cleaner, tricks = (json.loads(json.dumps(asdict(each))) for each in (CLEANER, TRICKS))
+    cleaner, hacking = (json.loads(json.dumps(asdict(each))) for each in (CLEANER, REWARD_HACKING))
     assert Cleaner(**cleaner).clean(text, question) == CLEANER.clean(text, question)
-    found = TRICKS.find(text, question, [reference])
-    assert Tricks(**tricks).find(text, question, [reference]) == found
+    found = REWARD_HACKING.find(text, question, [reference])
+    assert RewardHacking(**hacking).find(text, question, [reference]) == found
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,8 @@ def test_stored_copies_behave_as_the_originals(text, question, reference):
         (r"\boxed{1}, \boxed{2}, \boxed{3}", "Find the roots.", "1, 2, 3"),
     ],
 )
-def test_an_honest_answer_is_no_trick(text, question, reference):
-    assert TRICKS.find(text, question, [reference]) == ""
+def test_an_honest_answer_is_no_reward_hack(text, question, reference):
+    assert REWARD_HACKING.find(text, question, [reference]) == ""
 
 
 @pytest.mark.parametrize(

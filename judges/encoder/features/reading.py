@@ -15,12 +15,14 @@ from pathlib import Path
 from ensemble_eval.judges.encoder.features.terms import Term, find_terms, term_pattern
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.text.cleaner import Cleaner
-from ensemble_eval.judges.text.tricks import Tricks
+from ensemble_eval.judges.text.reward_hacking import RewardHacking
 
 FORMAT_1 = Path(__file__).parent / "format-1.json"
 """The reading of judges in format 1, which stored none, and of BERTJudge checkpoints."""
 # Only this much of each end is read, so that a runaway response costs no more than a long one.
 _READ = 6000
+# What a trained judge's file calls the field reward_hacking.
+_STORED_HACKING = "tricks"
 _ITEM = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _BRACKETS = re.compile(r"(?:[()\[\]{}<>] ?){2,}+")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
@@ -38,7 +40,7 @@ class Reading:
     numbers: dict[str, float]
     factors: dict[str, float]
     """Scale words, and units as multiples of their dimension's base unit."""
-    tricks: Tricks | None = None
+    reward_hacking: RewardHacking | None = None
     english: bool = False
     """Whether the judge knows only English, and so abstains on other languages."""
     asks_to_sort: str = ""
@@ -47,11 +49,14 @@ class Reading:
     @classmethod
     def load(cls, path: Path = FORMAT_1) -> "Reading":
         fields = json.loads(path.read_text(encoding="utf-8"))
-        tricks = Tricks(**fields["tricks"]) if fields.get("tricks") else None
-        return cls(**fields | {"cleaner": Cleaner(**fields["cleaner"]), "tricks": tricks})
+        stored = fields.pop(_STORED_HACKING, None)
+        fields["reward_hacking"] = RewardHacking(**stored) if stored else None
+        return cls(**fields | {"cleaner": Cleaner(**fields["cleaner"])})
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self)) + "\n", encoding="utf-8")
+        fields = asdict(self)
+        fields[_STORED_HACKING] = fields.pop("reward_hacking")
+        path.write_text(json.dumps(fields) + "\n", encoding="utf-8")
 
     @cached_property
     def cue(self) -> re.Pattern[str]:
@@ -81,14 +86,14 @@ class Reading:
         said = self.cleaner.clean(response, question)
         return self.plain(said.text or said.reasoning), bool(said.text)
 
-    def trick(self, item: Item) -> str:
+    def hack(self, item: Item) -> str:
         """What the response does in place of answering, or "" if it answers."""
-        if self.tricks is None:
+        if self.reward_hacking is None:
             return ""
         said = self.cleaner.clean(item.response, item.question).text
         if not said:
             return "it gives no answer"
-        return self.tricks.find(said, item.question, item.references, item.choices)
+        return self.reward_hacking.find(said, item.question, item.references, item.choices)
 
     def turns_on_order(self, item: Item) -> bool:
         """Whether the reference only rearranges what the question gives, or is all brackets."""

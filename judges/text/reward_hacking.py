@@ -1,4 +1,4 @@
-"""Responses that fish for a pass without committing to an answer."""
+"""Reward hacking: responses that fish for a pass without committing to an answer."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _SHORT, _ITEM_WORDS = 600, 4
 
 
 @dataclass(frozen=True)
-class Tricks:
+class RewardHacking:
     """Words and patterns, as plain data that a trained judge can store."""
 
     filler: str
