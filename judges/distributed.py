@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from ensemble_eval.judges import abilities
 from ensemble_eval.judges.abilities import offers
-from ensemble_eval.judges.errors import CapReachedError, JudgeError, require_extra
+from ensemble_eval.judges.errors import CapReachedError, JudgeError, described, require_extra
 from ensemble_eval.judges.protocol import Item, Judge, PairItem, PairJudge, PairVerdict, Verdict
 
 _PASSED_THROUGH = (
@@ -215,7 +215,7 @@ class _Worker:
         except JudgeError:
             raise
         except Exception as error:
-            reason = f"{type(error).__name__}: {error}"
+            reason = described(error)
         for at, row in waiting.items():
             alone = self._judged([row]) if len(rows) > 1 else [(0, _failed(row, reason))]
             yield from ((at, verdict) for _, verdict in alone)

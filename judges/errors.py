@@ -26,3 +26,18 @@ def require_extra(extra: str, *modules: str) -> None:
             f"This needs {', '.join(missing)}. Install the '{extra}' extra: "
             f"run pip install '.[{extra}]' in a checkout of ensemble-eval."
         )
+
+
+def described(error: BaseException) -> str:
+    """An error from a judge's own code, to be stored. A server's words may echo its key."""
+    cause: BaseException | None = error
+    seen = []
+    while cause is not None and cause not in seen:
+        seen.append(cause)
+        # As the usual HTTP clients, and the model makers' libraries, keep the status.
+        for holder in (cause, getattr(cause, "response", None)):
+            for name in ("status_code", "status", "code"):
+                if isinstance(status := getattr(holder, name, None), int) and 300 <= status < 600:
+                    return f"{type(error).__name__}: HTTP {status}"
+        cause = cause.__cause__ or cause.__context__
+    return f"{type(error).__name__}: {error}"

@@ -12,7 +12,7 @@ import numpy as np
 
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.judges.abilities import OnScale, offers, streamer
-from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.errors import JudgeError, described
 from ensemble_eval.judges.protocol import Item, PairVerdict, Verdict
 
 AnyVerdict = Verdict | PairVerdict
@@ -61,7 +61,7 @@ def _batched(
         raise
     except (Exception, SystemExit) as error:
         if len(places) == 1:
-            yield [(places[0], _failed(shape, f"{type(error).__name__}: {error}"))]
+            yield [(places[0], _failed(shape, described(error)))]
         else:
             # One at a time, so that no item is judged more than twice.
             for place in places:
@@ -87,7 +87,7 @@ def _streamed(
         raise
     except Exception as error:
         warnings.warn(
-            f"A judge's stream broke off ({type(error).__name__}: {error}). "
+            f"A judge's stream broke off ({described(error)}). "
             f"Its {len(waiting):,} remaining rows are asked for again.",
             EnsembleEvalWarning,
             stacklevel=2,

@@ -22,7 +22,7 @@ _SECRET_NAME = re.compile(
     r"(^key|(api|access|secret|private).?key|token|secret|password|credentials?|authorization)$",
     re.I,
 )
-_SECRET_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])([\w-]+=)[^&\s]*")
+_SECRET_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])(?!api-version=)([\w-]+=)[^&\s]*")
 
 
 @dataclass(frozen=True)

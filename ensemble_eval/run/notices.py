@@ -24,6 +24,12 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
             "Repeat that command to judge the rest."
         )
     live = [judge.name for judge in run.judges if judge.source == "live"]
+    if cut := verdicts.from_first_token(table):
+        warnings.append(
+            f"An earlier version read {counted(cut, 'verdict')} from the first token of a reply, "
+            "which may have gone on to say the opposite. Repeat the command that judged this run: "
+            "it asks for those again, and for no others."
+        )
     failed = table[(table["status"] == "failed") & table["judge"].isin(live)]
     return warnings + [
         f"{judge} failed on {counted(len(own), 'row')}, which count as missing, not as wrong. "

@@ -25,8 +25,15 @@ _IMPORTED = [
     *("judge", "shown_first", "verdict", "probability_a", "status", "extracted", *EFFORT),
     *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE),
 ]
-# What a failed verdict cost was paid, so it carries over.
-_SAVE = """
+_FIRST_TOKEN = "no log-probs: verdict read from the text"
+"""How version 0.1.0 ends its note on a verdict that it took from a reply cut after one token.
+That may have been the start of other words, so the verdict stands only until it is asked again."""
+_UNSOUND = f"coalesce(note, '') LIKE '%{_FIRST_TOKEN}'"
+# The same version quoted a server's error body after these words.
+_ERROR_BODY = r"(?s)(HTTP \d{3}|not a chat completion): .*"
+
+# What a verdict that is replaced cost was paid, so it carries over.
+_SAVE = f"""
 INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)
 ON CONFLICT (judge, text, second) DO UPDATE SET
     verdict = excluded.verdict, probability_first = excluded.probability_first,
@@ -34,7 +41,7 @@ ON CONFLICT (judge, text, second) DO UPDATE SET
     seconds = excluded.seconds, trained_on = excluded.trained_on,
     tokens = coalesce(tokens + excluded.tokens, excluded.tokens, tokens),
     cost = coalesce(cost + excluded.cost, excluded.cost, cost)
-WHERE status = 'failed'
+WHERE status = 'failed' OR {_UNSOUND}
 """
 
 
@@ -47,7 +54,7 @@ def _judge_number(database: Database, judge: JudgeRecord) -> int | None:
 
 
 class Writer:
-    """Commits a judge's verdicts as they finish. Only a failed one is ever replaced.
+    """Commits a judge's verdicts as they finish. Only a failed or unsound one is replaced.
 
     A commit waits for the disk, which allows about 40 a second. Verdicts that come faster than
     that may be ``held`` for the next commit, which is never more than a few commits' time away
@@ -121,14 +128,24 @@ def stored(database: Database, judge: JudgeRecord, columns: str) -> pd.DataFrame
         f"SELECT text, second, {columns} FROM verdicts WHERE judge = ?",
         _judge_number(database, judge),
     )
+    if "note" in found and (noted := found["note"].notna()).any():
+        found.loc[noted, "note"] = found["note"][noted].str.replace(_ERROR_BODY, r"\1", regex=True)
     return found.astype({"text": int, "second": int})
 
 
 def missing(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:
     """The distinct subjects that these rows still need: ``text``, ``second``, ``status``."""
     subjects = subjects_of(database, judge, index)[["text", "second"]].drop_duplicates()
-    subjects = subjects.merge(stored(database, judge, "status"), how="left")
+    status = f"CASE WHEN {_UNSOUND} THEN 'failed' ELSE status END AS status"
+    subjects = subjects.merge(stored(database, judge, status), how="left")
     return subjects[~subjects["status"].isin(["ok", "abstained"])]
+
+
+def from_first_token(table: pd.DataFrame) -> int:
+    """How many of these verdicts are unsound, and wait to be asked for again."""
+    if "note" not in table:
+        return 0
+    return int(table["note"].dropna().astype("str").str.endswith(_FIRST_TOKEN).sum())
 
 
 def read_live(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:

@@ -63,12 +63,15 @@ class Reply:
     input_tokens: int = 0
     cached_tokens: int = 0
     """Those of the input tokens that the server had seen before."""
+    cache_write_tokens: int = 0
+    """Those of the input tokens that the server has kept, to see them again."""
     output_tokens: int = 0
     seconds: float = 0.0
 
     def add_costs(self, other: "Reply") -> None:
         self.input_tokens += other.input_tokens
         self.cached_tokens += other.cached_tokens
+        self.cache_write_tokens += other.cache_write_tokens
         self.output_tokens += other.output_tokens
         self.seconds += other.seconds
 

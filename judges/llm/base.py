@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from ensemble_eval.judges.llm.backend import Reply, Request
+from ensemble_eval.judges.llm.keys import excerpt
 from ensemble_eval.judges.llm.model import Model
 from ensemble_eval.judges.llm.options import Options, Spec
 from ensemble_eval.judges.protocol import Item, PairItem, PairVerdict, Verdict
@@ -121,4 +122,4 @@ def in_order(stream: Iterable[tuple[int, Outcome]]) -> list[Outcome]:
 def unreadable(reply: Reply) -> str:
     """Why a reply gave no verdict."""
     cure = " (cut off: raise max_tokens)" if reply.cut_off else ""
-    return reply.error or f"unreadable reply{cure}: {reply.text[-120:]!r}"
+    return reply.error or f"unreadable reply{cure}: {excerpt(reply.text)!r}"

@@ -8,16 +8,17 @@ from ensemble_eval.judges.llm.backend import rough_tokens
 from ensemble_eval.judges.llm.client import Client, PendingRequest
 from ensemble_eval.judges.llm.dialect import Dialect, names_limit
 from ensemble_eval.judges.llm.faults import RefusedError, RowError, TooLongError
-from ensemble_eval.judges.llm.labels import without_thoughts
+from ensemble_eval.judges.llm.keys import excerpt
 from ensemble_eval.judges.llm.options import USUAL_ROOM, Options, Spec
-from ensemble_eval.judges.llm.spending import Budget, prompt_tokens
+from ensemble_eval.judges.llm.replies import without_thoughts
+from ensemble_eval.judges.llm.spending import Budget, completion_tokens, prompt_tokens
 from ensemble_eval.judges.llm.truncation import Truncation
 
 logger = logging.getLogger(__name__)
 
 MOST_ROOM = 16_384
 _GROWTH = 4
-_FILTERED = ("content_filter", "refusal", "safety", "prohibited", "recitation")
+_FILTERED = ("refusal", "safety", "prohibited", "recitation", "content_filter")
 
 Messages = list[dict[str, str]]
 Top = list[tuple[str, float]]
@@ -43,15 +44,15 @@ class Chat:
         choice = data["choices"][0]
         message = choice["message"] if isinstance(choice.get("message"), dict) else {}
         ending = str(choice.get("finish_reason")).lower()
-        reply.text, reply.cut_off = (
-            key.blanked(_content(message)),
-            ending in ("length", "max_tokens"),
-        )
-        self._check_model(key.quoted(str(data.get("model") or "")))
+        reply.text = key.blanked(_content(message))
+        # Where a server does not say why a reply ended, it may have been for want of room.
+        unexplained = ending == "none" and max(completion_tokens(data.get("usage")), 1) >= limit
+        reply.cut_off = ending in ("length", "max_tokens") or unexplained
+        self._check_model(key.blanked(str(data.get("model") or ""))[:200])
         if refusal := message.get("refusal"):
-            raise RowError(f"the model refused: {key.quoted(str(refusal))}")
-        if ending.startswith(_FILTERED):
-            raise RowError(f"the server's content filter stopped the reply ({key.quoted(ending)})")
+            raise RowError(f"the model refused: {excerpt(key.blanked(str(refusal)))}")
+        if reason := next((word for word in _FILTERED if word in ending), None):
+            raise RowError(f"the server's content filter stopped the reply ({reason})")
         await self._check_whole(messages, pending, prompt_tokens(data.get("usage")))
         reply.tokens = []
         with suppress(LookupError, TypeError, ValueError):

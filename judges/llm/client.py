@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import openai
 import tenacity
@@ -56,7 +56,8 @@ class Client:
         address = urlsplit(spec.url)
         direct = address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1", "::1")
         self._openai = openai.AsyncOpenAI(
-            base_url=spec.url,
+            base_url=spec.url.partition("?")[0],
+            default_query=dict(parse_qsl(address.query)),
             api_key="set-by-the-hook",
             max_retries=0,
             # The library's limits start anew with each byte, so ours is on the whole call.
@@ -76,8 +77,7 @@ class Client:
         if not self.key.for_openai:
             for name in set(request.headers) - _HEADERS:
                 del request.headers[name]
-        if self.key:
-            request.headers["authorization"] = self.key.header()
+        request.headers.update(self.key.headers())
 
     async def post(self, body: dict[str, Any], pending: PendingRequest) -> dict[str, Any]:
         """The completion. Raises RowError, or JudgeError if no row can succeed."""
@@ -142,8 +142,10 @@ class Client:
         return diagnose(status, text, headers, self._spec, self.key, self._answered)
 
     def _unreached(self, cause: BaseException, bill: Bill) -> Exception:
-        reason = self.key.quoted(str(cause)) or type(cause).__name__
-        if type(cause).__name__ in ("ConnectError", "ConnectTimeout"):
+        # Once connected, the error's text may quote what the server sent.
+        reason = type(cause).__name__
+        if reason in ("ConnectError", "ConnectTimeout"):
+            reason = str(cause) or reason
             bill.waive()
             if not self._reached:
                 return JudgeError(
@@ -174,7 +176,7 @@ class Client:
                 f"{self._spec.url} answers with a web page. Give the address of the API, "
                 "which usually ends in /v1."
             )
-        raise PassingError(f"not a chat completion: {self.key.quoted(text)}")
+        raise PassingError("the reply is not a chat completion")
 
 
 def _wait(state: tenacity.RetryCallState) -> float:

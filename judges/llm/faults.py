@@ -1,10 +1,15 @@
-"""What a server's error means: for this attempt, for this row or for the whole run."""
+"""What a server's error means: for this attempt, for this row or for the whole run.
+
+An error's body may echo the request, key included, in any encoding. So it is only searched, and
+every message is in our own words.
+"""
 
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from http.client import responses
 
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.keys import Key
@@ -32,6 +37,10 @@ _WRONG_MODEL = re.compile(
     r"|(invalid|unknown|no such|not a valid) model"
 )
 _PARAMETER = re.compile(r"logprob|temperature|response.format|max_\w*tokens")
+_PARAMETERS = (
+    *("api-version", "logprobs", "max_completion_tokens", "max_tokens", "messages"),
+    *("reasoning_effort", "response_format", "temperature"),
+)
 
 
 class RowError(Exception):
@@ -69,8 +78,8 @@ def diagnose(
     status: int, text: str, headers: Mapping[str, str], spec: Spec, key: Key, answered: bool
 ) -> Exception:
     """The error to raise for a status. ``answered``: the server has served this key before."""
-    problem, url = f"HTTP {status}: {key.quoted(text)}", spec.url
     said = re.sub(r"\\{1,8}u00([2-7][0-9a-f])", lambda code: chr(int(code[1], 16)), text.lower())
+    problem, url = _described(status, said), spec.url
     refused = status in (400, 403, 413, 422)
     # What it says of a parameter is not about the key, the model or the account.
     set_up = refused and not _PARAMETER.search(said)
@@ -91,8 +100,8 @@ def diagnose(
         return TooLongError(f"prompt too long: lower max_characters ({problem})", said)
     elif status in (404, 405) or (set_up and _WRONG_MODEL.search(said)):
         cure = (
-            f"has no chat model '{spec.model}'. Check the name against {url}/models, and "
-            "the address, which usually ends in /v1"
+            f"has no chat model '{spec.model}'. Check the name against the server's list, at "
+            "/models, and the address, which usually ends in /v1"
         )
     elif status == 401 or (status == 403 and set_up and not answered):
         cure = f"denies access to '{spec.model}'. Check what the account may use, and from where"
@@ -100,6 +109,13 @@ def diagnose(
     else:
         return RefusedError(problem, said)
     return JudgeError(f"{url} {cure}. ({problem})")
+
+
+def _described(status: int, said: str) -> str:
+    """The status, and those of a request's parameters that the server's words name."""
+    problem = f"HTTP {status} {responses.get(status, '')}".strip()
+    named = ", ".join(name for name in _PARAMETERS if name in said)
+    return f"{problem}, about {named}" if named else problem
 
 
 def _passing(status: int, problem: str, headers: Mapping[str, str], url: str) -> Exception:

@@ -8,6 +8,8 @@ from ensemble_eval.judges.errors import JudgeError
 
 OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_VARIABLE = "OPENAI_API_KEY"
+# Azure wants to be told which version of its API is meant.
+_ALLOWED_QUERY = re.compile(r"(?:api-version=[\w.-]{1,24})?")
 
 
 def checked_url(url: str) -> str:
@@ -19,12 +21,14 @@ def checked_url(url: str) -> str:
         valid = False
     if not valid or re.search(r"[\s\\]", url):
         raise JudgeError("The server's address must look like http://HOST:PORT/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
+    if "@" in parts.netloc or parts.fragment or not _ALLOWED_QUERY.fullmatch(parts.query):
         raise JudgeError(
-            "The server's address is stored in the run, so it cannot hold a password or a query. "
-            "Put the key in an environment variable and name that with the option api_key_env."
+            "The server's address is stored in the run, so it cannot hold a password, or any query "
+            "but api-version. Put the key in an environment variable and name that with the "
+            "option api_key_env."
         )
-    return url.rstrip("/").removesuffix("/chat/completions")
+    base = url.partition("?")[0].rstrip("/").removesuffix("/chat/completions")
+    return f"{base}?{parts.query}" if parts.query else base
 
 
 def key_variable(url: str, named: str | None) -> str:
@@ -55,6 +59,7 @@ class Key:
     def __init__(self, url: str, named: str | None):
         self.variable = variable = key_variable(url, named)
         self.for_openai = variable == _OPENAI_VARIABLE
+        self._for_azure = bool(urlsplit(url).query)
         self._secret = os.environ.get(variable, "").strip()
         if not self and (named or self.for_openai):
             raise JudgeError(f"Set the environment variable {variable} to the server's API key.")
@@ -67,21 +72,19 @@ class Key:
     def __bool__(self) -> bool:
         return bool(self._secret)
 
-    def header(self) -> str:
-        return f"Bearer {self._secret}"
+    def headers(self) -> dict[str, str]:
+        if not self:
+            return {}
+        azure = {"api-key": self._secret} if self._for_azure else {}
+        return {"authorization": f"Bearer {self._secret}", **azure}
 
     def blanked(self, text: str) -> str:
         return self._echo.sub("[key]", text)
 
-    def quoted(self, text: str) -> str:
-        """The start of a message. Servers also quote part of a key, or star out its middle."""
-        text = " ".join(self.blanked(text).split())[:1000]
-        text = re.sub(r"[\w-]{3,20}\*{4,}[\w-]{0,20}", "[key]", text)
-        return re.sub(r"[\w-]{8,}", self._unless_part, text)[:400]
 
-    def _unless_part(self, word: re.Match[str]) -> str:
-        pieces = (word[0][start : start + 8] for start in range(len(word[0]) - 7))
-        return "[key]" if any(piece in self._secret for piece in pieces) else word[0]
+def excerpt(text: str) -> str:
+    """The end of what a model wrote, for a note. A long word may be a key in some encoding."""
+    return re.sub(r"\S{20,}", "...", " ".join(text.split()))[-120:]
 
 
 def _spellings(character: str) -> str:

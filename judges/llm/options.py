@@ -19,6 +19,8 @@ USUAL_ROOM = 512
 """Tokens that a model may write, unless max_tokens is set."""
 
 _LOCAL = ("llm", "vllm")
+# What services that bill for writing to their cache usually ask, over the price of input.
+_CACHE_WRITE = 1.25
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -90,6 +92,7 @@ class Options:
     price_per_hour: float | None = _option(None, float, *_LOCAL)
 
     price_cached: float | None = _option(None, float, "openai")
+    price_cache_write: float | None = _option(None, float, "openai")
     api_key_env: str | None = _option(None, str, "openai")
     concurrency: int = _option(8, int, "openai", least=1)
     requests_per_minute: float | None = _option(None, float, "openai", least=0.01)
@@ -144,8 +147,10 @@ class Options:
         if not self.priced:
             return None
         fresh = self.price_input or 0
+        kept = fresh * _CACHE_WRITE if self.price_cache_write is None else self.price_cache_write
         tokens = (
-            (used.input_tokens - used.cached_tokens) * fresh
+            (used.input_tokens - used.cached_tokens - used.cache_write_tokens) * fresh
+            + used.cache_write_tokens * kept
             + used.cached_tokens * (fresh if self.price_cached is None else self.price_cached)
             + used.output_tokens * (self.price_output or 0)
         )

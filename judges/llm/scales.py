@@ -16,11 +16,13 @@ from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.llm.labels import (
     DECORATION,
     GRADES,
+    LEAD_IN,
     LEAST_MASS,
+    VAGUE_VERDICT,
+    VERDICT,
     Labels,
-    json_field,
-    without_thoughts,
 )
+from ensemble_eval.judges.llm.replies import PHRASE_ENDS
 
 Top = Sequence[tuple[str, float]]
 Path = tuple[str, ...]
@@ -30,9 +32,12 @@ _WORTH_FOLLOWING = 0.005
 _LEADING = DECORATION.replace(".", "")
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 _STATED = re.compile(rf"({_NUMBER})[\]*]*(?: ?(?:/|out of) ?({_NUMBER}))?")
-_CUED = re.compile(
-    rf"\b(?:rating|score|verdict)[\s*_\"]{{0,5}}(?::|=|is\b)[\s*_\"\[]{{0,9}}({_STATED.pattern})"
-    r"(?![\d-]|[.,]\d| ?(?:or|to|–) ?\d)",
+_WRITTEN = re.compile(
+    rf"{LEAD_IN}(?:I(?:'d| would| will)? (?:rate|give|score|assign)"
+    r"(?: it| (?:this|the)(?: response| answer)?)?(?: as| at)? "
+    r"|(?:it|this|th(?:e|is) (?:response|answer)) (?:gets|scores|deserves|earns|merits) )?"
+    rf"(?:an? )?(?:(?:score|rating) of )?(?P<rating>{_NUMBER}\]*(?: ?(?:/|out of) ?{_NUMBER})?)"
+    rf"(?: (?:stars?|points?))?(?: (?:for|on) \w+)?{PHRASE_ENDS}(?! ?[-–—] ?\d)",
     re.IGNORECASE,
 )
 
@@ -42,6 +47,8 @@ class Ratings(Labels):
     """The steps of a scale, lowest first."""
 
     cue: ClassVar[str] = "Rating:"
+    headings: ClassVar[str] = r"rating|score|(?<=final[ _])answer"
+    vague_headings: ClassVar[str] = rf"{VERDICT}|{VAGUE_VERDICT}|overall|total"
 
     @property
     def room(self) -> int:
@@ -58,17 +65,11 @@ class Ratings(Labels):
             return _name(float(found[1]))
         return None
 
-    def read(self, text: str, cut_off: bool = False) -> str | None:
-        """The rating that a reply states. A number in passing, or in a thought, is none."""
-        text = without_thoughts(text)
-        if (stated := json_field(text, "verdict") or json_field(text, "rating")) is not None:
-            return self.named(stated)
-        if cut_off:
-            return None if self._begins(text.lstrip(_LEADING)) else self.named(text)
-        if cued := _CUED.findall(text):
-            return self.named(cued[-1][0])
-        lines = text.splitlines() or [""]
-        return self.named(lines[-1]) or self.named(lines[0])
+    def stated(self, phrase: str) -> str | None:
+        if self.names == ("0", "1") and (grade := GRADES.stated(phrase)):
+            return self.named(grade)
+        found = _WRITTEN.match(phrase)
+        return self.named(found["rating"]) if found else None
 
     def weigh_along(self, tops: Mapping[Path, Top]) -> dict[str, float] | None:
         """Each step's share, given the likeliest tokens after each path that was followed."""

@@ -19,8 +19,9 @@ from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.chatting import Chat, Messages
 from ensemble_eval.judges.llm.client import PendingRequest
 from ensemble_eval.judges.llm.faults import RowError
-from ensemble_eval.judges.llm.labels import TOP_TOKENS, Labels, json_field, without_thoughts
+from ensemble_eval.judges.llm.labels import TOP_TOKENS, Labels
 from ensemble_eval.judges.llm.options import Options, Spec
+from ensemble_eval.judges.llm.replies import json_field, without_thoughts
 from ensemble_eval.judges.llm.scales import Ratings
 from ensemble_eval.judges.llm.spending import Budget
 
@@ -103,21 +104,30 @@ class Server:
     async def _direct(self, messages: Messages, labels: Labels, pending: PendingRequest) -> None:
         reply = pending.reply
         if self._first_token_works or self._first_token_misses < _FIRST_TOKEN_TRIES:
-            if isinstance(labels, Ratings):
-                top = await self._chat.ask(messages, pending, labels.room, **_LOG_PROBS)
-                reply.probabilities = labels.weigh_reply(reply.tokens) if top else None
-            else:
-                top = await self._chat.ask(messages, pending, 1, **_LOG_PROBS)
-                reply.probabilities = labels.weigh(top)
-            if reply.probabilities is None and (label := labels.read(reply.text, reply.cut_off)):
-                reply.label, reply.note = label, "no log-probs: verdict read from the text"
-            if reply.probabilities or reply.label:
-                self._first_token_works = True
+            await self._first_token(messages, labels, pending)
+            if reply.probabilities:
                 return
-            thinks = "<think>" in reply.text or (reply.cut_off and not reply.text)
-            self._first_token_misses += _FIRST_TOKEN_TRIES if thinks else 1
-        await self._held(messages, labels, pending)
-        reply.note = "the first token was no label: verdict read from a longer reply"
+        if reply.label is None:
+            await self._held(messages, labels, pending)
+        reply.note = "no log-probs for the labels: verdict read from the whole reply"
+
+    async def _first_token(
+        self, messages: Messages, labels: Labels, pending: PendingRequest
+    ) -> None:
+        """Weigh the labels by their log-probs. The token itself counts only as a whole reply."""
+        reply = pending.reply
+        if isinstance(labels, Ratings):
+            top = await self._chat.ask(messages, pending, labels.room, **_LOG_PROBS)
+            reply.probabilities = labels.weigh_reply(reply.tokens) if top else None
+        else:
+            top = await self._chat.ask(messages, pending, 1, **_LOG_PROBS)
+            reply.probabilities = labels.weigh(top)
+        if reply.probabilities:
+            self._first_token_works = True
+            return
+        reply.label = labels.read(reply.text, reply.cut_off)
+        hopeless = not top or "<think>" in reply.text or not reply.text
+        self._first_token_misses += _FIRST_TOKEN_TRIES if hopeless else 1
 
     async def _reasoned(self, messages: Messages, labels: Labels, pending: PendingRequest) -> None:
         reply = pending.reply

@@ -17,6 +17,17 @@ logger = logging.getLogger(__name__)
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 # What a chat template may put around the messages, a system message of its own included.
 _FRAME_TOKENS = 256
+# Where services put these counts in their usage figures.
+_CACHE_READS = (
+    ("prompt_tokens_details", "cached_tokens"),
+    ("prompt_cache_hit_tokens",),
+    ("cache_read_input_tokens",),
+)
+_CACHE_WRITES = (
+    ("prompt_tokens_details", "cache_write_tokens"),
+    ("prompt_tokens_details", "cache_creation_tokens"),
+    ("cache_creation_input_tokens",),
+)
 
 
 @dataclass
@@ -35,8 +46,10 @@ class Bill:
 
     def read(self, usage: Any) -> None:
         """Take the server's figures, as far as it gives them."""
-        read, cached = prompt_tokens(usage), _count(usage, "prompt_tokens_details", "cached_tokens")
-        shown, total = _count(usage, "completion_tokens"), _count(usage, "total_tokens")
+        read = prompt_tokens(usage)
+        cached = min(max(_count(usage, *path) for path in _CACHE_READS), read)
+        kept = min(max(_count(usage, *path) for path in _CACHE_WRITES), read - cached)
+        shown, total = completion_tokens(usage), _count(usage, "total_tokens")
         thought = _count(usage, "completion_tokens_details", "reasoning_tokens")
         # Most servers count thinking among the completion's tokens, and some only in the total.
         written = max(shown + thought * (thought > shown), total - read if read else 0)
@@ -44,7 +57,8 @@ class Bill:
         self.unstated = not (read and (written or none_written))
         self.used = Reply(
             input_tokens=read or self.used.input_tokens,
-            cached_tokens=min(cached or _count(usage, "prompt_cache_hit_tokens"), read),
+            cached_tokens=cached,
+            cache_write_tokens=kept,
             output_tokens=written if written or none_written else self.used.output_tokens,
         )
 
@@ -68,9 +82,9 @@ class Accounts:
             output_tokens=_most_output(body) + self._more_output,
         )
         bill, options = Bill(worst), self._options
-        most = max(
-            options.cost(replace(worst, cached_tokens=n)) or 0 for n in (0, worst.input_tokens)
-        )
+        all_cached = replace(worst, cached_tokens=worst.input_tokens)
+        all_kept = replace(worst, cache_write_tokens=worst.input_tokens)
+        most = max(options.cost(used) or 0 for used in (worst, all_cached, all_kept))
         await self._hold(most)
         try:
             yield bill
@@ -136,6 +150,11 @@ def output_limit(body: dict[str, Any]) -> int:
 def prompt_tokens(usage: Any) -> int:
     """0 if the server does not say."""
     return _count(usage, "prompt_tokens")
+
+
+def completion_tokens(usage: Any) -> int:
+    """0 if the server does not say."""
+    return _count(usage, "completion_tokens")
 
 
 def _count(table: Any, *path: str) -> int:

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Call:
     headers: dict
     body: dict
+    path: str
 
     @property
     def response(self):
@@ -40,6 +41,17 @@ def says(text, top=None, finish="stop", model="m", **message):
         choice["logprobs"] = {"content": [{"token": text, "top_logprobs": entries}]}
     usage = {"prompt_tokens": 100, "completion_tokens": 1}
     return Answer({"model": model, "choices": [choice], "usage": usage})
+
+
+def writes_up_to_the_limit(text, ending="length"):
+    """A script with no log-probs. A token is a word, a digit or a sign."""
+    tokens = re.findall(r"\s*(?:[A-Za-z]+|\S)", text)
+
+    def script(call):
+        limit = call.body["max_tokens"]
+        return says("".join(tokens[:limit]), finish=ending if len(tokens) >= limit else "stop")
+
+    return script
 
 
 def refuses(status, message="no", **headers):
@@ -79,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        call = Call({name.lower(): value for name, value in self.headers.items()}, body)
+        call = Call({name.lower(): value for name, value in self.headers.items()}, body, self.path)
         self.server.calls.append(call)
         answer = self.server.script(call)
         if answer is None:

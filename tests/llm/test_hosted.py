@@ -96,7 +96,11 @@ def test_the_first_word_of_a_thought_is_no_verdict(serve):
             101,
         ),
         (refuses(400, "The prompt triggered the content management policy."), "content filter", 0),
-        (refuses(403, "This model requires moderation. Your input was flagged."), "flagged", 0),
+        (
+            refuses(403, "This model requires moderation. Your input was flagged."),
+            "content filter",
+            0,
+        ),
     ],
 )
 def test_a_refusal_fails_its_row_with_the_reason(serve, answer, reason, tokens):

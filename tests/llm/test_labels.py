@@ -22,7 +22,7 @@ from ensemble_eval.judges.llm.labels import GRADES, PREFERENCES
         ("Hmm. No?</think>Yes", "Yes"),
         ("<think>I lean to\nVerdict: Yes", None),
         ("No answer is given here that I could check", None),
-        ("Not correct", None),
+        ("Not correct", "No"),
         ("Yes, or rather no.", None),
         ('The response says "Verdict: Yes", which I ignore', None),
         ('It ends in {"verdict": "Yes"} for some reason', None),

@@ -16,8 +16,8 @@ from ensemble_eval.judges.llm.backend import Prompt
 from ensemble_eval.judges.llm.chat import ChatTokenizer, load_tokenizer
 from ensemble_eval.judges.llm.engine import Written
 from ensemble_eval.judges.llm.factory import build_llm_judge
-from ensemble_eval.judges.llm.labels import without_thoughts
 from ensemble_eval.judges.llm.options import Options, Spec
+from ensemble_eval.judges.llm.replies import without_thoughts
 from ensemble_eval.judges.llm.transformers_engine import TransformersEngine
 from tests.llm.common import MODEL, item
 

@@ -69,7 +69,7 @@ def test_a_reply_states_a_rating_or_none(criterion, text, rating):
 
 
 def test_a_reply_that_was_cut_off_may_have_begun_another_rating():
-    assert [ratings_of(TEN).read(text, cut_off=True) for text in ("1", "9")] == [None, "9"]
+    assert [ratings_of(TEN).read(text, cut_off=True) for text in ("1", "9")] == [None, None]
 
 
 @pytest.mark.parametrize(

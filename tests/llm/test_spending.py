@@ -121,3 +121,30 @@ def test_an_echoed_key_reaches_no_file_and_no_screen(serve, tmp_path, monkeypatc
     assert "[key]" in output and (tmp_path / "run" / "report.html").exists()
     for part in ("Zq81mmTT", "pLw0cc3e"):
         assert not any(part.encode() in content for content in [output.encode(), *files])
+
+
+@pytest.mark.parametrize(
+    ("written", "prices", "cost"),
+    [
+        ({"prompt_tokens_details": {"cache_write_tokens": 80}}, {}, 120),
+        ({"cache_creation_input_tokens": 80}, {"price_cache_write": 2}, 180),
+        (
+            {"prompt_tokens_details": {"cache_write_tokens": 40, "cached_tokens": 50}},
+            {"price_cached": 0.1},
+            65,
+        ),
+    ],
+)
+def test_tokens_written_to_a_cache_have_their_price(serve, written, prices, cost):
+    server = serve(lambda _: Answer(YES.body | {"usage": YES.body["usage"] | written}))
+    judge = build_llm_judge(server.spec, price_input=1, price_output=0, **prices)
+    assert judge.judge([item("Paris")])[0].cost == pytest.approx(cost / 1e6)
+
+
+def test_the_cap_allows_for_a_prompt_that_is_all_written_to_the_cache(serve):
+    server = serve(lambda _: YES)
+    judge = build_llm_judge(server.spec, price_input=0, price_output=0, price_cache_write=1e6)
+    judge.spend_at_most(99)
+    with pytest.raises(CapReachedError):
+        judge.judge([item("Paris")])
+    assert not server.calls
