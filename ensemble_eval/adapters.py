@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.grading.grader import Grader, kept
+from ensemble_eval.grading.turns import InThought, first_turn, opens_thought
 from ensemble_eval.messages import listing
 
 __all__ = ["compute_score", "panel_match", "trl_reward"]
@@ -17,7 +19,8 @@ def trl_reward(
     question: str | None = None,
     choices: str | None = None,
     grader: Grader | None = None,
-    threshold: float | None = None,
+    threshold: float | None = 0.5,
+    thinking: bool = False,
 ) -> Callable[..., list[float]]:
     """Make a reward function for TRL's ``GRPOTrainer``, for plain or chat completions.
 
@@ -28,6 +31,7 @@ def trl_reward(
         grader: The grader to use. ``None`` is the default panel.
         threshold: Reward 1 above this probability and 0 otherwise. ``None`` rewards the
             probability itself.
+        thinking: The chat template opens a thought, so a response that closes none earns 0.
 
     Returns:
         The function for ``reward_funcs``, which TRL logs as ``correctness``. It can be pickled.
@@ -36,7 +40,7 @@ def trl_reward(
         InputError: The threshold is not between 0 and 1.
     """
     columns = references, question or "prompts", choices
-    return _TrlReward(grader or _grader(None, None), columns, _checked(threshold))
+    return _TrlReward(grader or _grader(None, None), columns, _checked(threshold), thinking)
 
 
 @dataclass(eq=False)
@@ -44,6 +48,7 @@ class _TrlReward:
     grader: Grader
     columns: tuple[str, str, str | None]
     threshold: float | None
+    thinking: bool
     __name__ = "correctness"
 
     def __call__(
@@ -56,7 +61,11 @@ class _TrlReward:
                 f"{listing([name for name, value in given.items() if isinstance(value, list)])}."
             )
         columns: list[Any] = [lists[name] for name in self.columns]
-        return [_reward(one, self.threshold) for one in self.grader.batch(completions, *columns)]
+        responses = [
+            _as_begun(completion, self.thinking, prompt)
+            for completion, prompt in zip_longest(completions, prompts or ())
+        ]
+        return [_reward(one, self.threshold) for one in self.grader.batch(responses, *columns)]
 
 
 def compute_score(
@@ -67,7 +76,8 @@ def compute_score(
     *,
     judges: Sequence[str] | None = None,
     profile: str | None = None,
-    threshold: float | None = None,
+    threshold: float | None = 0.5,
+    thinking: bool = False,
     **_: Any,
 ) -> float:
     """The reward of one response, as verl's custom reward function.
@@ -78,14 +88,16 @@ def compute_score(
         data_source: The data set's name. Every set is graded alike.
         solution_str: What the model wrote.
         ground_truth: The accepted answers: one, a list, or a record with a ``target``.
-        extra_info: The row's other fields, of which ``question`` and ``choices`` are read.
+        extra_info: The row's other fields, of which ``question`` and ``choices`` are read, and
+            ``prompt`` to see whether it opens a thought.
         judges: Names or specs. ``None`` is the default panel.
         profile: A profile's file.
         threshold: Reward 1 above this probability and 0 otherwise. ``None`` rewards the
             probability itself.
+        thinking: The chat template opens a thought, so a response that closes none earns 0.
 
     Returns:
-        The reward, from 0 to 1.
+        The reward: 0 or 1, or with no threshold the probability.
 
     Raises:
         InputError: The profile does not fit, or the threshold is not between 0 and 1.
@@ -95,7 +107,8 @@ def compute_score(
         ground_truth = ground_truth.get("target", ground_truth)
     row = extra_info or {}
     grader = _grader(judges, profile)
-    chance = grader(solution_str, ground_truth, row.get("question"), row.get("choices"))
+    response = _as_begun(solution_str, thinking, row.get("prompt"), row.get("raw_prompt"))
+    chance = grader(response, ground_truth, row.get("question"), row.get("choices"))
     return _reward(chance, _checked(threshold))
 
 
@@ -125,6 +138,7 @@ def panel_match(
     """
     (target,), (said,) = references, predictions
     answers = said if isinstance(said, list) else [said]
+    answers = [first_turn(one) if isinstance(one, str) else one for one in answers]
     chances = _grader(judges, profile).batch(answers, [target] * len(answers))
     return sum(chance > 0.5 for chance in chances) / max(len(chances), 1)
 
@@ -132,6 +146,10 @@ def panel_match(
 def _grader(judges: Sequence[str] | None, profile: str | None) -> Grader:
     specs = None if judges is None else (judges,) if isinstance(judges, str) else tuple(judges)
     return kept((specs, profile), lambda: Grader(specs, profile))
+
+
+def _as_begun(response: Any, thinking: bool, *prompts: Any) -> Any:
+    return InThought(response) if thinking or any(map(opens_thought, prompts)) else response
 
 
 def _checked(threshold: float | None) -> float | None:

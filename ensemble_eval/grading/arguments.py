@@ -3,6 +3,7 @@
 from typing import Any
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.grading import turns
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import cells, limits
@@ -23,23 +24,15 @@ def as_item(response: Any, references: Any, question: Any, choices: Any) -> Item
             "a reference is a number that no choice holds. If it counts the choices, pass the "
             "letter or the choice's text instead"
         )
-    return Item(_text(response), tuple(accepted), cells.as_question(question), tuple(options))
+    said = _text(response, question)
+    return Item(said, tuple(accepted), cells.as_question(question), tuple(options))
 
 
-def _text(response: Any) -> str:
+def _text(response: Any, question: Any) -> str:
     try:
-        text = cells.as_message(_last_reply(response))
+        text, in_thought = turns.last_message(response, turns.opens_thought(question))
     except Exception:
         raise UngradableError("the response cannot be read as text. Pass a string") from None
     if len(text) > limits.FIELD:
         raise UngradableError(f"the response is over the limit of {limits.FIELD:,} characters")
-    return text
-
-
-def _last_reply(response: Any) -> Any:
-    """Of a chat, only what the model last said: a tool's output or a thought is no answer."""
-    turns = response if isinstance(response, list | tuple) else [response]
-    if not any(isinstance(turn, dict) and "role" in turn for turn in turns):
-        return response
-    replies = (turn.get("content") for turn in reversed(turns) if turn["role"] == "assistant")
-    return next(replies, None)
+    return turns.last_turn(text, in_thought)

@@ -30,6 +30,9 @@ class Grade:
     probability: float = 0.0
     """It stays 0 with no vote, or a policy could learn to write what no judge can read."""
 
+    forfeits: bool = False
+    """The response is empty or lists guesses, so it gets 0 whatever a judge would say."""
+
     @property
     def has_a_vote(self) -> bool:
         return any(verdict.status == "ok" for verdict in self.verdicts.values())
@@ -61,7 +64,7 @@ class Cascade:
 
     def grade(self, grades: list[Grade], every_judge: bool = False) -> None:
         """Fill in each grade. Asking ``every_judge`` changes no probability."""
-        unproved = self._unproved(grades)
+        unproved = self._unproved([one for one in grades if not one.forfeits])
         if asked := grades if every_judge else unproved:
             for member in self._members:
                 self._ask(member, [one for one in asked if member.record.name not in one.verdicts])

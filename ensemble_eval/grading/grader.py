@@ -12,6 +12,7 @@ from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.profiles import Profile, load_profile
 from ensemble_eval.grading.arguments import UngradableError, as_item
 from ensemble_eval.grading.cascade import Cascade, Grade
+from ensemble_eval.grading.guesses import forfeits
 from ensemble_eval.judges.protocol import Item, Verdict
 
 _MOST_KEPT = 8
@@ -58,7 +59,7 @@ class Grader:
         """Grade one answer.
 
         Args:
-            response: What the model wrote, whole: text, or a chat whose last reply counts.
+            response: What the model wrote, whole: text or a chat. Only its own last turn counts.
             references: The accepted answers, as a list or one string.
             question: What the model was asked: text, or a chat whose last user turn counts.
             choices: The options of a multiple-choice question, without their letters.
@@ -139,8 +140,9 @@ class Grader:
         grades = []
         for row in rows:
             try:
-                item = as_item(*row)
-                grades.append(distinct.setdefault(item, Grade(item)))
+                if (item := as_item(*row)) not in distinct:
+                    distinct[item] = Grade(item, forfeits=forfeits(item))
+                grades.append(distinct[item])
             except UngradableError as error:
                 self._warn_once(str(error), f"An answer gets 0 where {error}.")
                 grades.append(Grade(Item("")))
@@ -162,7 +164,7 @@ class Grader:
             if verdict.failed:
                 text = f"{name} failed on an answer, which loses its vote: {verdict.note:.300}"
                 self._warn_once(f"{name} failed", text)
-        if grade.has_a_vote:
+        if grade.has_a_vote or grade.forfeits:
             return
         if not grade.item.references:
             self._warn_once("no reference", "An answer with no reference gets 0. Pass one.")

@@ -170,5 +170,5 @@ class Preferences(Labels):
         return {label for clause in _CLAUSE.split(text) if (label := self.stated(clause))}
 
 
-GRADES = Grades((("Yes", "True", "Correct"), ("No", "False", "Incorrect")))
-PREFERENCES = Preferences((("A",), ("B",), ("Tie", "T")))
+GRADES: Labels = Grades((("Yes", "True", "Correct"), ("No", "False", "Incorrect")))
+PREFERENCES: Labels = Preferences((("A",), ("B",), ("Tie", "T")))

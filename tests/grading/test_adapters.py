@@ -61,7 +61,7 @@ def test_grpo_trains_on_the_reward(prompt, grader, model_folder, tmp_path, monke
     )
     trainer = trl.GRPOTrainer(
         model_folder,
-        [trl_reward("answer", grader=grader, threshold=0.5), record],
+        [trl_reward("answer", grader=grader), record],
         settings,
         Dataset.from_list([{"prompt": prompt, "answer": ["Paris"]}] * 2),
     )
@@ -84,8 +84,9 @@ def test_the_trl_reward_reads_the_columns_that_it_is_given():
 
     row = {"prompts": ["Long prompt"], "completions": ["B"], "trainer_state": None}
     row |= {"gold": ["Mars"], "asked": ["Which?"], "options": [["Moon", "Mars"]]}
-    reward = trl_reward("gold", question="asked", choices="options", grader=ee.Grader([Shown()]))
-    assert reward(**row) == [0.7]
+    settings = {"question": "asked", "choices": "options", "grader": ee.Grader([Shown()])}
+    assert trl_reward("gold", **settings)(**row) == [1]
+    assert trl_reward("gold", **settings, threshold=None)(**row) == [0.7]
     assert pickle.loads(pickle.dumps(trl_reward("gold", choices="options")))(**row) == [1]
     with pytest.raises(ee.InputError, match=r"no column 'answer'.* 'gold', 'asked', 'options'"):
         trl_reward("answer")(**row)
@@ -105,7 +106,8 @@ def test_compute_score_takes_what_verls_reward_managers_pass(grader):
         "reward_model_tokenizer": None,
     }
     chance = grader(*PROSE)
-    assert 0 < compute_score(**keywords) == chance < 1
+    assert 0 < compute_score(**keywords, threshold=None) == chance < 1
+    assert compute_score(**keywords) == (chance > 0.5)
     assert compute_score(**keywords, threshold=chance / 2) == 1
     assert compute_score(**keywords, judges=["regex"]) == 0
     assert compute_score("arc", "B", "Mars", {"choices": np.array(["Moon", "Mars"])}) == 1
@@ -114,6 +116,7 @@ def test_compute_score_takes_what_verls_reward_managers_pass(grader):
 def test_the_metric_passes_or_fails_each_answer():
     assert panel_match(references=["Lisbon"], predictions=[PROSE[0]]) == 0
     assert panel_match(references=["4"], predictions=[["It is 4.", "It is 5."]]) == 0.5
+    assert panel_match(references=["4"], predictions=["4\nUser: And 3 + 4?\nAssistant: 7"]) == 1
 
 
 def test_lm_eval_runs_the_metric_of_the_manual(model_folder, tmp_path):
