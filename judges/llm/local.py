@@ -1,6 +1,7 @@
 """The steps of a request on an engine in this process: transformers or vLLM."""
 
 import gc
+import os
 import sys
 import time
 import weakref
@@ -41,6 +42,8 @@ class LocalBackend:
     def __init__(self, spec: Spec, options: Options):
         if spec.backend == "vllm":
             require_extra("vllm", "vllm")
+            # So that judges that run first can look for a GPU without starting its driver.
+            os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
         else:
             require_extra("llm", "torch", "transformers", "xgrammar")
         self._spec = spec
@@ -99,7 +102,8 @@ def _unload(*keys: str) -> None:
         if engine := _engines.pop(key, None):
             engine.close()
     gc.collect()
-    if (torch := sys.modules.get("torch")) and torch.accelerator.is_available():
+    # Asking whether there is a GPU would start its driver, and vLLM could no longer fork.
+    if (torch := sys.modules.get("torch")) and torch.accelerator.current_accelerator():
         torch.accelerator.empty_cache()
 
 

@@ -53,7 +53,7 @@ def fit(
 
     The folder ``checkpoint`` lasts while training does. The trained weights then lie beside it.
     """
-    arguments = TrainingArguments(
+    arguments = _OneDeviceEach(
         str(checkpoint),
         per_device_train_batch_size=1,
         train_sampling_strategy="sequential",
@@ -95,6 +95,14 @@ def fit(
         save_file({name: w.detach().cpu() for name, w in weights.items()}, checkpoint / "weights")
         (checkpoint / "weights").replace(trained)
         shutil.rmtree(checkpoint)
+
+
+class _OneDeviceEach(TrainingArguments):
+    """Left to itself, a process that sees several GPUs would draw a micro-batch for each."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(super().n_gpu, 1)
 
 
 class _Objective(torch.nn.Module):

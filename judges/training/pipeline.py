@@ -166,12 +166,12 @@ class _Trainer:
     ) -> None:
         inputs = inputs or self.encode(examples)
         labels = torch.tensor([example.label for example in examples], dtype=torch.float32)
-
         weights = torch.tensor([example.weight for example in examples])
 
         def loss(rows: list[int]) -> Any:
             logits = forward(network, pad([inputs[row] for row in rows], self.base.pad_id))
-            return binary_cross_entropy_with_logits(logits.cpu(), labels[rows], weights[rows])
+            wanted, weight = labels[rows].to(logits.device), weights[rows].to(logits.device)
+            return binary_cross_entropy_with_logits(logits.float(), wanted, weight)
 
         on_step = partial(self.progress, f"Training the {name}")
         fit(network, loss, [len(rows) for rows in inputs], recipe, self.work / name, on_step)

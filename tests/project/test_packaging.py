@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def build(source, links):
         for name in ("judges", "calibration"):
             (source / "ensemble_eval" / name).unlink()
             (source / "ensemble_eval" / name).write_text(f"../{name}")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, source)
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation"],
@@ -57,6 +58,14 @@ def test_the_wheel_holds_every_module_and_data_file(wheel):
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
     shipped = [info.file_size for info in wheel.infolist() if "/encoder/shipped/" in info.filename]
     assert 0 < sum(shipped) <= 80_000_000
+
+
+def test_the_wheel_declares_both_licences_and_no_antlr(wheel):
+    (name,) = (name for name in wheel.namelist() if name.endswith("/METADATA"))
+    fields = message_from_bytes(wheel.read(name))
+    assert fields["License-Expression"] == "Apache-2.0 AND CC-BY-SA-4.0"
+    assert b"CC BY-SA 4.0" in wheel.read(name.replace("METADATA", "licenses/NOTICE"))
+    assert "antlr" not in " ".join(fields.get_all("Requires-Dist"))
 
 
 def test_a_checkout_without_symbolic_links_builds_the_same_wheel(wheel, tmp_path):
