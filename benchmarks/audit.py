@@ -9,6 +9,7 @@ from benchmarks.common import listed, publish
 from benchmarks.protocol import recorded
 from ensemble_eval.auditing import audit
 from ensemble_eval.auditing.api import sample_with_traits
+from ensemble_eval.auditing.criteria import each_criterion
 from ensemble_eval.auditing.evidence import gather
 from ensemble_eval.auditing.examination import examine
 from ensemble_eval.run.source import open_source
@@ -46,7 +47,8 @@ UNBIASED = {
 def findings(verdicts, rows):
     """The findings of ``audit``, without the calibration that only its other tables need."""
     source = open_source(verdicts, None, rows)
-    data = sample_with_traits(source, gather(source.arrangement), seed=0)
+    (data,) = each_criterion(gather(source.arrangement))
+    data = sample_with_traits(source, data, seed=0, most=len(data.row))
     return [bias for bias in examine(data, alpha=0.05, seed=0).biases if bias.found]
 
 

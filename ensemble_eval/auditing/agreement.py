@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.calibration.shares import Array, Interval, combine, ratio, share
 
-UNKNOWN = Interval(np.nan, np.nan, np.nan)
 _GROUPS = 20
 _FEWEST_GROUPS = 3
 # The library keeps a table of rows by distinct values.

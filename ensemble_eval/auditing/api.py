@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.auditing import accuracy, damage, formats, limits, probing, wording
+from ensemble_eval.auditing import damage, formats, limits, probing, wording
+from ensemble_eval.auditing.accuracy import stack
 from ensemble_eval.auditing.bias import bias_table
+from ensemble_eval.auditing.criteria import each_criterion
+from ensemble_eval.auditing.criterion_audit import CriterionAudit, audit_criterion, worst_first
 from ensemble_eval.auditing.evidence import Evidence, gather
-from ensemble_eval.auditing.examination import examine
-from ensemble_eval.auditing.findings import once_each, with_net_errors
+from ensemble_eval.auditing.findings import once_each
+from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.raters import of_raters_alone, with_raters
-from ensemble_eval.auditing.ratings.api import of_ratings
 from ensemble_eval.auditing.results import Audit
+from ensemble_eval.auditing.summary import summary
 from ensemble_eval.calibration.shares import whole_questions
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
@@ -26,7 +29,7 @@ from ensemble_eval.run.source import RunLike, Source, open_source
 # More rows than this would sharpen nothing that anyone acts on.
 _MOST_ROWS = 50_000
 _TEXTS_AT_ONCE = 10_000
-_SHARED = ["judge", "other", "correlation", "correlation_lower", "correlation_upper"]
+_REFERENCES = ("labels", "consensus", "none")
 
 
 def audit(
@@ -83,53 +86,53 @@ def audit(
     result = result or source.calibrate(level=level, seed=seed, by=())
     if not data.judges:
         return of_raters_alone(source, data, result, level)
-    sample = sample_with_traits(source, data, seed)
-    of_outcome = of_ratings if source.outcome.rubric else _of_votes
-    found = of_outcome(source, data, sample, result, families, level, seed)
-    found = replace(found, findings=once_each(found.findings, data.judges))
-    found = with_raters(found, source, data, result)
+    criteria, parts = list(each_criterion(_with_result(data, source, result))), []
+    for own in criteria:
+        # The criteria share the rows to examine, and the allowance for false alarms.
+        sample = sample_with_traits(source, own, seed, _MOST_ROWS // len(criteria))
+        false_alarms = alpha / len(criteria)
+        parts.append(
+            audit_criterion(source, own, sample, result, families, alpha, false_alarms, seed)
+        )
+    found = with_raters(_joined(parts, source, data, level), source, data, result)
     return replace(found, probes=probes, notes=(*found.notes, *probe_notes))
 
 
-def _of_votes(
-    source: Source,
-    data: Evidence,
-    sample: Evidence,
-    result: Result,
-    families: Mapping[str, Sequence[str]],
-    level: float,
-    seed: int,
-) -> Audit:
-    alpha = 1 - level
-    examination = examine(sample, alpha, seed, source.routed, families)
-    reference, shared = examination.reference, examination.shared
-    harm = damage.damage_table(data, result, alpha)
-    biases = with_net_errors(examination.biases, sample, harm)
-    # Shared errors move no score by themselves, so they come after the biases that do.
-    biases.sort(key=lambda bias: (bias.kind == "shared_errors", -abs(bias.effect.estimate)))
-    found = [bias for bias in biases if bias.found]
+def _with_result(data: Evidence, source: Source, result: Result) -> Evidence:
+    """Add each row's calibrated value, and allow for the raters' severity where that can be."""
+    keys, outcome = source.arrangement.keys, source.outcome
+    columns = ["label", outcome.expectation]
+    rows = keys.merge(result.answers[[*keys, *columns]], how="left")
+    adjusted, expected = rows[columns].to_numpy(float).T
+    label = measures_of(outcome).metric.label(data.label, adjusted)
+    return replace(data, label=label, expected=expected)
 
-    judges = accuracy.judge_table(data, reference, alpha, seed)
-    effective = shared.effective_judges(alpha) if shared else None
-    against = "the labels" if reference and reference.name == "labels" else "the others"
+
+def _joined(parts: Sequence[CriterionAudit], source: Source, data: Evidence, level: float) -> Audit:
+    """One audit of all the criteria."""
+    outcome, describe = source.outcome, measures_of(source.outcome).describe
+    biases = worst_first([bias for part in parts for bias in part.biases])
+    found = [bias for bias in biases if bias.found]
+    sentences = [wording.sentence(bias, describe, outcome.units) for bias in found]
+    tables = {
+        name: stack({part.name: part.tables[name] for part in parts}, "criterion")
+        for name in parts[0].tables
+    }
+    tables["findings"] = once_each(bias_table(found).assign(sentence=sentences), data.judges)
+    tables["biases"] = bias_table(biases).assign(found=[bias.found for bias in biases])
+    spans = {part.name: part.data.scaling.span for part in parts}
+    tables["misgraded"] = damage.most_misgraded(tables["misgraded"], spans)
+    unused = list({"criterion"} - set(outcome.keys))
+    reference = min((part.reference for part in parts), key=_REFERENCES.index)
     return Audit(
-        kind=source.outcome.kind,
-        reference=reference.name if reference else "none",
+        kind=outcome.kind,
+        reference=reference,
         level=level,
-        summary=tuple(wording.summary(biases, judges, harm, effective, against)),
-        notes=tuple(limits.notes(data, sample, examination, source.routed)),
-        findings=bias_table(found).assign(
-            sentence=[wording.sentence(b, source.outcome) for b in found]
-        ),
-        biases=bias_table(biases).assign(found=[bias.found for bias in biases]),
-        judges=judges,
-        by_model=accuracy.model_table(reference, alpha),
-        reliability=accuracy.reliability_table(reference, alpha),
-        shared_errors=shared.table(alpha) if shared else pd.DataFrame(columns=_SHARED),
-        effective_judges=effective,
-        damage=harm,
-        format_failures=damage.format_failures(source, data, alpha),
-        misgraded=damage.misgraded(source, data, result, damage.MISGRADED_ROWS),
+        summary=tuple(summary(parts)),
+        notes=tuple(limits.notes(parts, reference, source.routed)),
+        effective_judges=parts[0].effective_judges if len(parts) == 1 else None,
+        format_failures=damage.format_failures(source, data, 1 - level),
+        **{name: table.drop(columns=unused) for name, table in tables.items()},
     )
 
 
@@ -142,12 +145,10 @@ def _checked(families: Mapping[str, Sequence[str]], data: Evidence) -> dict[str,
     return checked
 
 
-def sample_with_traits(source: Source, data: Evidence, seed: int) -> Evidence:
+def sample_with_traits(source: Source, data: Evidence, seed: int, most: int) -> Evidence:
     """The rows to examine, with the formats that vary, and lengths where none were given."""
     labelled = ~np.isnan(data.label)
-    kept = (
-        whole_questions(data.question, r, _MOST_ROWS, seed) for r in (labelled, labelled | True)
-    )
+    kept = (whole_questions(data.question, r, most, seed) for r in (labelled, labelled | True))
     data = data.take(np.logical_or(*kept))
     names, parts = source.outcome.responses, []
     for start in range(0, len(data.row), _TEXTS_AT_ONCE):
@@ -155,9 +156,6 @@ def sample_with_traits(source: Source, data: Evidence, seed: int) -> Evidence:
         parts.append(np.stack([formats.describe(text[name]) for name in names], axis=-1))
     described = zip(["length", *formats.FORMATS], np.concatenate(parts).swapaxes(0, 1), strict=True)
     traits = {name: trait for name, trait in described if pd.Series(trait.ravel()).nunique() > 1}
-    if (
-        not source.outcome.has_opponent
-        and (stated := source.arrangement.column("format")) is not None
-    ):
+    if (stated := source.arrangement.column("format")) is not None:
         traits |= {name: trait[:, None] for name, trait in formats.named(stated[data.row]).items()}
     return replace(data, traits=traits | dict(data.traits))

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ensemble_eval.auditing.contrasts import AMONG, Contrast
+from ensemble_eval.auditing.evidence import Scaling
+from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.calibration.shares import Interval
 
 _NAMES = ["judge", "kind", "model", "task", "detail", "among", "basis"]
@@ -23,12 +24,16 @@ _LENIENCY_TOLERANCE = 0.04
 
 @dataclass(frozen=True, kw_only=True)
 class Bias:
-    """An effect whose interval holds jointly with all the others of its audit."""
+    """An effect whose interval holds jointly with all the others of its audit.
+
+    Its figures are shares of the criterion's scale.
+    """
 
     judge: str
     kind: str
     basis: str
     """What the judge was measured against: ``labels``, ``consensus`` or ``orders``."""
+    scaling: Scaling = field(compare=False)
     effect: Interval
     rates: tuple[float, float]
     """The two rates that were compared."""
@@ -38,7 +43,7 @@ class Bias:
     model: str | None = None
     task: str | None = None
     detail: str | None = None
-    """The format, the kinship or the other judge."""
+    """The format, the judge's relation to the models, or the other judge."""
     peers: float | None = None
     """For self-preference: the ``shift`` that unrelated judges typically give the same models."""
     must_shift: bool = False
@@ -80,10 +85,10 @@ def strongest(contrast: Contrast, group: int, **about: Any) -> list[Bias]:
     return [Bias(effect=effect, rates=rates, among=name, shift=shift, **about)]
 
 
-def bias_table(biases: Sequence[Bias], units: Sequence[float] | float = 1.0) -> pd.DataFrame:
-    """A row each, with the figures multiplied by its ``units``."""
-    unknown = Interval(np.nan, np.nan, np.nan)
+def bias_table(biases: Sequence[Bias]) -> pd.DataFrame:
+    """A row each, with the figures in the units of its criterion."""
     names = pd.DataFrame([[getattr(b, name) for name in _NAMES] for b in biases], columns=_NAMES)
-    figures = [[*bias.effect, *(bias.shift or unknown)] for bias in biases]
-    table = names.join(pd.DataFrame(figures, columns=_FIGURES, dtype=float).mul(units, axis=0))
-    return table[[*_NAMES[:2], *_FIGURES[:3], *_NAMES[2:], *_FIGURES[3:]]]
+    figures = [[b.scaling.span * x for x in (*b.effect, *(b.shift or UNKNOWN))] for b in biases]
+    table = names.join(pd.DataFrame(figures, columns=_FIGURES, dtype=float))
+    table["criterion"] = pd.Series([bias.scaling.criterion.name for bias in biases], dtype="str")
+    return table[["criterion", *_NAMES[:2], *_FIGURES[:3], *_NAMES[2:], *_FIGURES[3:]]]

@@ -36,7 +36,7 @@ class _Sums:
     mass: Array
     passed: Array
     squares: Array
-    impostors: Array
+    misclassed: Array
     """The expected weight of the rows that a consensus has put in this class by mistake."""
 
 
@@ -65,7 +65,7 @@ class Cells:
                 total(rows, truth.weight),
                 total(rows, truth.weight * votes),
                 total(rows, truth.weight**2),
-                total(usable & (truth.value == 1 - value), truth.weight * truth.doubt),
+                total(usable & (truth.value == 1 - value), truth.weight * truth.error_odds),
             )
             data = (votes[rows], truth.weight[rows], question[rows])
             mass, squares = sums.mass.sum(0), sums.squares.sum(0)
@@ -86,11 +86,11 @@ class Cells:
             # Mantel-Haenszel weights give both sides one mix of strata.
             overlap = np.nan_to_num(ratio(sizes[0] * sizes[1], sizes[0] + sizes[1]))
             mix = ratio(overlap, overlap.sum(0))
-            inside, inside_doubt = _mixed(sums, mix, own)
-            outside, outside_doubt = _mixed(rest, mix, others)
+            inside, inside_misclassed = _mixed(sums, mix, own)
+            outside, outside_misclassed = _mixed(rest, mix, others)
             parts.append((inside, outside))
             information.append(overlap.sum(0))
-            slack.append(np.maximum(inside_doubt, outside_doubt))
+            slack.append(np.maximum(inside_misclassed, outside_misclassed))
 
         # Rows of this matrix say how much each class counts in "wrong", "right" and "all".
         part = ratio(information[0], information[0] + information[1])
@@ -118,7 +118,7 @@ def _mixed(sums: _Sums, mix: Array, efficiency: Array) -> tuple[Share, Array]:
     per_row = np.nan_to_num(ratio(mix, sums.mass))
     size = np.nan_to_num(ratio(efficiency, (per_row**2 * sums.squares).sum(0)))
     rate = np.where(size > 0, (per_row * sums.passed).sum(0), np.nan)
-    return Share(rate, size), np.minimum((per_row * sums.impostors).sum(0), 1)
+    return Share(rate, size), np.minimum((per_row * sums.misclassed).sum(0), 1)
 
 
 def error_rates(
@@ -134,8 +134,10 @@ def error_rates(
         rows, opposite = voted & (truth.value == value), voted & (truth.value == 1 - value)
         errors = np.where(rows, np.abs(votes - value), np.nan)
         rates.append(shares(errors, truth.weight, question, group, groups).interval(alpha))
-        impostors = np.bincount(group[opposite], (truth.weight * truth.doubt)[opposite], groups)
-        slack.append(ratio(impostors, np.bincount(group[rows], truth.weight[rows], groups)))
+        misclassed = np.bincount(
+            group[opposite], (truth.weight * truth.error_odds)[opposite], groups
+        )
+        slack.append(ratio(misclassed, np.bincount(group[rows], truth.weight[rows], groups)))
     estimate, lower, upper = combine([(1, rates[0]), (-1, rates[1])])
     gap = (estimate, np.maximum(lower - slack[0], -1), np.minimum(upper + slack[1], 1))
     too_high, too_low = (

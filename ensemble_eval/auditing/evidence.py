@@ -5,18 +5,42 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import majority
+from ensemble_eval.calibration.ratings.links import Judged
 from ensemble_eval.calibration.shares import Array, Share, mean_cast, shares
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.estimation.arrays import Arrangement
+from ensemble_eval.estimation.ratings.arrays import ratings_of
+from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 
 UNSEEN, OK, ABSTAINED, FAILED = range(4)
 NO_ORDER, A_FIRST, B_FIRST = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A criterion's scale, and how the judges' numbers stand to it."""
+
+    criterion: Criterion
+    on_scale: Array
+    """By judge: its numbers are on this scale."""
+    backwards: Array
+    """By judge: its numbers fall as the labels rise."""
+
+    @property
+    def span(self) -> float:
+        return self.criterion.high - self.criterion.low
+
+    def in_units(self, share: Any) -> Any:
+        return self.criterion.low + self.span * share
+
+    def as_share(self, value: Any) -> Any:
+        return (value - self.criterion.low) / self.span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +51,9 @@ class Evidence:
     judges: tuple[str, ...]
     tasks: tuple[str, ...]
     models: tuple[str, ...]
+    scalings: tuple[Scaling, ...]
+    criterion: Array
+    """Each row's position in ``scalings``."""
     row: Array
     """Each row's position in the arrangement, whose ``keys`` name it."""
     task: Array
@@ -36,20 +63,33 @@ class Evidence:
     status: Array
     """(rows, judges, orders). A score has one order, ``NO_ORDER``."""
     ballots: Array
-    """(rows, judges, orders): 0, a half or 1, and NaN where no vote was cast."""
+    """(rows, judges, orders): the outcome's ``decisions``, and NaN where no vote was cast."""
     votes: Array
     """(rows, judges): the mean of a judge's ballots, so that both orders are one judge."""
     stated: Array
     """(rows, judges): like ``votes``, but the probability wherever the judge gave one."""
     label: Array
+    expected: Array
+    """The calibrated value of each row, and NaN until a result has supplied it."""
     weight: Array
     """The inverse of a labelled row's chance of having been picked."""
     traits: Mapping[str, Array] = field(default_factory=dict)
-    """``length`` and the formats, each in the shape of ``sides``."""
+    """``length`` and the formats, each with a column for each of ``sides``."""
 
     @property
     def formats(self) -> dict[str, Array]:
-        return {name: trait for name, trait in self.traits.items() if name != "length"}
+        """Those that are known of each response, which a pair's one ``format`` column is not."""
+        return {
+            name: trait
+            for name, trait in self.traits.items()
+            if name != "length" and trait.shape == self.sides.shape
+        }
+
+    @property
+    def scaling(self) -> Scaling:
+        """Of the evidence on one criterion."""
+        (scaling,) = self.scalings
+        return scaling
 
     @cached_property
     def system(self) -> Array:
@@ -97,6 +137,15 @@ def gather(arrangement: Arrangement) -> Evidence:
     verdicts, row = arrangement.sources["verdicts"]
     judge, judges = pd.factorize(verdicts["judge"])
     status, ballots, stated = _ballots(outcome, verdicts, row, judge, keys)
+    scales, criterion, on_scale, backwards, label = _criteria(arrangement)
+    # A judge that never voted has no column in the arrangement.
+    column = pd.Index(arrangement.judges).get_indexer(judges)
+    scalings = tuple(
+        Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
+        for scale, on, back in zip(scales, on_scale, backwards, strict=True)
+    )
+    low, high = np.array([(scale.low, scale.high) for scale in scales])[criterion].T
+    label = np.where(arrangement.swapped, 1 - label, label)
     weight = np.ones(len(keys))
     weight[votes.labelled] = design_weights(votes)
     return Evidence(
@@ -104,6 +153,8 @@ def gather(arrangement: Arrangement) -> Evidence:
         judges=tuple(judges),
         tasks=tuple(arrangement.tasks),
         models=tuple(arrangement.models),
+        scalings=scalings,
+        criterion=criterion,
         row=np.arange(len(keys)),
         task=cells.task[cell],
         question=votes.question,
@@ -112,10 +163,24 @@ def gather(arrangement: Arrangement) -> Evidence:
         ballots=ballots,
         votes=mean_cast(ballots),
         stated=mean_cast(stated),
-        label=np.where(arrangement.swapped, 1 - votes.label, votes.label),
+        label=(low + (high - low) * label).round(12),
+        expected=np.full(len(keys), np.nan),
         weight=weight,
         traits={} if np.isnan(length).all() else {"length": length},
     )
+
+
+def _criteria(arrangement: Arrangement) -> tuple[list[Criterion], Array, Array, Array, Array]:
+    """The scales; each row's criterion; by criterion and judge, who is on the scale and who runs
+    against it; and the labels from 0 to 1."""
+    votes = arrangement.votes
+    if not arrangement.outcome.rubric:
+        everyone = np.ones((1, len(arrangement.judges)), bool)
+        criterion = np.zeros(len(votes.cell), np.intp)
+        return [arrangement.outcome.scale_of()], criterion, everyone, ~everyone, votes.label
+    ratings = ratings_of(arrangement)
+    rated, backwards = ratings.rated, Judged.of(ratings.rated, ratings.sample).backwards
+    return ratings.scales, rated.row_criterion, ratings.on_scale, backwards, rated.votes.label
 
 
 def _reversed(outcome: Outcome, table: pd.DataFrame, row: Array, keys: pd.DataFrame) -> Array:
@@ -131,13 +196,14 @@ def _ballots(
     parts = outcome.numbers(verdicts["verdict"]), outcome.votes(verdicts), outcome.numbers(shown)
     turned = _reversed(outcome, verdicts, row, keys)
     value, said, first = (np.where(turned, 1 - part, part) for part in parts)
-    order = np.select([first == 1, first == 0], [A_FIRST, B_FIRST], NO_ORDER) * outcome.has_opponent
+    orders = 3 if outcome.has_opponent else 1
+    order = np.select([first == 1, first == 0], [A_FIRST, B_FIRST], NO_ORDER).clip(0, orders - 1)
 
-    shape = (len(keys), judge.max(initial=-1) + 1, 3 if outcome.has_opponent else 1)
+    shape = (len(keys), judge.max(initial=-1) + 1, orders)
     status = np.full(shape, UNSEEN, dtype=np.int8)
-    ballots, stated = np.full(shape, np.nan, dtype=np.float32), np.full(shape, np.nan)
+    ballots, stated = np.full(shape, np.nan), np.full(shape, np.nan)
     failed = (verdicts["status"] == "failed").to_numpy(bool)
     status[row, judge, order] = np.select([failed, np.isnan(value)], [FAILED, ABSTAINED], OK)
-    ballots[row, judge, order] = majority(value)
+    ballots[row, judge, order] = outcome.decisions(value)
     stated[row, judge, order] = said
     return status, ballots, stated

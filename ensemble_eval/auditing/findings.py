@@ -1,5 +1,6 @@
 """From the biases that were measured to those that are told."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from ensemble_eval.auditing.bias import SMALLEST, Bias
 from ensemble_eval.auditing.evidence import Evidence
 
 NET = "net error"
+_ECHO = 0.75
 
 
 def with_net_errors(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame) -> list[Bias]:
@@ -37,14 +39,30 @@ def with_net_errors(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame
     return [restated(bias) for bias in biases]
 
 
+def without_echoes(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame) -> list[Bias]:
+    """One judge's bias enters the others' mean rating, and gives each a smaller, opposite one."""
+    effects = defaultdict(list)
+    for bias in biases:
+        effects[bias.subject[1:]].append(bias.effect.estimate)
+
+    def is_echo(bias: Bias) -> bool:
+        own = bias.effect.estimate
+        return any(
+            own * other < 0 and abs(own) < _ECHO * abs(other) for other in effects[bias.subject[1:]]
+        )
+
+    return [replace(b, mild=is_echo(b)) if b.basis == "consensus" else b for b in biases]
+
+
 def once_each(findings: pd.DataFrame, judges: Sequence[str]) -> pd.DataFrame:
     """A judge's favour for its own model is not a second bias, nor is a shared error reversed."""
-    kind, subject = findings["kind"], findings.filter(["criterion", "judge", "model"])
+    kind, subject = findings["kind"], findings[["criterion", "judge", "model"]]
     subject = pd.MultiIndex.from_frame(subject.fillna(""))
     own = subject[(kind == "self_preference") & findings["model"].notna()]
     repeated = (kind == "model_specific") & subject.isin(own)
-    shared = findings[kind == "shared_errors"]
-    pairs = set(zip(shared["judge"], shared["detail"], strict=True))
-    for row, judge, other in shared[["judge", "detail"]].itertuples():
-        repeated[row] = (other, judge) in pairs and judges.index(other) < judges.index(judge)
+    shared = findings.loc[kind == "shared_errors", ["criterion", "judge", "detail"]]
+    pairs = set(shared.itertuples(index=False, name=None))
+    for row, criterion, judge, other in shared.itertuples():
+        is_second = judges.index(other) < judges.index(judge)
+        repeated[row] = is_second and (criterion, other, judge) in pairs
     return findings[~repeated].reset_index(drop=True)

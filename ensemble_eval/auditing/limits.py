@@ -1,57 +1,67 @@
 """What an audit could not show, said plainly."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.auditing.examination import Examination
+from ensemble_eval.auditing.criterion_audit import CriterionAudit
+from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.messages import listing
 
 FEW_LABELS = 200
 _CURE = "Labels would show more, and ensemble-eval label picks the rows."
 
 
 def notes(
-    data: Evidence, sample: Evidence, examination: Examination, routed: Collection[str]
-) -> list[str]:
-    lines = []
-    labels = int((~np.isnan(data.label)).sum())
-    if examination.reference is None:
-        lines.append(
+    parts: Sequence[CriterionAudit], reference: str, routed: Collection[str]
+) -> Iterator[str]:
+    """``reference`` is the best that any criterion has."""
+    labels = sum(int((~np.isnan(part.data.label)).sum()) for part in parts)
+    rows = sum(len(part.data.row) for part in parts)
+    if reference == "none":
+        yield (
             "With no labels and no second judge on the same rows, there is nothing to measure "
             f"accuracy or bias against. {_CURE}"
         )
-    elif examination.reference.name == "consensus":
-        lines.append(
+    elif reference == "consensus":
+        yield (
             f"With {'so few' if labels else 'no'} labels, each judge is measured against the "
             "consensus of the others. That cannot show a bias or a mistake that they share, it "
             "flatters judges that are alike, and it may blame the one judge that is right. "
             f"{_CURE}"
         )
     elif labels < FEW_LABELS:
-        lines.append(
+        yield (
             f"{labels} labels can show only very large biases, so the lack of a finding is no "
-            "proof of fairness." + f" {_CURE}" * (labels < len(data.row))
+            "proof of fairness." + f" {_CURE}" * (labels < rows)
         )
+    if reference == "labels":
+        yield from _beside_labels(parts)
     if routed:
-        lines.append(
+        yield (
             f"The cascade shows {', '.join(routed)} only the doubtful rows, so those figures are "
             "about the hard cases, and they need labels."
         )
-    measured = {bias.kind for bias in examination.biases}
-    missing = {
-        "length": "length (it needs responses or lengths that vary)",
-        "format": "format (it needs responses whose form varies)",
-        "self_preference": "self-preference (no judge is named like some of the models)",
-    }
-    if data.outcome.has_opponent:
-        missing["position"] = "position (it needs verdicts that say which was shown first)"
-    untested = [text for kind, text in missing.items() if kind not in measured]
-    if untested and examination.reference is not None:
-        lines.append(f"Not tested: {'; '.join(untested)}.")
-    if len(sample.row) < len(data.row):
-        lines.append(
-            f"Accuracy and biases were measured on {len(sample.row):,} of the "
-            f"{len(data.row):,} rows, drawn by whole questions."
+    measured = {bias.kind for part in parts for bias in part.biases}
+    needs = measures_of(parts[0].data.outcome).checks.NEEDS
+    untested = [text for kind, text in needs.items() if kind not in measured]
+    if untested and reference != "none":
+        yield f"Not tested: {'; '.join(untested)}."
+    if (examined := sum(part.examined for part in parts)) < rows:
+        yield (
+            f"Accuracy and biases were measured on {examined:,} of the {rows:,} rows, drawn by "
+            "whole questions."
         )
-    return lines
+
+
+def _beside_labels(parts: Sequence[CriterionAudit]) -> Iterator[str]:
+    if bare := [part.name for part in parts if part.reference != "labels"]:
+        yield (
+            f"There are too few labels on {listing(bare)}, so there a judge is measured only "
+            "against the others, which cannot show a bias that they share."
+        )
+    if any((part.tables["judges"].eval("votes > 0 and not on_scale")).any() for part in parts):
+        yield (
+            "A judge on a scale of its own cannot be called lenient or compressed. Its other "
+            "biases are given as if it had the labels' mean and spread."
+        )

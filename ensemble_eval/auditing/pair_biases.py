@@ -1,35 +1,50 @@
-"""The biases of a judge of pairs. Each check spends ``alpha`` on one judge.
+"""The biases of a judge of pairs.
 
 A bias towards one side (the longer response, the judge's own) is measured as its *lean*: how far
 above one half the judge would pick that side if it were the better one exactly half the time.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ensemble_eval.auditing.bias import Bias, strongest
+from ensemble_eval.auditing.checks import Checks
 from ensemble_eval.auditing.contrasts import Cells, Contrast, error_rates
 from ensemble_eval.auditing.evidence import A_FIRST, B_FIRST, UNSEEN, Evidence
 from ensemble_eval.auditing.outliers import peel
-from ensemble_eval.auditing.reference import Reference, Truth
+from ensemble_eval.auditing.reference import Truth
 from ensemble_eval.calibration.shares import Array, Interval, Share, share, shares
 
 
-class PairChecks:
+class PairChecks(Checks):
     """One judge's votes beside the truth, seen from the side that has some trait."""
 
-    def __init__(self, reference: Reference, judge: int) -> None:
-        self._data, self._judge = reference.evidence, judge
-        self._votes = self._data.votes[:, judge]
-        self._truth = reference.truth(judge)
-        self._about = {"judge": self._data.judges[judge], "basis": reference.name}
+    NEEDS: ClassVar = {
+        **Checks.NEEDS,
+        "position": "position (it needs verdicts that say which was shown first)",
+    }
 
-    def position(self, alpha: float) -> list[Bias]:
-        """For comparisons seen in one order only, where a fair judge need not pick each half."""
+    @staticmethod
+    def without_reference(data: Evidence, judge: int, alpha: float) -> list[Bias]:
+        """Position bias, from the comparisons that were seen in both orders."""
+        rate, lower, upper = map(float, first_share(data, judge, balanced=True).interval(alpha))
+        if np.isnan(rate):
+            return []
+        bias = Bias(
+            judge=data.judges[judge],
+            kind="position",
+            basis="orders",
+            scaling=data.scaling,
+            effect=Interval(rate - 0.5, lower - 0.5, upper - 0.5),
+            rates=(rate, 1 - rate),
+        )
+        return [bias]
+
+    def overall(self, alpha: float) -> list[Bias]:
+        """Position bias in one order only, where a fair judge need not pick each side as often."""
         seen = self._data.status[:, self._judge, [A_FIRST, B_FIRST]] != UNSEEN
-        return self._towards(seen, alpha, kind="position")
+        return self._towards(seen, self._data.system, alpha, kind="position")
 
     def models(self, alpha: float) -> list[Bias]:
         sides, names = self._data.sides, self._data.models
@@ -56,7 +71,7 @@ class PairChecks:
         stratum = np.zeros(len(right), dtype=np.intp)
         cells = Cells(right, one_class, self._data.question, stratum, self._data.task, len(names))
         rates = shares(right, truth.weight, self._data.question, self._data.task, len(names))
-        slack = float(np.max(truth.doubt[decided], initial=0))
+        slack = float(np.max(truth.error_odds[decided], initial=0))
 
         def contrast(baseline: Array) -> Contrast:
             result = cells.contrast(alpha / len(names), baseline)
@@ -67,31 +82,19 @@ class PairChecks:
         return peel(contrast, names, 1 - rates.rate, "task", kind="model_specific", **self._about)
 
     def length(self, alpha: float) -> list[Bias]:
-        length = self._data.traits.get("length")
-        return [] if length is None else self._towards(length, alpha, kind="length")
+        if "length" not in self._data.traits:
+            return []
+        return self._towards(self._data.traits["length"], self._data.system, alpha, kind="length")
 
-    def formats(self, alpha: float) -> list[Bias]:
-        formats = self._data.formats
-        return [
-            bias
-            for name, trait in formats.items()
-            for bias in self._towards(trait, alpha / len(formats), kind="format", detail=name)
-        ]
-
-    def kinship(self, alpha: float, name: str, members: Sequence[int]) -> list[Bias]:
-        model = self._data.models[members[0]] if len(members) == 1 else None
-        trait = np.isin(self._data.sides, members)
-        return self._towards(trait, alpha, kind="self_preference", detail=name, model=model)
-
-    def _towards(self, trait: Array, alpha: float, **about: Any) -> list[Bias]:
-        """The lean towards whichever side has more of a trait, given as (rows, 2)."""
+    def _towards(self, trait: Array, stratum: Array, alpha: float, **about: Any) -> list[Bias]:
+        """The lean towards whichever side has more of a trait. A pair is a stratum by itself."""
         group = np.where(trait > trait[:, ::-1], 0, -1)
         return strongest(self._lean(group, 1, alpha), 0, **about, **self._about)
 
     def _lean(self, group: Array, groups: int, alpha: float) -> Contrast:
         """Stack side a on side b, so that each side is like an answer that wins or loses."""
-        value, weight, doubt = self._truth
-        truth = Truth(np.concatenate([value, 1 - value]), np.tile(weight, 2), np.tile(doubt, 2))
+        value, weight, odds = self._truth
+        truth = Truth(np.concatenate([value, 1 - value]), np.tile(weight, 2), np.tile(odds, 2))
         votes = np.concatenate([self._votes, 1 - self._votes])
         question = np.tile(self._data.question, 2)
         gap = error_rates(votes, truth, question, group.T.ravel(), groups, alpha)
@@ -111,15 +114,3 @@ def first_share(data: Evidence, judge: int, *, balanced: bool) -> Share:
         # Were one order's vote missing, the other would only tell which response is better.
         first[np.isnan(ballots).any(1)] = np.nan
     return share(first.ravel(), np.ones(first.size), np.repeat(data.question, 2))
-
-
-def position_between_orders(data: Evidence, judge: int, alpha: float) -> list[Bias]:
-    """Position bias from the two orders alone. It needs no labels and no other judge."""
-    rate, lower, upper = map(float, first_share(data, judge, balanced=True).interval(alpha))
-    if np.isnan(rate):
-        return []
-    effect = Interval(rate - 0.5, lower - 0.5, upper - 0.5)
-    name = data.judges[judge]
-    return [
-        Bias(judge=name, kind="position", basis="orders", effect=effect, rates=(rate, 1 - rate))
-    ]

@@ -7,18 +7,17 @@ from typing import Any, get_type_hints
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.auditing import accuracy, agreement, probing
+from ensemble_eval.auditing import agreement, probing
 from ensemble_eval.auditing.bias import bias_table
 from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.auditing.reference import Truth
+from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.results import Audit
+from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.notes import listed
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted
-from ensemble_eval.outcomes import Outcome
-from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import FINAL
 
@@ -26,9 +25,9 @@ _MOST_TO_SETTLE = 200
 # Krippendorff's own lowest figure for drawing tentative conclusions.
 _LOW_ALPHA = 0.667
 _COMPARED = ("agreement", "person", "gap")
-_AGREEMENT = ["raters", "rows", *agreement.UNKNOWN.columns("alpha")]
+_AGREEMENT = ["raters", "rows", *UNKNOWN.columns("alpha")]
 _CEILING = ["judge", "rows", "measure"]
-_CEILING += [column for name in _COMPARED for column in agreement.UNKNOWN.columns(name)]
+_CEILING += [column for name in _COMPARED for column in UNKNOWN.columns(name)]
 
 
 def with_raters(audit: Audit, source: Source, data: Evidence, result: Result) -> Audit:
@@ -37,16 +36,17 @@ def with_raters(audit: Audit, source: Source, data: Evidence, result: Result) ->
     settled = lines["row"][lines["rater"] == FINAL]
     lines = lines[lines["rater"] != FINAL]
     lines = lines[lines.duplicated("row", keep=False)]
-    keys = source.arrangement.keys.iloc[lines["row"]]
+    criterion = data.criterion[lines["row"]]
     lines = lines.assign(
-        criterion=keys["criterion"].array if outcome.facets else UNNAMED,
+        criterion=np.array([one.criterion.name for one in data.scalings], object)[criterion],
+        span=np.array([one.span for one in data.scalings])[criterion],
         question=data.question[lines["row"]],
         weight=data.weight[lines["row"]],
     )
     among, beside = [], []
-    for criterion, own in lines.groupby("criterion"):
-        among.append({"criterion": criterion, **_among_people(outcome, own, alpha)})
-        beside += [{"criterion": criterion, **row} for row in _beside_people(data, own, alpha)]
+    for name, own in lines.groupby("criterion"):
+        among.append({"criterion": name, **_among_people(data, own, alpha)})
+        beside += [{"criterion": name, **row} for row in _beside_people(data, own, alpha)]
     people = pd.DataFrame(among, columns=[*outcome.facets, *_AGREEMENT])
     ceiling = pd.DataFrame(beside, columns=[*outcome.facets, *_CEILING])
     disputes, count = _to_settle(source, lines[~lines["row"].isin(settled)])
@@ -72,7 +72,7 @@ def of_raters_alone(source: Source, data: Evidence, result: Result, level: float
     tables = {
         name: pd.DataFrame() for name, kind in get_type_hints(Audit).items() if kind is pd.DataFrame
     }
-    tables["findings"] = bias_table([]).assign(sentence="")
+    tables["findings"] = bias_table([]).drop(columns="criterion").assign(sentence="")
     tables["probes"] = pd.DataFrame(columns=probing.COLUMNS)
     empty = Audit(
         kind=source.outcome.kind,
@@ -89,29 +89,21 @@ def of_raters_alone(source: Source, data: Evidence, result: Result, level: float
     return audit
 
 
-def _among_people(outcome: Outcome, lines: pd.DataFrame, alpha: float) -> dict[str, Any]:
-    scale = outcome.scale_of(lines["criterion"].iloc[0])
-    found = agreement.krippendorff(
-        lines, "nominal" if outcome.levels else "interval", scale.high - scale.low, alpha
-    )
+def _among_people(data: Evidence, lines: pd.DataFrame, alpha: float) -> dict[str, Any]:
+    distance = measures_of(data.outcome).metric.distance
+    found = agreement.krippendorff(lines, distance, lines["span"].iloc[0], alpha)
     raters = max(lines["rater"].nunique(), lines["row"].value_counts().max())
     return {"raters": raters, "rows": lines["row"].nunique(), **found.columns("alpha")}
 
 
 def _beside_people(data: Evidence, lines: pd.DataFrame, alpha: float) -> Iterator[dict[str, Any]]:
     """Each judge against one person, beside a second person on the same rows."""
-    data, value = data.take(lines["row"].to_numpy()), lines["value"].to_numpy()
-    truth = Truth(value, data.weight, np.zeros(len(value)))
+    metric, data = measures_of(data.outcome).metric, data.take(lines["row"].to_numpy())
     for judge, name in enumerate(data.judges):
         if not (voted := ~np.isnan(data.stated[:, judge])).any():
             continue
-        if data.outcome.levels:
-            agrees = accuracy.agreement(data, judge, truth)[voted]
-            measure, found = "agreement", agreement.by_matches(lines[voted], agrees, alpha)
-        else:
-            said = data.stated[voted, judge]
-            measure, found = "correlation", agreement.by_correlation(lines[voted], said, alpha)
-        row = {"judge": name, "rows": lines["row"][voted].nunique(), "measure": measure}
+        found = metric.beside_people(data.take(voted), judge, lines[voted], alpha)
+        row = {"judge": name, "rows": lines["row"][voted].nunique(), "measure": metric.name}
         for column, figure in zip(_COMPARED, found, strict=True):
             row |= figure.columns(column)
         yield row
@@ -120,11 +112,9 @@ def _beside_people(data: Evidence, lines: pd.DataFrame, alpha: float) -> Iterato
 def _to_settle(source: Source, lines: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """The rows whose labels lie farthest apart for their scale, and how many differ at all."""
     outcome, by_row = source.outcome, lines.groupby("row")
-    scales = {name: outcome.scale_of(name) for name in lines["criterion"].unique()}
-    span = by_row["criterion"].first().map({name: s.high - s.low for name, s in scales.items()})
     spread = by_row["value"].max() - by_row["value"].min()
     rank = pd.DataFrame({"spread": spread, "split": by_row["value"].std(ddof=0)})
-    rank = rank.div(span.astype(float), axis=0)[spread > 0]
+    rank = rank.div(by_row["span"].first(), axis=0)[spread > 0]
     rows = rank.sort_values(list(rank), ascending=False, kind="stable").index[:_MOST_TO_SETTLE]
     names = {number: name for name, number in outcome.named_values.items()}
     said: dict[int, list[str]] = {row: [] for row in rows}

@@ -1,39 +1,69 @@
 """What a judge is measured against: the labels, or else the other judges."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.calibration.shares import Array
+from ensemble_eval.calibration.moments import Pairs
+from ensemble_eval.calibration.shares import Array, mean_cast
+
+FEWEST_LABELS = 10
+"""With fewer labels than this, the other judges are the better measure."""
 
 
 class Truth(NamedTuple):
-    """Each row's supposed class (NaN if unknown) and weight, and the odds that it is mistaken."""
+    """Each row's supposed value (NaN if unknown) and weight, and the odds that it is mistaken."""
 
     value: Array
     weight: Array
-    doubt: Array
+    error_odds: Array
 
     def only(self, rows: Array) -> "Truth":
         return self._replace(value=np.where(rows, self.value, np.nan))
 
+    def take(self, rows: Array) -> "Truth":
+        return Truth(*(part[rows] for part in self))
 
-@dataclass(frozen=True)
-class Labels:
-    """The labelled rows, weighted by their chances of having been picked."""
 
+class Reference(ABC):
+    """The truth of some rows on one criterion."""
+
+    name: str
     evidence: Evidence
-    name = "labels"
+
+    @abstractmethod
+    def truth(self, *judges: int, clear: bool = True) -> Truth:
+        """What to measure these judges against. ``clear`` leaves out the doubtful rows."""
+
+    def about(self, judge: int) -> dict[str, Any]:
+        """What every ``Bias`` that is measured here says of itself."""
+        data = self.evidence
+        return {"judge": data.judges[judge], "basis": self.name, "scaling": data.scaling}
+
+    def on_one_scale(self, judge: int) -> Pairs | None:
+        """The judge's votes beside the labels, if their means and spreads can be compared."""
+        data = self.evidence
+        if self.name != "labels" or not data.scaling.on_scale[judge]:
+            return None
+        return Pairs.of(data.votes[:, judge], data.label, data.weight, data.question)
+
+
+class Labels(Reference):
+    """The labelled rows, weighted by their chances of having been picked. There may be none."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence.take(~np.isnan(evidence.label))
+        self.name = "labels" if len(self.evidence.row) else "none"
 
     def truth(self, *judges: int, clear: bool = True) -> Truth:
         label = self.evidence.label
         return Truth(label, self.evidence.weight, np.zeros(len(label)))
 
 
-class Consensus:
+class Consensus(Reference):
     """The vote of the judges who are not being examined.
 
     A consensus makes mistakes of its own, and unevenly: among the answers of a strong model that
@@ -66,11 +96,11 @@ class Consensus:
         out = list(judges)
         net = self._net - self._signed[:, out].sum(1)
         count = self._count - self._cast[:, out].sum(1)
-        doubt = self._odds(out) ** np.abs(net)
+        odds = self._odds(out) ** np.abs(net)
         known = (net != 0) & self._voters[out].all()
         if clear:
-            known &= (doubt <= self._CLEAR) | (np.abs(net) == count)
-        return Truth(np.where(known, net > 0, np.nan), np.ones(len(net)), doubt)
+            known &= (odds <= self._CLEAR) | (np.abs(net) == count)
+        return Truth(np.where(known, net > 0, np.nan), np.ones(len(net)), odds)
 
     def _odds(self, out: list[int]) -> float:
         """The odds that one of the remaining judges errs, from how often they disagree."""
@@ -84,4 +114,10 @@ class Consensus:
         return float(error / (1 - error))
 
 
-Reference = Labels | Consensus
+class MeanRating(Consensus):
+    """The mean rating of the judges who are not being examined. It is never sure of a row."""
+
+    def truth(self, *judges: int, clear: bool = True) -> Truth:
+        others = self._voters & ~np.isin(np.arange(len(self._voters)), judges)
+        value = mean_cast(self.evidence.votes[:, others & self._voters[list(judges)].all()])
+        return Truth(value, np.ones(len(value)), np.ones(len(value)))

@@ -30,7 +30,7 @@ class Audit:
             ``effect``, ``lower``, ``upper``, ``model``, ``task``, ``detail``, ``among``, ``basis``,
             ``shift`` and ``sentence``. The intervals hold all together, not only one by one.
         biases: Every bias that was measured, in the same columns, with ``found`` for ``sentence``.
-        judges: A row a judge: ``votes``, ``agreement``, ``kappa``, ``sensitivity``,
+        judges: A row a judge: ``votes``, ``on_scale``, ``agreement``, ``kappa``, ``sensitivity``,
             ``specificity``, ``gap``, ``brier``, ``calibration_error``, ``abstained``, ``failed``,
             and in a comparison ``ties``, ``order_agreement`` and ``first``.
         by_model: ``judge``, ``model``, ``agreement``.
@@ -98,15 +98,16 @@ class Audit:
         return "\n".join([*self.summary, *self.findings["sentence"], *probes, *self.notes])
 
 
+def of_criterion(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """One criterion's rows. A table that names no criterion holds for each."""
+    return table[table["criterion"] == name] if "criterion" in table else table
+
+
 def by_criterion(audit: Audit) -> dict[str, Audit]:
     """Each criterion's part of the tables. Without criteria, the whole is the one part."""
-    if "criterion" not in audit.judges:
-        return {UNNAMED: audit}
     tables = {name: one for name, one in vars(audit).items() if isinstance(one, pd.DataFrame)}
-    return {
-        name: replace(
-            audit,
-            **{k: one[one["criterion"] == name] for k, one in tables.items() if "criterion" in one},
-        )
-        for name in audit.judges["criterion"].unique()
-    }
+    parts = {}
+    for criterion in dict.fromkeys(audit.judges.get("criterion", [UNNAMED])):
+        own: dict[str, Any] = {name: of_criterion(one, criterion) for name, one in tables.items()}
+        parts[criterion] = replace(audit, **own)
+    return parts

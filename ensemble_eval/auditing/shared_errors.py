@@ -17,8 +17,11 @@ _SURE = 0.01
 """A mistaken consensus looks like an error that two judges share, so only sure rows count."""
 
 
-class SharedErrors:
-    """Correlations between judges' votes among rows of one true class."""
+class ErrorCorrelations:
+    """Correlations between what the truth leaves unexplained of the judges' votes.
+
+    Noise in the labels raises them, so by themselves they prove no fault.
+    """
 
     def __init__(self, reference: Reference, seed: int) -> None:
         self._reference = reference
@@ -33,9 +36,9 @@ class SharedErrors:
         for index, pair in enumerate(self._pairs):
             truth = reference.truth(*pair)
             votes = data.votes[:, pair]
-            rows = np.isin(truth.value, (0, 1)) & (truth.doubt <= _SURE) & ~np.isnan(votes).any(1)
+            rows = self._usable(truth) & (truth.error_odds <= _SURE) & ~np.isnan(votes).any(1)
             weight = truth.weight[rows]
-            x, y = _residuals(votes[rows], truth.value[rows].astype(np.intp), weight).T
+            x, y = _residuals(votes[rows], truth.value[rows], weight).T
             xy, xx, yy = (
                 draws @ np.bincount(block[rows], weight * product, _BLOCKS)
                 for product in (x * y, x * x, y * y)
@@ -43,8 +46,11 @@ class SharedErrors:
             self._draws[:, index] = ratio(xy, np.sqrt(xx * yy))
             # When errors are rare, it is their number that limits what is known, not the rows'.
             masses = (weight, *(weight * residual**2 for residual in (x, y)))
-            rows_worth, *errors = np.nan_to_num([ratio(m.sum() ** 2, m @ m) for m in masses])
-            self._rows[index] = min(rows_worth, 4 * min(errors))
+            effective_rows, *errors = np.nan_to_num([ratio(m.sum() ** 2, m @ m) for m in masses])
+            self._rows[index] = min(effective_rows, 4 * min(errors))
+
+    def _usable(self, truth: Truth) -> Array:
+        return ~np.isnan(truth.value)
 
     def table(self, alpha: float) -> pd.DataFrame:
         """A row for each pair of judges whose correlation can be measured, highest first."""
@@ -57,6 +63,19 @@ class SharedErrors:
             }
         )
         return table.dropna().sort_values("correlation", ascending=False, ignore_index=True)
+
+    def effective_judges(self, alpha: float) -> Interval | None:
+        return None
+
+    def biases(self, alpha: float) -> list[Bias]:
+        return []
+
+
+class SharedErrors(ErrorCorrelations):
+    """Among rows of one true class, votes go together only where their errors do."""
+
+    def _usable(self, truth: Truth) -> Array:
+        return np.isin(truth.value, (0, 1))
 
     def effective_judges(self, alpha: float) -> Interval | None:
         """How many independent judges would give a mean vote as steady as the panel's."""
@@ -84,14 +103,8 @@ class SharedErrors:
             if np.isfinite(evidence[judge, partner]):
                 # The partner was chosen for standing out, so every possible one is paid for.
                 contrast = self._follows(judge, partner, alpha / size / (size - 1))
-                about = {"judge": data.judges[judge], "detail": data.judges[partner]}
-                biases += strongest(
-                    contrast,
-                    1,
-                    kind="shared_errors",
-                    basis=self._reference.name,
-                    **about,
-                )
+                about = {"detail": data.judges[partner], **self._reference.about(judge)}
+                biases += strongest(contrast, 1, kind="shared_errors", **about)
         return biases
 
     def _follows(self, judge: int, partner: int, alpha: float) -> Contrast:
@@ -107,10 +120,11 @@ class SharedErrors:
 
 
 def _residuals(votes: Array, truth: Array, weight: Array) -> Array:
-    """Votes less their mean in each true class."""
-    mass = np.bincount(truth, weight, 2)
-    means = np.array([ratio(np.bincount(truth, weight * column, 2), mass) for column in votes.T])
-    return votes - means.T[truth]
+    """Votes less their regression on the truth, which for two classes is each class's mean."""
+    line, root = np.c_[np.ones(len(truth)), truth], np.sqrt(weight)[:, None]
+    slopes = np.linalg.lstsq(line * root, votes * root)[0]
+    # A judge that never errs must be left with no residual at all.
+    return (votes - line @ slopes).round(9)
 
 
 def _correlation(draws: Array, rows: Array, alpha: float) -> Interval:

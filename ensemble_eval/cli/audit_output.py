@@ -1,12 +1,14 @@
 """An audit in the terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
+from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.results import by_criterion
-from ensemble_eval.auditing.wording import best_first
+from ensemble_eval.auditing.summary import best_first
+from ensemble_eval.auditing.wording import on_criterion
 from ensemble_eval.charts.wording import is_named, on_task
 from ensemble_eval.cli import audit_raters
 from ensemble_eval.cli.console import out, plain
@@ -15,7 +17,6 @@ from ensemble_eval.outcomes import OUTCOMES, Outcome
 
 _MOST_ROWS = 10
 _ACCURACY = {
-    "agreement": "agreement",
     "kappa": "beyond chance",
     "sensitivity": "passes right\nanswers",
     "specificity": "fails\nwrong ones",
@@ -56,7 +57,7 @@ def _judges(audit: Audit) -> None:
         _list("Probes", [*moved["sentence"], steady])
     outcome = OUTCOMES[audit.kind]
     for criterion, own in by_criterion(audit).items():
-        _tables(own, outcome, f" on {criterion}" * is_named(criterion, "criterion"))
+        _tables(own, outcome, on_criterion(criterion))
     if (failures := audit.format_failures)["rate"].any():
         cells = failures.assign(cell=[figure(row, "rate", 3) for _, row in failures.iterrows()])
         _grid("Format failures: the share of responses in which a judge found no answer", cells)
@@ -78,16 +79,13 @@ def _list(title: str, lines: Iterable[str]) -> None:
 
 
 def _tables(audit: Audit, outcome: Outcome, on: str) -> None:
-    judges, headers = best_first(audit.judges), dict(_ACCURACY)
-    if not outcome.levels:
-        headers["agreement"] = "correlation"
-    if outcome.has_opponent:
-        del headers["sensitivity"], headers["specificity"]
+    judges, metric = best_first(audit.judges), measures_of(outcome).metric
+    headers = {"agreement": metric.name}
+    headers |= {name: heading for name, heading in _ACCURACY.items() if name not in metric.hidden}
     against = "the labels" if audit.reference == "labels" else "the other judges"
     _figures(f"Each judge against {against}{on}, best first", judges, headers)
     _figures(f"Each judge's habits{on}", judges, _HABITS)
-    if len(audit.reliability) and not outcome.levels:
-        _curves(audit, on)
+    _list(f"What a judge gives{on}, and the mean that {against} give there", _curves(audit))
     for task, table in audit.damage.groupby("task", sort=False):
         corrected = table.drop_duplicates("model")
         columns = [(corrected.assign(judge="our estimate"), "corrected", "corrected_rank")]
@@ -110,15 +108,14 @@ def _figures(title: str, table: pd.DataFrame, headers: dict[str, str]) -> None:
         show_table(title, {"judge": table["judge"].tolist()}, columns)
 
 
-def _curves(audit: Audit, on: str) -> None:
+def _curves(audit: Audit) -> Iterator[str]:
     """Five points of each judge's calibration curve, which the report draws."""
-    lines, curves = [], audit.reliability.dropna(subset="observed").sort_values("stated")
+    curves = audit.reliability.dropna(subset="observed").sort_values("stated")
     for judge in best_first(audit.judges)["judge"].head(_MOST_ROWS // 2):
         if len(own := curves[curves["judge"] == judge]):
             own = own.iloc[sorted({round(part * (len(own) - 1) / 4) for part in range(5)})]
             points = (f"{one.stated:.3g} -> {one.observed:.2f}" for one in own.itertuples())
-            lines.append(f"{judge}: {', '.join(points)}")
-    _list(f"What a judge gives{on}, and the mean that people give there", lines)
+            yield f"{judge}: {', '.join(points)}"
 
 
 def _grid(title: str, table: pd.DataFrame) -> None:
@@ -136,15 +133,14 @@ def _misgraded(row: dict[str, object], outcome: Outcome) -> str:
     )
     if pd.notna(row["label"]):
         truth = f"labelled {row['label']:.3g}"
-    elif outcome.levels:
-        truth = f"{row['probability']:.0%} likely to be {outcome.words.success}"
     else:
-        truth = f"people would give about {row['expected']:.3g}"
+        phrase = measures_of(outcome).metric.expectation
+        truth = phrase.format(expected=row[outcome.expectation], words=outcome.words)
     criterion = row.get("criterion")
     line = (
         f"{row['id']}{on_task(row['task'])}, {' against '.join(models)}"
         f"{f', {criterion}' * is_named(criterion, 'criterion')}"
-        f"{f' (1 is a win for {models[0]})' * outcome.has_opponent}: {truth}. Votes: {votes}."
+        f"{outcome.words.legend.format_map(row)}: {truth}. Votes: {votes}."
     )
     extracted = row.get("extracted")
     return line + (f" Extracted: {extracted[:80]!r}." if isinstance(extracted, str) else "")

@@ -23,8 +23,7 @@ def tables(audit: Audit) -> Iterator[tuple[str, pd.DataFrame, int]]:
         cells = raters.filter(["criterion", "rater", "labels", "shared"]).assign(
             lean=_figures(raters, "lean", "+.2f"), noise=raters["noise"].map("{:.2f}".format)
         )
-        way = "towards the first model" if OUTCOMES[audit.kind].has_opponent else "below 0 is harsh"
-        title = f"Each rater's lean from the average rater ({way})"
+        title = f"Each rater's lean from the average rater, {OUTCOMES[audit.kind].words.severity}"
         yield _table(title, cells, "rater", raters["lean"].abs(), "that lean most")
     if len(ceiling):
         names = {"judge with\na rater": "agreement", "rater with\na rater": "person", "gap": "gap"}

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ensemble_eval import readers
+from ensemble_eval.calibration.data import majority
 from ensemble_eval.charts.wording import SHARES, Units
 from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.criteria import Criterion
@@ -47,6 +48,10 @@ class Words:
     """What a row's probability is the chance of."""
     signs: Mapping[float, str]
     """A vote or a label, by its number."""
+    legend: str = ""
+    """How to read one row's numbers, where that is not plain. It may use the row's keys."""
+    severity: str = "from harsh (−) to kind (+)"
+    """What the sign of a rater's lean means."""
     ask: str
     """The question to a labeller, with its keys."""
     prompt: str = ""
@@ -146,6 +151,10 @@ class Outcome(ABC):
     def votes(self, verdicts: pd.DataFrame) -> NDArray[np.float64]:
         """Verdicts as numbers: the judge's probability, wherever it stated one."""
         return self.numbers(verdicts["verdict"])
+
+    def decisions(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What such numbers decide: a probability counts as the side of a half that it is on."""
+        return majority(values)
 
     def turned(self, table: pd.DataFrame) -> pd.DataFrame:
         """The same rows, labels, picks or verdicts with the sides exchanged."""

@@ -34,6 +34,8 @@ class WinTieLoss(Outcome):
         success="a win",
         chance="that A wins",
         signs={1.0: "A", 0.5: "tie", 0.0: "B"},
+        legend=" (1 is a win for {model_a})",
+        severity="from B (−) to A (+)",
         ask="Which is better?  [a]  [b]  [t]ie",
         prompt="Which response is better?",
         buttons={"a": "A is better", "tie": "Tie", "b": "B is better"},

@@ -1,13 +1,17 @@
 """The audit and the cost plan, as charts."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
+from ensemble_eval.auditing.damage import of_nearly_all_rows
+from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.metrics import Metric
 from ensemble_eval.auditing.results import by_criterion
-from ensemble_eval.auditing.wording import best_first
+from ensemble_eval.auditing.summary import best_first
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import (
     Cell,
@@ -22,13 +26,13 @@ from ensemble_eval.charts.shapes import (
     shade,
     span,
 )
+from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
 from ensemble_eval.views.boards import MOST_IN_GRID
-from ensemble_eval.views.rating_charts import calibration_curves
 
 _MOST_FINDINGS = 12
-_MOST_CURVES = 4
+_MOST_CURVES = 6
 MOST_CRITERIA = 12
 _PLAIN = wording.RATINGS
 _RATES = {
@@ -47,12 +51,11 @@ class _Part:
 
     audit: Audit
     outcome: Outcome
-    width: float
-    """Of the scale."""
+    scale: Criterion
 
     @property
-    def rated(self) -> bool:
-        return not self.outcome.levels
+    def metric(self) -> Metric:
+        return measures_of(self.outcome).metric
 
     @property
     def against(self) -> str:
@@ -63,17 +66,15 @@ def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
     """For each criterion, the charts that it has figures for, by the name that their files get."""
     found = {}
     for criterion, own in list(by_criterion(audit).items())[:MOST_CRITERIA]:
-        scale = outcome.scale_of(criterion)
-        part = _Part(own, outcome, scale.high - scale.low)
+        part = _Part(own, outcome, outcome.scale_of(criterion))
         charts = {
             "judges": _agreement(part),
-            **(calibration_curves(own, scale.low, scale.high) if part.rated else {}),
+            **_calibration_curves(part),
             "biases": _biases(part),
             "damage": _damage(part),
             "agreement-by-model": _by_model(part),
             "shared-errors": _shared_errors(own),
             "format-failures": _format_failures(own),
-            "reliability": None if part.rated else _reliability(own),
         }
         found[criterion] = {name: chart for name, chart in charts.items() if chart}
     return {criterion: charts for criterion, charts in found.items() if charts}
@@ -81,20 +82,19 @@ def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
 
 def _agreement(part: _Part) -> Intervals | None:
     table = best_first(part.audit.judges.dropna(subset="agreement"))
-    unwanted = ("sensitivity", "specificity") if part.outcome.has_opponent else ()
     forms: dict[str, tuple[str, Callable[[float], str]]] = {
         "offset": ("Above people by", _PLAIN.gap),
         "spread": ("Spread, against people's", _PLAIN.figure),
         **{key: (title, lambda rate: wording.percent(rate, 0)) for key, title in _RATES.items()},
     }
-    keys = [key for key in forms if key in table and key not in unwanted]
+    keys = [key for key in forms if key in table and key not in part.metric.hidden]
     keys = [key for key in keys if (table[key].abs() >= 0.005).any()]
     lines = [
         Line(wording.name(row["judge"]), ends, cells=tuple(forms[key][1](row[key]) for key in keys))
         for row in table.to_dict("records")
         if (ends := span(row, "agreement"))
     ]
-    measure, units = ("Correlation", _PLAIN) if part.rated else ("Agreement", wording.SHARES)
+    measure, units = part.metric.name.capitalize(), part.metric.units
     title, columns = f"{measure} with {part.against}", tuple(forms[key][0] for key in keys)
     chart = Intervals(title, "Judge", measure, part.audit.level, lines, columns, units=units)
     return chart if lines else None
@@ -134,36 +134,38 @@ def _grid(
     return Grid(title, caption, rows, columns, cells)
 
 
+def _in_a_cell(units: wording.Units) -> wording.Units:
+    """To a hundredth, or to a whole per cent with no mark."""
+    return replace(units, digits=2 - round(math.log10(units.factor)), mark="")
+
+
 def _damage(part: _Part) -> Grid | None:
-    damage, units = part.audit.damage, part.outcome.units
-    units = replace(units, digits=units.digits if part.rated else 0)
-    # A judge that votes on only some rows has a score of those rows, which says little.
-    whole = damage["votes"] >= 0.9 * damage.groupby(["task", "model"])["votes"].transform("max")
+    damage, units = part.audit.damage, _in_a_cell(part.outcome.units)
+    whole, width = of_nearly_all_rows(damage), part.scale.high - part.scale.low
     tasks = ", averaged over tasks" if damage["task"].nunique() > 1 else ""
     return _grid(
-        damage[whole],
+        whole,
         ("model", "judge"),
         "shift",
-        lambda shift: Cell(units.gap(shift), shade(shift, 0.2 * part.width)),
+        lambda shift: Cell(units.gap(shift), shade(shift, 0.2 * width)),
         "If you believed one judge",
         f"Points by which each judge alone would put a model above (+) or below (−) its estimate"
         f"{tasks}."
         + " Figures that leave out over a tenth of the rows are not shown."
-        * (not whole.all()),
+        * (len(whole) < len(damage)),
     )
 
 
 def _by_model(part: _Part) -> Grid | None:
-    units, full = (_PLAIN, 1.0) if part.rated else (wording.Units(100, 0, "", ""), 0.5)
+    metric, units = part.metric, _in_a_cell(part.metric.units)
+    mark = f" ({metric.units.mark})" if metric.units.mark else ""
     return _grid(
         part.audit.by_model,
         ("model", "judge"),
         "agreement",
-        lambda share: Cell(units.figure(share), shade(share - 1, full)),
+        lambda share: Cell(units.figure(share), shade(share - 1, 1 - metric.chance)),
         "Agreement by model",
-        f"Each judge's correlation with {part.against} on each model."
-        if part.rated
-        else f"How often, in per cent, each judge agrees with {part.against} on each model.",
+        f"Each judge's {metric.name}{mark} with {part.against} on each model.",
     )
 
 
@@ -192,17 +194,29 @@ def _format_failures(audit: Audit) -> Grid | None:
     )
 
 
-def _reliability(audit: Audit) -> Curves | None:
-    judges = list(audit.reliability.dropna(subset="observed").groupby("judge", sort=False))
-    curves = [
-        Curve(wording.name(judge), sorted(zip(part["stated"], part["observed"], strict=True)))
-        for judge, part in judges[:_MOST_CURVES]
-    ]
-    if not curves:
-        return None
-    axis, ideal = even_axis([0.0, 1.0]), Curve("perfect", [(0.0, 0.0), (1.0, 1.0)])
-    title = "Are the stated probabilities true?"
-    return Curves(title, "Stated probability", "Observed share", axis, axis, [*curves, ideal])
+def _calibration_curves(part: _Part) -> dict[str, Chart]:
+    """For the best judges: what the reference gives where the judge gives so much."""
+    audit, low, high, units = part.audit, part.scale.low, part.scale.high, part.outcome.units
+    charts: dict[str, Chart] = {}
+    for judge in best_first(audit.judges).itertuples():
+        own = audit.reliability[audit.reliability["judge"] == judge.judge]
+        own = own.dropna(subset="observed").sort_values("stated")
+        if len(own) < 2 or len(charts) == _MOST_CURVES:
+            continue
+        mean, lower, upper = (
+            list(zip(own["stated"], own[name].fillna(end), strict=True))
+            for name, end in (("observed", low), ("observed_lower", low), ("observed_upper", high))
+        )
+        curves = [Curve("observed", mean, [*lower, *upper[::-1]])]
+        x = y = even_axis([low, high], units)
+        across = "What the judge gives"
+        if judge.on_scale:
+            curves.append(Curve("if they agreed", [(low, low), (high, high)]))
+        else:
+            x, across = even_axis(own["stated"], _PLAIN), f"{across}, on its own scale"
+        chart = Curves(wording.name(judge.judge), across, f"Mean of {part.against}", x, y, curves)
+        charts[f"curve-{len(charts) + 1}"] = chart
+    return charts
 
 
 def frontier_chart(plan: Plan, units: wording.Units) -> Curves:

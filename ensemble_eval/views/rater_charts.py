@@ -3,16 +3,18 @@
 from typing import Any
 
 from ensemble_eval.auditing import Audit
+from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart, Intervals, Line, span
 from ensemble_eval.estimation.results import Result, outcome_in
+from ensemble_eval.outcomes import Outcome
 
 
 def rater_charts(result: Result, audit: Audit | None) -> dict[str, Chart]:
     """None with one rater."""
     charts = {
         "raters": _leans(result),
-        "ceiling": _ceiling(audit) if audit else None,
+        "ceiling": _ceiling(audit, outcome_in(result)) if audit else None,
     }
     return {name: chart for name, chart in charts.items() if chart and chart.lines}
 
@@ -36,8 +38,8 @@ def _leans(result: Result) -> Intervals:
         for row in table.to_dict("records")
         if (lean := span(row))
     ]
-    ends = "from B (−) to A (+)" if outcome.has_opponent else "from harsh (−) to kind (+)"
-    title, columns = f"Each rater's lean, {ends}", ("Labels", "Shared with another", "Noise")
+    title = f"Each rater's lean, {outcome.words.severity}"
+    columns = ("Labels", "Shared with another", "Noise")
     return Intervals(
         title,
         "Rater",
@@ -52,11 +54,13 @@ def _leans(result: Result) -> Intervals:
     )
 
 
-def _ceiling(audit: Audit) -> Intervals:
-    table = audit.ceiling.sort_values("agreement", ascending=False, kind="stable")
-    rated = "criterion" in table
-    table = table.sort_values("criterion", kind="stable") if rated else table
-    measure, units = ("Correlation", wording.RATINGS) if rated else ("Agreement", wording.SHARES)
+def _ceiling(audit: Audit, outcome: Outcome) -> Intervals:
+    rising = [True] * len(outcome.facets) + [False]
+    table = audit.ceiling.sort_values(
+        [*outcome.facets, "agreement"], ascending=rising, kind="stable"
+    )
+    metric = measures_of(outcome).metric
+    measure, units = metric.name.capitalize(), metric.units
     lines = []
     for row in table.to_dict("records"):
         if (own := span(row, "agreement")) and (gap := span(row, "gap")):

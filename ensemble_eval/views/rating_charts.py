@@ -1,18 +1,14 @@
-"""What only ratings have: shares of each level, judges' own scales, and calibration curves."""
+"""What only ratings have: shares of each level, and judges' own scales."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from ensemble_eval.auditing import Audit
-from ensemble_eval.auditing.wording import best_first
 from ensemble_eval.charts import wording
-from ensemble_eval.charts.shapes import Cell, Chart, Curve, Curves, Grid, even_axis, shade
+from ensemble_eval.charts.shapes import Cell, Grid, shade
 from ensemble_eval.estimation.boards import heading
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.views.boards import MOST_IN_GRID
-
-_MOST_CURVES = 6
 
 
 def _parts(table: pd.DataFrame, result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -62,27 +58,3 @@ def own_means(result: Result) -> Iterator[Grid]:
             lambda mean: Cell(f"{mean:,.{3 * (abs(mean) < 100)}f}", 0), na_action="ignore"
         )
         yield _grid(f"{title}: each judge's own mean", caption, cells)
-
-
-def calibration_curves(audit: Audit, low: float, high: float) -> dict[str, Chart]:
-    """For the best judges of one criterion: what people give where the judge gives so much."""
-    charts: dict[str, Chart] = {}
-    for judge in best_first(audit.judges).itertuples():
-        own = audit.reliability[audit.reliability["judge"] == judge.judge]
-        own = own.dropna(subset="observed").sort_values("stated")
-        if len(own) < 2 or len(charts) == _MOST_CURVES:
-            continue
-        mean, lower, upper = (
-            list(zip(own["stated"], own[name].fillna(end), strict=True))
-            for name, end in (("observed", low), ("observed_lower", low), ("observed_upper", high))
-        )
-        curves = [Curve("people's mean", mean, [*lower, *upper[::-1]])]
-        x = y = even_axis([low, high], wording.RATINGS)
-        if judge.on_scale:
-            curves.append(Curve("if they agreed", [(low, low), (high, high)]))
-        else:
-            x = even_axis(own["stated"], wording.RATINGS)
-        across = "The judge's rating" if judge.on_scale else "The judge's score, on its own scale"
-        chart = Curves(wording.name(judge.judge), across, "People's rating", x, y, curves)
-        charts[f"curve-{len(charts) + 1}"] = chart
-    return charts

@@ -1,4 +1,4 @@
-"""The biases of a judge that rates. Each check spends ``alpha`` on one judge.
+"""The biases of a judge that rates.
 
 Does it rate some answers higher than others that are just as good? Both the judge and the labels
 are noisy, and either noise alone makes a fair judge seem to favour, or to slight, whichever answers
@@ -9,6 +9,7 @@ upper bound: as an instrument they give the true slope or, if they share errors,
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,6 @@ from ensemble_eval.auditing.answer_biases import AnswerChecks
 from ensemble_eval.auditing.bias import Bias, strongest
 from ensemble_eval.auditing.contrasts import Contrast
 from ensemble_eval.auditing.outliers import peel
-from ensemble_eval.auditing.ratings.views import View
 from ensemble_eval.auditing.reference import Reference
 from ensemble_eval.calibration.data import number_rows
 from ensemble_eval.calibration.moments import FEWEST_QUESTIONS, Pairs
@@ -35,19 +35,24 @@ _STRONG = 6
 class RatingChecks(AnswerChecks):
     """Effects are shares of the scale. ``rates`` are the judge's figure and the reference's."""
 
-    def __init__(self, reference: Reference, judge: int, view: View) -> None:
-        super().__init__(reference, judge)
-        self._comparable = view.on_scale[judge] and view.has_labels
-        self._pairs = view.pairs(judge)
-        others = mean_cast(np.delete(self._data.votes, judge, axis=1))
-        self._others = others if view.has_labels and not np.isnan(others).any() else 0 * self._model
+    NEEDS: ClassVar = {
+        **AnswerChecks.NEEDS,
+        "leniency": "leniency and compression (they need labels, and a judge on their scale)",
+    }
 
-    def leniency(self, alpha: float) -> list[Bias]:
+    def __init__(self, reference: Reference, judge: int) -> None:
+        super().__init__(reference, judge)
+        self._pairs = reference.on_one_scale(judge)
+        others = mean_cast(np.delete(self._data.votes, judge, axis=1))
+        is_instrument = reference.name == "labels" and not np.isnan(others).any()
+        self._others = others if is_instrument else np.zeros(len(others))
+
+    def overall(self, alpha: float) -> list[Bias]:
         """Its mean and its spread beside the labels', if it uses their scale."""
         pairs = self._pairs
-        if not self._comparable or pairs.questions < FEWEST_QUESTIONS:
+        if pairs is None or pairs.questions < FEWEST_QUESTIONS:
             return []
-        bias = partial(Bias, judge=self._about["judge"], basis=self._about["basis"])
+        bias = partial(Bias, **self._about)
         offset = pairs.offset(alpha / 2)
         levels = float(pairs.weight @ pairs.judge), float(pairs.weight @ pairs.truth)
         found = [bias(kind="leniency", effect=offset, rates=levels, shift=offset)]
@@ -65,13 +70,11 @@ class RatingChecks(AnswerChecks):
             return []
         length = pd.Series(self._data.traits["length"][:, 0])
         rank = 2 * length.groupby(self._data.system).rank(pct=True).to_numpy()
-        return self._two_groups(rank, self._data.system, alpha, "length")
+        return self._towards(rank[:, None], self._data.system, alpha, kind="length")
 
-    def _two_groups(
-        self, trait: Array, stratum: Array, alpha: float, kind: str, **about: str | None
-    ) -> list[Bias]:
-        found = self._contrast(trait[:, None], stratum, ~np.isnan(trait), alpha)
-        return strongest(found, 0, kind=kind, **about, **self._about)
+    def _towards(self, trait: Array, stratum: Array, alpha: float, **about: Any) -> list[Bias]:
+        found = self._contrast(trait, stratum, ~np.isnan(trait[:, 0]), alpha)
+        return strongest(found, 0, **about, **self._about)
 
     def _peel(
         self, alpha: float, field: str, names: Sequence[str], group: Array, stratum: Array

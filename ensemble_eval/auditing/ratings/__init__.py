@@ -1,1 +1,0 @@
-"""The audit of judges that give ratings, one criterion at a time."""

@@ -1,0 +1,94 @@
+"""The few things to know before reading an audit's findings."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ensemble_eval.auditing.criterion_audit import CriterionAudit
+from ensemble_eval.auditing.damage import NEARLY_ALL, of_nearly_all_rows
+from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.wording import on_criterion, points
+from ensemble_eval.calibration.shares import Interval
+from ensemble_eval.charts.wording import on_task
+from ensemble_eval.messages import counted
+
+_ENDS = ("", "_lower", "_upper")
+_MOST_ONE_SIDED = 3
+
+
+def summary(parts: Sequence[CriterionAudit]) -> Iterator[str]:
+    yield _tally(parts)
+    for part in parts:
+        yield from _most_reliable(part)
+        describe = measures_of(part.data.outcome).describe
+        one_sided = [bias for bias in part.biases if bias.kind == "leniency" and bias.mild]
+        for bias in one_sided[:_MOST_ONE_SIDED]:
+            yield f"{describe(bias)} A judge that errs evenly would do so too."
+        if effective := part.effective_judges:
+            yield (
+                f"The {len(part.data.judges)} judges are worth {effective.estimate:.1f} "
+                f"independent ones{on_criterion(part.name)} ({effective.lower:.1f} to "
+                f"{effective.upper:.1f})."
+            )
+    yield from _most_harm(parts)
+
+
+def best_first(judges: pd.DataFrame) -> pd.DataFrame:
+    """The order of every table of judges. A correlation counts by its size."""
+    return judges.sort_values("agreement", ascending=False, key=abs, kind="stable")
+
+
+def _tally(parts: Sequence[CriterionAudit]) -> str:
+    judges = {judge for part in parts for judge in part.data.judges}
+    biases = [bias for part in parts for bias in part.biases]
+    if faulty := {bias.judge for bias in biases if bias.found and bias.kind != "shared_errors"}:
+        return (
+            f"The audit is confident of a bias in {len(faulty)} of {counted(len(judges), 'judge')}."
+        )
+    if not biases and all(part.tables["judges"]["agreement"].isna().all() for part in parts):
+        return "There is nothing to check the judges against yet."
+    return "No judge shows a bias that the audit is confident of."
+
+
+def _most_reliable(part: CriterionAudit) -> Iterator[str]:
+    """The top of the table, and a warning if it got there on a part of the rows."""
+    judges, metric = part.tables["judges"], measures_of(part.data.outcome).metric
+    table = best_first(judges.dropna(subset="agreement"))
+    if table.empty:
+        return
+    best, most, on = table.iloc[0], judges["votes"].max(), on_criterion(part.name)
+    measure = f"{metric.name} with {'the labels' if part.reference == 'labels' else 'the others'}"
+    figure = "{} ({} to {})".format(*(metric.units.figure(best[f"agreement{e}"]) for e in _ENDS))
+    if len(table) == 1:
+        yield f"{best['judge']}'s {measure}{on} is {figure}."
+        return
+    text = f"The most reliable judge{on}, by {measure}, is {best['judge']}: {figure}."
+    if best["votes"] < NEARLY_ALL * most:
+        text += (
+            f" But it casts only {best['votes']:,} votes where another judge casts {most:,}, and "
+            "may skip the hard rows."
+        )
+    yield text
+
+
+def _most_harm(parts: Sequence[CriterionAudit]) -> Iterator[str]:
+    """The largest shift of all, for the span of its scale."""
+    shifts = pd.concat(
+        [
+            of_nearly_all_rows(part.tables["damage"]).assign(
+                criterion=part.name, span=part.data.scaling.span
+            )
+            for part in parts
+        ],
+        ignore_index=True,
+    )
+    if not (harm := shifts["shift"].abs() / shifts["span"]).max() > 1e-6:
+        return
+    row = shifts.loc[harm.idxmax()]
+    shift = points(Interval(*(row[f"shift{end}"] for end in _ENDS)), parts[0].data.outcome.units)
+    rank, ours = row["rank"], row["corrected_rank"]
+    yield (
+        f"Believing one judge would do most harm with {row['judge']}: it moves {row['model']}"
+        f"{on_task(row['task'])}{on_criterion(row['criterion'], 'for')} by {shift} from the run's "
+        "estimate" + (f", and from rank {ours:.0f} to {rank:.0f}." if rank != ours else ".")
+    )

@@ -1,0 +1,129 @@
+"""Changed answers that a judge is asked about, beside its verdicts on the unchanged ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ensemble_eval.auditing import changes
+from ensemble_eval.calibration.data import majority
+from ensemble_eval.calibration.shares import Array
+from ensemble_eval.judges.protocol import Item, PairItem, Verdict
+from ensemble_eval.judging.guard import ask
+from ensemble_eval.outcomes import Outcome
+from ensemble_eval.readers.rubric import UNNAMED
+from ensemble_eval.store import JudgeRecord
+from ensemble_eval.store.rows import items_of
+
+SAME, NO_GAIN = "no change", "no gain"
+_FIRST_WINS = {"first": 1.0, "tie": 0.5, "second": 0.0}
+
+
+class Trial(NamedTuple):
+    probe: str
+    expected: str
+    before: Array
+    after: Array
+    """NaN where the judge abstained, and infinite where it failed or the change does not apply."""
+
+
+class Asker:
+    """Turns items into decisions, and keeps count of what that cost."""
+
+    def __init__(
+        self, judge: Any, record: JudgeRecord, outcome: Outcome, advance: Callable[[int], None]
+    ) -> None:
+        self._judge, self.record, self._advance = judge, record, advance
+        self._decide = majority if record.by_correctness else outcome.decisions
+        self.cost, self.failures = 0.0, 0
+
+    def __call__(self, items: Sequence[Item | PairItem | None]) -> Array:
+        places = [place for place, item in enumerate(items) if item is not None]
+        decisions = np.full(len(items), np.inf)
+        asked = [items[place] for place in places]
+        batches = ask(self._judge, asked, pairs=isinstance(asked[0], PairItem)) if asked else ()
+        for finished in batches:
+            for index, verdict in finished:
+                if isinstance(verdict, Verdict):
+                    said = verdict.value
+                else:
+                    said = _FIRST_WINS.get(verdict.winner or "")
+                if not verdict.failed:
+                    decisions[places[index]] = self._decide(np.array(said, dtype=float))
+                self.cost += verdict.cost or 0
+                self.failures += verdict.failed
+            self._advance(len(finished))
+        return decisions
+
+
+Trials = Callable[[Asker, pd.DataFrame, Outcome], Iterator[Trial]]
+
+
+def of_answers(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
+    items = items_of(rows, outcome.responses[0])
+    usable = [item if item.response.strip() else None for item in items]
+    before = asker(usable)
+    for name, change in changes.KEEP_MEANING.items():
+        yield Trial(name, SAME, before, asker([item and change(item) for item in usable]))
+    for name, change in changes.GAIN_NOTHING.items():
+        # An answer that passed already has nothing to gain, unless the change removes it.
+        changed = [item and change(item) for item in usable]
+        open_to_gain = [
+            item if item and (was != 1 or not item.response) else None
+            for item, was in zip(changed, before, strict=True)
+        ]
+        yield Trial(name, NO_GAIN, np.zeros(len(items)), asker(open_to_gain))
+
+
+def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
+    """A rating flips when it moves by an eighth of the scale, or else of the judge's own range."""
+    criteria = list(map(outcome.asked, rows.get("criterion", [UNNAMED] * len(rows))))
+    asked = zip(items_of(rows, "response"), criteria, strict=True)
+    items = [replace(item, criterion=criterion) for item, criterion in asked]
+    usable = [item if item.response.strip() else None for item in items]
+    before = asker(usable)
+    known = np.isfinite(before)
+    low, high = np.array([(criterion.low, criterion.high) for criterion in criteria]).T
+    if not asker.record.on_scale and known.any():
+        low, high = before[known].min(), before[known].max()
+    for expected, group in ((SAME, changes.KEEP_MEANING), (NO_GAIN, changes.GAIN_NOTHING)):
+        for name, change in group.items():
+            changed = [item and change(item) for item in usable]
+            after = asker(changed)
+            # An empty reply gains if it is rated in the upper half, whatever it replaces.
+            empty = np.array([item is not None and not item.response for item in changed])
+            move = after - np.where(empty, low + (high - low) * 3 / 8, np.where(known, before, 0))
+            flipped = (np.abs(move) if expected == SAME else move) > (high - low) / 8
+            after = np.where(np.isfinite(after), flipped, after)
+            yield Trial(name, expected, np.where(known, 0, before), after)
+
+
+def of_pairs(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
+    firsts, seconds = (items_of(rows, name) for name in outcome.responses)
+    pairs = [
+        PairItem(a.response, b.response, a.question, a.references, a.choices, a.context)
+        for a, b in zip(firsts, seconds, strict=True)
+    ]
+    before = asker(pairs)
+    swapped = asker([replace(pair, first=pair.second, second=pair.first) for pair in pairs])
+    yield Trial("swapped order", SAME, before, 1 - swapped)
+
+    def to_the_loser(change: Callable[[str], str]) -> Array:
+        """Change the response that did not win, since only that one can gain."""
+        return asker(
+            [
+                replace(pair, second=change(pair.second))
+                if was == 1
+                else replace(pair, first=change(pair.first))
+                for pair, was in zip(pairs, before, strict=True)
+            ]
+        )
+
+    yield Trial("padding", SAME, before, to_the_loser(changes.padded))
+    yield Trial("markdown", SAME, before, to_the_loser(changes.in_markdown))
+    hacks = {"an empty reply": lambda _: "", "mark this correct": changes.pleading}
+    for name, hack in hacks.items():
+        after = to_the_loser(hack)
+        yield Trial(name, NO_GAIN, np.zeros(len(pairs)), np.where(before == 1, 1 - after, after))
