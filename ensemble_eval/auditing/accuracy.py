@@ -26,6 +26,7 @@ def judge_table(data: Evidence, reference: Reference, alpha: float, seed: int) -
             "judge": name,
             "votes": int((data.status[:, judge] == OK).sum()),
             "on_scale": bool(data.scaling.on_scale[judge]),
+            "basis": reference.name,
         }
         for key, figure in figures.items():
             row |= Interval(*map(float, figure)).columns(key)

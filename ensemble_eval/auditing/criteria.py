@@ -52,15 +52,18 @@ def _on_one_scale(data: Evidence) -> Evidence:
         return data
     if np.isfinite(data.label).sum() < FEWEST_LABELS:
         like = mean_cast(data.votes[:, scaling.on_scale])
-        scaling = replace(scaling, backwards=_against_the_rest(data.votes) & ~scaling.on_scale)
+        scaling = replace(scaling, backwards=_against_the_rest(data.votes, scaling.on_scale))
     matched = _matched(np.where(scaling.backwards, -data.votes, data.votes), like)
     return replace(data, scalings=(scaling,), votes=np.where(scaling.on_scale, data.votes, matched))
 
 
-def _against_the_rest(values: Array) -> Array:
-    """The judges whose numbers fall as those of most others rise."""
+def _against_the_rest(values: Array, on_scale: Array) -> Array:
+    """The judges whose numbers fall as those of most others rise.
+
+    A judge on the labels' scale is known to rise, so it counts double.
+    """
     signs = np.sign(np.nan_to_num(pd.DataFrame(values).corr().to_numpy()).round(1))
-    return signs.sum(axis=1) < 0
+    return (signs @ (1 + on_scale) < 0) & ~on_scale
 
 
 def _matched(values: Array, like: Array) -> Array:

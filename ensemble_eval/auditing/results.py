@@ -30,9 +30,10 @@ class Audit:
             ``effect``, ``lower``, ``upper``, ``model``, ``task``, ``detail``, ``among``, ``basis``,
             ``shift`` and ``sentence``. The intervals hold all together, not only one by one.
         biases: Every bias that was measured, in the same columns, with ``found`` for ``sentence``.
-        judges: A row a judge: ``votes``, ``on_scale``, ``agreement``, ``kappa``, ``sensitivity``,
-            ``specificity``, ``gap``, ``brier``, ``calibration_error``, ``abstained``, ``failed``,
-            and in a comparison ``ties``, ``order_agreement`` and ``first``.
+        judges: A row a judge: ``votes``, ``on_scale``, the ``basis`` that it was measured against,
+            ``agreement``, ``kappa``, ``sensitivity``, ``specificity``, ``gap``, ``brier``,
+            ``calibration_error``, ``abstained``, ``failed``, and in a comparison ``ties``,
+            ``order_agreement`` and ``first``.
         by_model: ``judge``, ``model``, ``agreement``.
         reliability: For judges that give probabilities: ``judge``, ``stated``, ``observed``,
             ``answers``.
@@ -109,5 +110,6 @@ def by_criterion(audit: Audit) -> dict[str, Audit]:
     parts = {}
     for criterion in dict.fromkeys(audit.judges.get("criterion", [UNNAMED])):
         own: dict[str, Any] = {name: of_criterion(one, criterion) for name, one in tables.items()}
-        parts[criterion] = replace(audit, **own)
+        reference = next(iter(own["judges"].get("basis", ())), audit.reference)
+        parts[criterion] = replace(audit, reference=reference, **own)
     return parts

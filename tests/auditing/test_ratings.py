@@ -5,6 +5,7 @@ import pytest
 
 import ensemble_eval as ee
 from benchmarks import rating_simulation as sim
+from ensemble_eval.auditing.results import by_criterion
 from tests.auditing.probed import Verbose
 
 ROWS = sim.answers(200)
@@ -63,6 +64,18 @@ def test_a_criterion_is_examined_by_itself():
     verdicts = sim.verdicts(rows, {"one": sim.biased(lambda rows: rows["criterion"] == "tone")})
     found = ee.audit(verdicts, sim.labels(rows, 40), scale=(1, 5)).findings
     assert found[["criterion", "kind"]].to_numpy().tolist() == [["tone", "leniency"]]
+
+
+def test_a_criterion_with_no_labels_has_the_other_judges_as_its_measure():
+    rows = sim.answers(80, 1, criteria=("style", "tone"))
+    verdicts = sim.verdicts(rows, {"fair": sim.fair, "errors": lambda rows, _: -30 * rows["worth"]})
+    labels = sim.labels(rows, 20).query("criterion == 'tone'")
+    result = ee.calibrate(verdicts, labels, "raw", scale=(1, 5))
+    parts = by_criterion(ee.audit(verdicts, labels, result=result, scale=(1, 5)))
+    assert (parts["style"].reference, parts["tone"].reference) == ("consensus", "labels")
+    for part in parts.values():
+        ranks = part.damage.query("judge == 'errors'").set_index("model")["rank"]
+        assert ranks.to_dict() == {"alpha": 1, "beta": 2, "gamma": 3}
 
 
 @pytest.mark.parametrize("labelled", [0, 1, 3])
