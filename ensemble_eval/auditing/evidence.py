@@ -63,7 +63,7 @@ class Evidence:
     status: Array
     """(rows, judges, orders). A score has one order, ``NO_ORDER``."""
     ballots: Array
-    """(rows, judges, orders): the outcome's ``decisions``, and NaN where no vote was cast."""
+    """(rows, judges, orders): what each verdict comes down on, and NaN where no vote was cast."""
     votes: Array
     """(rows, judges): the mean of a judge's ballots, so that both orders are one judge."""
     stated: Array
@@ -204,6 +204,6 @@ def _ballots(
     ballots, stated = np.full(shape, np.nan), np.full(shape, np.nan)
     failed = (verdicts["status"] == "failed").to_numpy(bool)
     status[row, judge, order] = np.select([failed, np.isnan(value)], [FAILED, ABSTAINED], OK)
-    ballots[row, judge, order] = outcome.decisions(value)
+    ballots[row, judge, order] = outcome.called(value)
     stated[row, judge, order] = said
     return status, ballots, stated

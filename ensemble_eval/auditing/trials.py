@@ -36,7 +36,7 @@ class Asker:
         self, judge: Any, record: JudgeRecord, outcome: Outcome, advance: Callable[[int], None]
     ) -> None:
         self._judge, self.record, self._advance = judge, record, advance
-        self._decide = majority if record.by_correctness else outcome.decisions
+        self._decide = majority if record.by_correctness else outcome.called
         self.cost, self.failures = 0.0, 0
 
     def __call__(self, items: Sequence[Item | PairItem | None]) -> Array:

@@ -152,8 +152,8 @@ class Outcome(ABC):
         """Verdicts as numbers: the judge's probability, wherever it stated one."""
         return self.numbers(verdicts["verdict"])
 
-    def decisions(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """What such numbers decide: a probability counts as the side of a half that it is on."""
+    def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The value that each probability, or mean of opinions, comes down on."""
         return majority(values)
 
     def turned(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -83,7 +83,7 @@ class Rating(Outcome):
         cell = pd.DataFrame({"label": [text], "criterion": [criterion]}, index=[None])
         return float(self.sheet_labels(cell, Source("Not a rating")).iloc[0])
 
-    def decisions(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values
 
     def stream(
