@@ -8,6 +8,7 @@ from ensemble_eval.cli.tables import Columns, figures, fits, header, intervals, 
 from ensemble_eval.estimation.boards import Board, main_boards, rank_range, winners_first
 from ensemble_eval.estimation.results import Result, outcome_in
 from ensemble_eval.views.conclusion.api import narrowing
+from ensemble_eval.views.conclusion.coverage import share_judged
 
 _MOST_OF_THE_ROWS = 0.9
 _FEW_ROWS = 12
@@ -165,8 +166,10 @@ def _interval_header(level: float) -> str:
 
 def _scores(result: Result, rows: pd.DataFrame, full: bool) -> Columns:
     unchecked = (rows["basis"] == "unchecked").any() or not result.judges
-    columns: Columns = {
-        "raw": figures(rows["raw"]),
+    columns: Columns = {"raw": figures(rows["raw"])}
+    if result.judges and ((judged := share_judged(result, rows)) < _MOST_OF_THE_ROWS).any():
+        columns["judged"] = figures(judged, ".0%")
+    columns |= {
         "estimate" if unchecked else "corrected": figures(rows["estimate"]),
         _interval_header(result.level): intervals(rows),
         f"{outcome_in(result).words.row}s": figures(rows["answers"], ",.0f"),

@@ -16,6 +16,7 @@ from ensemble_eval.run.pipeline import Evaluation
 from ensemble_eval.run.prospects import Step
 from ensemble_eval.store import Run
 from ensemble_eval.views.conclusion import Conclusion
+from ensemble_eval.views.conclusion.coverage import share_judged
 
 _EXAMPLES = 5
 _MOST_MISGRADED = 1000
@@ -73,6 +74,8 @@ def as_document(
     document["warnings"] = list(dict.fromkeys([*console.warned(), *result.warnings]))
     document["complete"] = not evaluation.run.database.get("unfinished")
     document["work"] = [asdict(one) for one in evaluation.work]
+    cells = result.estimates.filter(evaluation.run.keys)
+    document["judged"] = records(cells.assign(share=share_judged(result, cells)))
     document["conclusion"] = {
         **{part: getattr(conclusion, part) for part in ("headline", "lead", "gaps", "trust")},
         "next_step": conclusion.step.text,

@@ -6,7 +6,9 @@ stored on it stays there, and is read as if it were on the row that has the same
 
 import pandas as pd
 
+from ensemble_eval import attachments
 from ensemble_eval.store import Run
+from ensemble_eval.store.rows import read_attachments
 
 _TEXTS = ["text", "text_b"]
 _ASKED = "SELECT row FROM labels UNION SELECT row FROM picks"
@@ -42,7 +44,7 @@ def _successors(run: Run, rows: pd.Series) -> pd.DataFrame:
     kin = left.merge(wanted[systems].drop_duplicates())
     old, new = (t.loc[t["blank"] == "", [*systems, *_TEXTS]].drop_duplicates() for t in (kin, now))
     shared = old.merge(new, on=_TEXTS, suffixes=suffixes).groupby([*former, *systems]).size()
-    found = wanted.merge(now, on=alike, suffixes=suffixes)
+    found = _with_the_same_attachments(run, wanted.merge(now, on=alike, suffixes=suffixes))
     found = found.merge(shared.rename("shared").reset_index(), how="left")
     same = pd.DataFrame({key: found[key] == found[f"{key}_was"] for key in run.keys})
     found = found.assign(
@@ -63,3 +65,12 @@ def _successors(run: Run, rows: pd.Series) -> pd.DataFrame:
             taken.add((row, *system))
     table = pd.DataFrame(moves.values(), list(moves), ["row", "turned"])
     return table.astype({"row": int, "turned": bool})
+
+
+def _with_the_same_attachments(run: Run, found: pd.DataFrame) -> pd.DataFrame:
+    """The same words about another image are another answer."""
+    rows = pd.concat([found["row_was"], found["row"]]).drop_duplicates()
+    attached = dict(zip(rows, read_attachments(run.database, rows), strict=True))
+    pairs = zip(found["row_was"], found["row"], strict=True)
+    agreeing = [attachments.agree(attached[was], attached[now]) for was, now in pairs]
+    return found[pd.Series(agreeing, found.index, dtype=bool)]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import dealing, log, sheets
 from ensemble_eval.messages import Tell
@@ -119,6 +120,9 @@ def shown(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
     index = picks[["row"]].merge(run.index())
     table = rows.read_columns(run.database, index, text=True)
     table = table.assign(ticket=picks["ticket"].tolist(), choices=table["choices"].map(_lettered))
+    # A rater must know which image or document a question is about.
+    beside = zip(table["context"], attachments.as_shown(table), strict=True)
+    table["context"] = ["\n\n".join(filter(None, parts)) for parts in beside]
     names = list(run.outcome.responses)
     table.loc[picks["swapped"].to_numpy(), names] = run.outcome.turned(table)[names]
     return table

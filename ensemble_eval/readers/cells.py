@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.attachments import described
+
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
 _ESCAPE = re.compile(
     r"""\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'"nrtbf/])"""
@@ -62,6 +64,20 @@ def as_question(value: Any) -> str:
         if asked:
             return as_message(asked[-1])
     return as_message(value)
+
+
+def beside_question(value: Any) -> str:
+    """What ``as_question`` leaves out of the user's turns: earlier ones, and images or files."""
+    if not isinstance(value, list | tuple | np.ndarray):
+        return ""
+    turns = [turn for turn in value if isinstance(turn, dict)]
+    asked = [
+        turn.get("content") for turn in turns if str(turn.get("role")).lower() in ("user", "human")
+    ]
+    *earlier, last = asked or [[turn for turn in turns if "role" not in turn]]
+    parts = last if isinstance(last, list | tuple | np.ndarray) else []
+    media = [part for part in parts if isinstance(part, dict) and part.get("type") != "text"]
+    return described([*earlier, *media])
 
 
 def as_passage(value: Any, *, written_out: bool = False) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import listing, shown
-from ensemble_eval.readers import raters, ratings, values
+from ensemble_eval.readers import cures, raters, ratings, values
 from ensemble_eval.readers.rubric import Rubric, Scale
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS
@@ -31,6 +31,8 @@ class Schema:
     fields: Mapping[str, str]
     rubric: Rubric | None = None
     """Its labels and verdicts are ratings."""
+    grades_suffice: bool = False
+    """Answers with no reference need no response either, if the user names a column of grades."""
 
     def rated(self, scale: Scale | None) -> "Schema":
         """The same table of ratings, if there is a scale."""
@@ -62,16 +64,21 @@ class Schema:
             return ratings.labels(table, name, self.rubric, source)
         if self.rubric:
             return ratings.verdicts(table[name], source)
-        return (values.labels if name == "label" else values.verdicts)(table[name], source)
+        if name != "label":
+            return values.verdicts(table[name], source)
+        header = source.headers.get(name, name)
+        return values.labels(table[name], source, lambda: cures.for_labels(table, header))
 
-    def names(self, field: str) -> list[str]:
-        return [field, *self.fields[field].split()]
+    def names(self, field: str, rarer: bool = False) -> list[str]:
+        others = _RARER.get(field, []) if rarer and "response" in self.fields else []
+        return [field, *self.fields[field].split(), *others]
 
     def known(self, columns: Mapping[str, str]) -> set[str]:
         """Every header that this kind of table recognises, in plain form."""
-        own = {name for field in self.fields for name in self.names(field)}
+        own = {name for field in self.fields for name in self.names(field, rarer=True)}
         own |= set(map(plain, self.rubric.names if self.rubric else ()))
-        return own | {"answer"} | {plain(name) for name in columns.values() if name}
+        named = {plain(name) for given in columns.values() for name in (given, *given.split("+"))}
+        return own | {"answer"} | named - {""}
 
 
 class Header:
@@ -97,6 +104,7 @@ _QUESTION = {
 }
 _ANSWER = {**_QUESTION, "model": "model_name model_id generator", "repeat": "repetition trial"}
 _PAIR = {**_QUESTION, "model_a": "model_1 generator_1", "model_b": "model_2 generator_2"}
+GRADES = ("label", "verdict")
 INDEXES = ("index_from_0", "index_from_1")
 """Columns that hold the reference as the number of its choice."""
 _TEXT = {
@@ -107,11 +115,18 @@ _TEXT = {
     "ideal answers ground_truths",
     "choices": "options",
     "context": "passage retrieved_contexts contexts",
+    "attachment": "",
 }
 _RESPONSE = (
     "prediction output completion generation pred model_output model_response model_answer "
     "llm_output generated_text predicted_answer actual_output responses predictions multi_responses"
 )
+# These count only in a table that has no commoner name for its response.
+_RARER = {
+    "response": ["outputs", "generated_answer", "generated_response", "llm_response", "llm_answer"],
+    "references": ["golden_answer", "golden_answers", "true_answer"],
+    "question": ["inputs"],
+}
 _LABEL = {"label": "human_label human", "probability": "", "rater": ""}
 _VERDICT = {
     "judge": "judge_name grader evaluator scorer",
@@ -176,7 +191,7 @@ _FIELDS = {
     field
     for schema in (ANSWERS, VERDICTS.rated(Rubric()), LABELS, PAIRS, PAIR_VERDICTS, PAIR_LABELS)
     for field in schema.fields
-}
+} | {"records"}
 # A wrong guess at one of these would change the scores, so two candidates are an error.
 _NEVER_GUESSED = {"response", "references", "label"}
 
@@ -241,14 +256,18 @@ def find_columns(
                 f"{source.name}: --columns names {shown(columns[field])}, "
                 f"but the columns are {listing(headers)}."
             )
+    usual = "response" not in schema.fields or "response" in found
+    usual = usual or not free.keys().isdisjoint(schema.names("response"))
+    usual = usual or ("answer" in free and not free.keys().isdisjoint(schema.names("references")))
     for field in schema.fields:
         if field in found or columns.get(field) == "":
             continue
         names = [name for name in schema.names(field) if name in free]
+        names = names or [name for name in schema.names(field, rarer=not usual) if name in free]
         if len(names) > 1 and names[0] != field and field in _NEVER_GUESSED:
             raise source.error(
                 f"each of {listing(names)} could be the {field}. "
-                f"Say which, as in --columns {field}={names[0]}."
+                f"Say which: {' or '.join(f'--columns {field}={name}' for name in names)}."
             )
         if names:
             found[field] = take(names[0])
@@ -281,10 +300,15 @@ def rename(
         headers = list(table.columns)
         found = find_columns(headers, schema, columns, source)
     for field in schema.required:
-        if field not in found:
-            others = [place for place, name in enumerate(headers) if name not in found.values()]
-            hint = _about_ratings(table.iloc[:, others], schema) if field == "label" else ""
-            raise missing_column(field, headers, source, hint)
+        graded = any(plain(columns.get(name) or "?") in map(plain, headers) for name in GRADES)
+        if field in found or (schema.grades_suffice and graded and "references" not in found):
+            continue
+        places = [place for place, name in enumerate(headers) if name not in found.values()]
+        others = table.set_axis(headers, axis="columns").iloc[:, places]
+        hint = _about_ratings(others, schema) if field == "label" else ""
+        if field == "response":
+            hint = cures.for_response(others, "references" in found)
+        raise missing_column(field, headers, source, hint)
     if columns.get("rater") and "label" in found and "rater" not in found and schema.required:
         source.warn(f"it has no column {shown(columns['rater'])}, so its labels name no rater.")
     source.headers = found

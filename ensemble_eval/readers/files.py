@@ -11,13 +11,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-import chardet
+from bs4 import UnicodeDammit
 
+from ensemble_eval.errors import InputError
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.source import Source
 
-# With all its encodings to choose from, chardet misreads short Windows-1252 files.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Latin-1 fits any bytes, and so keeps the library from asking whichever detector is installed.
+_TRIED = ["utf-8", "cp1252", "latin-1"]
+# The codecs that also take off a byte-order mark. Any other text is held to UTF-8.
+_CODECS = {
+    **dict.fromkeys(["utf-16le", "utf-16be"], "utf-16"),
+    **dict.fromkeys(["utf-32le", "utf-32be"], "utf-32"),
+    "cp1252": "cp1252",
+}
 
 
 class File:
@@ -58,7 +65,7 @@ class File:
         if "\0" in re.split("[\r\n]", head[:200])[0] or self._start.startswith(b"\x80"):
             raise self.source.error(
                 "this is not a format that can be read. Save it as JSONL, JSON, CSV, TSV, "
-                "xlsx or Parquet, gzipped or not."
+                "xlsx or Parquet, gzipped or not. UTF-16 needs its byte-order mark."
             )
         if head.startswith("{") or "".join(head[:200].split()).startswith(("[{", "[]")):
             return "json"
@@ -109,9 +116,27 @@ class File:
         with self.seekable() as data, zipfile.ZipFile(data) as archive:
             yield archive
 
-    def text(self) -> IO[str]:
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
         """The text. Only CR and LF end a line: U+2028 and its like are part of an answer."""
-        return io.TextIOWrapper(self.binary(), self._encoding, newline="")
+        try:
+            with self._decoded("strict") as text:
+                yield text
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.source.name}, line {self._damaged_line()}: the byte "
+                f"0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}. "
+                "Retype that character or, if the whole file is in another encoding, save it as "
+                "UTF-8."
+            ) from None
+
+    def _decoded(self, errors: str) -> IO[str]:
+        return io.TextIOWrapper(self.binary(), self._encoding, errors, newline="")
+
+    def _damaged_line(self) -> int:
+        with self._decoded("replace") as marked, self._decoded("backslashreplace") as spelled:
+            lines = enumerate(zip(marked, spelled, strict=True), 1)
+            return next((number for number, (one, other) in lines if one != other), 1)
 
     def lines(self) -> Iterator[str]:
         with self.text() as text:
@@ -128,16 +153,29 @@ class File:
             with self.guard(), self.path.open("rb") as raw, gzip.open(raw) as data:
                 while data.read(1 << 22):
                     limits.check_expansion(data.tell(), raw.tell(), self.source)
-        sample = self._read(limits.ENCODING_SAMPLE)
-        found = chardet.detect(
-            sample,
-            max_bytes=limits.ENCODING_SAMPLE,
-            include_encodings=_ENCODINGS,
-            compat_names=False,
-        )["encoding"]
-        if found == "cp1252" and not sample.isascii():
+        sample = self._sample()
+        found = UnicodeDammit(sample, user_encodings=_TRIED).original_encoding
+        if found == "cp1252":
+            if _is_damaged_utf8(sample):
+                return "utf-8-sig"  # and reading stops at the damage
             self.source.warn(
-                "it is not valid UTF-8 and was read as Windows-1252. If it is damaged or in "
-                "another encoding, its accents are now wrong: save it as UTF-8."
+                "it is not valid UTF-8 and was read as Windows-1252. If it is in another "
+                "encoding, its accents are now wrong: save it as UTF-8."
             )
-        return "utf-8" if found in (None, "ascii") else str(found)
+        return _CODECS.get(found or "", "utf-8-sig")
+
+    def _sample(self) -> bytes:
+        """The start of the file, up to a point that is not inside a character."""
+        with self.guard(), self.binary() as data:
+            parts = [data.read(limits.ENCODING_SAMPLE), data.read(4)]
+            while not parts[-1].isascii() and len(parts) < 1 << 16:
+                parts.append(data.read(4))
+        return b"".join(parts)
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """Nearly any bytes pass for Windows-1252, whose accents are UTF-8 only by a rare chance."""
+    text = sample.decode(errors="replace")
+    stray = text.count("\ufffd")
+    sound = len(text) - stray - len(text.encode("ascii", errors="ignore"))
+    return 4 * sound > stray

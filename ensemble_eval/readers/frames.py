@@ -5,12 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from ensemble_eval.messages import shown
 from ensemble_eval.readers.columns import Header, Schema, find_columns, rename
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.grids import delimited_frames, sheet_frames
 from ensemble_eval.readers.label_studio import flattened
+from ensemble_eval.readers.nesting import unnested
 from ensemble_eval.readers.parquet import parquet_frames
 from ensemble_eval.readers.records import batches, frame, json_records
+from ensemble_eval.readers.shapes import by_model, check_keys, copied_answer, without_totals
 from ensemble_eval.readers.wide import check_stray_labels
 
 
@@ -22,8 +25,15 @@ def table_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
     else:
         read = sheet_frames if file.kind == "zip" else delimited_frames
         tables = read(file, Header(schema, columns))
-    for table in tables:
-        table = rename(_with_nested(table, columns), schema, columns, file.source)
+    for number, given in enumerate(tables):
+        given, named = by_model(_with_nested(given, columns), columns, file.source)
+        table = rename(given, schema, named, file.source)
+        if not number and (copy := copied_answer(table, named, file.source)):
+            columns = {**columns, copy: ""}
+            file.source.notes.remove(f"{copy} from the column {shown(file.source.headers[copy])}")
+            table = rename(given, schema, {**named, copy: ""}, file.source)
+        check_keys(table, schema, file.source)
+        table = without_totals(table, file.source) if schema.required else table
         if "label" in table and "label" in schema.fields and not file.source.has_lists:
             check_stray_labels(table, schema, file.source)
         yield table
@@ -39,18 +49,17 @@ def whole_table(file: File, schema: Schema, columns: Mapping[str, str]) -> pd.Da
 
 def _json_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     names: dict[str, None] = {}
-    rows = json_records(file, unwrap=True)
+    rows = unnested(json_records(file), schema, columns, file.source)
     # A user who reaches into the export by paths gets it as it is.
     if not any(name.startswith(("data.", "annotations.")) for name in columns.values()):
-        rows = flattened(rows, columns.get("label", ""), file.source)
+        rows = flattened(rows, columns.get("label", ""), schema.rubric, file.source)
     for numbers, records in batches(rows):
         table = frame(numbers, records, file.source)
         # Records may leave keys out, but a chunk must not lose a column that earlier ones had.
         names |= dict.fromkeys(table.columns)
         table = table.assign(**{name: None for name in names if name not in table})
-        response = find_columns(
-            list(_with_nested(table, columns)), schema, columns, file.source
-        ).get("response")
+        whole, named = by_model(_with_nested(table, columns), columns, file.source)
+        response = find_columns(list(whole), schema, named, file.source).get("response")
         if response in names and table[response].isna().any():
             for number, record in zip(numbers, records, strict=True):
                 if response not in record:
@@ -64,7 +73,7 @@ def _json_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
 
 def _with_nested(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     """Add the columns that ``--columns`` names by a path, such as ``output.choices.0.text``."""
-    for name in columns.values():
+    for name in (name for given in columns.values() for name in given.split("+")):
         top, *path = name.split(".")
         if path and name not in table and top in table:
             cells = [_follow(cell, path) for cell in table[top]]

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ensemble_eval.errors import InputError
@@ -11,8 +12,9 @@ from ensemble_eval.messages import listing
 from ensemble_eval.readers.columns import OtherTableError
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs import detect
-from ensemble_eval.readers.logs.log import Log, laid_out
+from ensemble_eval.readers.logs.log import Log, Setup, laid_out
 from ensemble_eval.readers.source import Source
+from ensemble_eval.readers.variants import settings_of, suffixes
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -27,7 +29,18 @@ class Input:
     """What tells this file from the others, for rows that name no model or judge."""
     task: str = ""
     """A name for the log's task, where another harness has a task of the same name."""
+    variant: str = ""
+    """What to add to the model's name, where its runs differ in their settings."""
 
+    @cached_property
+    def setup(self) -> Setup:
+        if not (self.log and self.log.setup):
+            return Setup()
+        with laid_out(self.file):
+            setup = self.log.setup(self.file)
+            return Setup(settings_of(setup.settings), setup.shortfall)
+
+    @cached_property
     def identity(self) -> tuple[str, ...]:
         if not (self.log and self.log.identity):
             return ()
@@ -43,18 +56,22 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def find_inputs(
-    paths: Paths, noun: str, check: Callable[[Input], object]
+    paths: Paths,
+    noun: str,
+    check: Callable[[Input], object],
+    has_references: Callable[[Input], bool] = lambda _: False,
 ) -> tuple[list[Input], list[Source]]:
     """The inputs, and the folders, which may have something to say about what they left out.
 
     ``check`` raises ``OtherTableError`` at a file that holds something else than ``noun``.
+    Such a file is kept if it ``has_references`` for a log in its folder that has none.
     """
     inputs: dict[Path, Input] = {}
     folders = []
     for path in as_paths(paths):
         if path.is_dir():
             folders.append(Source(str(path)))
-            found = _in_folder(path, folders[-1], noun, check)
+            found = _in_folder(path, folders[-1], noun, check, has_references)
         else:
             found = [_input(path)]
         for one in found:
@@ -83,22 +100,31 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 
 def _in_folder(
-    folder: Path, source: Source, noun: str, check: Callable[[Input], object]
+    folder: Path,
+    source: Source,
+    noun: str,
+    check: Callable[[Input], object],
+    has_references: Callable[[Input], bool],
 ) -> list[Input]:
     candidates = [_input(path) for path in files_in(folder)]
     twins = {one.log.twin(one.file) for one in candidates if one.log and one.log.twin}
     candidates = [one for one in candidates if one.file.path.resolve() not in twins]
     # Harnesses write summaries and settings as JSON beside their logs.
     among_logs = any(one.log for one in candidates)
+    bare = any(one.log and one.log.takes_references for one in candidates)
     found, skipped = [], []
     for one in candidates:
         name = str(one.file.path.relative_to(folder))
         companion = among_logs and not one.log and ".json" in one.file.path.suffixes
         try:
             check(one)
-            found.append(one)
+            if not (companion and one.file.source.unnested):  # a summary may repeat the samples
+                found.append(one)
         except OtherTableError:
-            skipped += [] if companion else [name]
+            if bare and not one.log and has_references(one):
+                found.append(one)
+            elif not companion:
+                skipped.append(name)
         except InputError:
             if not companion:
                 raise
@@ -111,22 +137,37 @@ def _in_folder(
 
 
 def _latest(inputs: list[Input], folder: Path, source: Source) -> list[Input]:
-    """Of several runs of one model on one task, the last. Their names hold their times."""
+    """Of several like runs of one model on one task, the last that is whole, if one is."""
     runs: dict[object, Input] = {}
-    older = []
-    for one in sorted(inputs, key=lambda one: (one.file.path.name, one.file.path)):
-        key = one.identity() or one.file.path
-        if key in runs:
-            older.append(str(runs[key].file.path.relative_to(folder)))
-        runs[key] = one
-    if older:
-        source.warn(
-            f"left out {listing(older, 3, width=200)}, as a later run has the same task and model."
-        )
+    left: dict[str, list[str]] = {}
+    # The files' names hold their times.
+    for one in sorted(inputs, key=lambda one: (one.file.path.name, one.file.path), reverse=True):
+        key = (one.identity or one.file.path, *sorted(one.setup.settings.items()))
+        if (kept := runs.setdefault(key, one)) is one:
+            continue
+        why = "a later run has the same task and model"
+        if kept.setup.shortfall and not one.setup.shortfall:
+            runs[key], one = one, kept
+            why = f"{one.setup.shortfall}, and an earlier run is whole"
+        left.setdefault(why, []).insert(0, str(one.file.path.relative_to(folder)))
+    for why, names in left.items():
+        source.warn(f"left out {listing(names, 3, width=200)}, as {why}.")
     return sorted(runs.values(), key=lambda one: one.file.path)
 
 
+def _name_variants(inputs: list[Input]) -> None:
+    models: dict[tuple[str, str], list[Input]] = {}
+    for one in inputs:
+        if one.log and one.identity:
+            models.setdefault((one.log.harness, one.identity[2]), []).append(one)
+    for runs in models.values():
+        named = suffixes([(one.identity[1], one.setup.settings) for one in runs])
+        for one, suffix in zip(runs, named, strict=True):
+            one.variant = suffix
+
+
 def tell_apart(inputs: list[Input]) -> None:
+    _name_variants(inputs)
     if len(inputs) < 2:
         inputs[0].name = ""
         return
@@ -142,7 +183,7 @@ def tell_apart(inputs: list[Input]) -> None:
     else:
         names = [str(one.file.path) for one in inputs]
     # Two harnesses number the questions of a task differently, so their tasks must not merge.
-    identities = [one.identity()[:2] for one in inputs]
+    identities = [one.identity[:2] for one in inputs]
     harnesses = Counter(identity[1] for identity in set(identities) if identity)
     for one, name, identity in zip(inputs, names, identities, strict=True):
         one.name = name

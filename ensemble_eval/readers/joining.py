@@ -6,8 +6,8 @@ import pandas as pd
 
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers import values
-from ensemble_eval.readers.columns import QUESTIONS
-from ensemble_eval.readers.frames import whole_table
+from ensemble_eval.readers.columns import QUESTIONS, OtherTableError
+from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input
 from ensemble_eval.readers.keys import check_unique
 from ensemble_eval.readers.source import Source
@@ -48,6 +48,15 @@ class References:
                 f"the score leaves out {counted(len(missing), 'question')} with no answer "
                 f"({listing(missing, 3)})."
             )
+
+
+def has_references(columns: Mapping[str, str], one: Input) -> bool:
+    """Whether a file is a table of ids and references."""
+    try:
+        with one.file.guard():
+            return "references" in next(table_frames(one.file, QUESTIONS, columns), ())
+    except OtherTableError:
+        return False
 
 
 def _questions(one: Input, columns: Mapping[str, str]) -> pd.DataFrame:

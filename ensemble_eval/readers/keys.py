@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import values
@@ -91,7 +92,8 @@ class Ledger:
             for name in ("question", "context", "choices", "references")
             if name in table
         ]
-        ids = [question_id(*question) for question in zip(*parts, strict=True)]
+        beside = attachments.of_questions(table)
+        ids = [question_id(*question) for question in zip(*parts, beside, strict=True)]
         if (blank := (table["question"] == "").to_numpy()).any():
             # Blank questions that share a reference need not be one question.
             by = group.assign(id=ids, repeat=table.get("repeat", ""))[blank].astype(str)
@@ -116,6 +118,7 @@ class Ledger:
     def ids_by_rater(self, table: pd.DataFrame, system: Sequence[str]) -> pd.DataFrame:
         """As ``invent_ids``, but an answer that stands once for each of its raters has one id."""
         texts = table[table.columns.intersection(["task", "repeat", *system, *TEXTS])].map(str)
+        texts = texts.assign(attachments=attachments.of_rows(table))
         turn = self._occurrences(texts.assign(rater=values.text(table["rater"])))
         answers = pd.util.hash_pandas_object(texts.assign(turn=turn), index=False)
         new = ~answers.duplicated().to_numpy() & [one not in self._ids for one in answers.tolist()]

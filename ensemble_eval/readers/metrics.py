@@ -20,6 +20,13 @@ _RAGAS_METRICS = {
 }
 
 
+def is_a_tools_metric(judge: str) -> bool:
+    """Whether a judge is called ``TOOL:METRIC``, as against a name of the user's own."""
+    tool, _, metric = judge.partition(":")
+    tools = {"harness", _RAGAS, *(log.harness for log in known_logs() if log.harness)}
+    return tool in tools and bool(metric)
+
+
 def with_ragas_metrics(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
     """Ragas writes a plain table, with a column of numbers for each metric."""
     headers = set(map(plain, source.headers.values()))
@@ -41,17 +48,20 @@ def with_ragas_metrics(table: pd.DataFrame, schema: Schema, source: Source) -> p
     return table.rename(columns={name: f"{RECORDED}{_RAGAS}:{name}" for name in metrics})
 
 
-def with_own_ratings(
+def with_own_grades(
     table: pd.DataFrame, schema: Schema, source: Source, chosen: str
 ) -> pd.DataFrame:
-    """A column of ratings beside the answers may be a person's or a judge's, so the user says."""
-    if not schema.rubric:
+    """A column of grades beside the answers may be a person's or a judge's, so the user says."""
+    if schema.paired:
         return table
     others = [name for name in other_columns(table, schema) if not name.startswith(RECORDED)]
-    judges = {name: RECORDED + name for name in others if chosen and plain(name) == plain(chosen)}
+    wanted = "verdict" if "+" in chosen and "verdict" in table else plain(chosen)
+    judges = {name: RECORDED + name for name in others if chosen and plain(name) == wanted}
     for name in others:
         if name in judges:
             source.note(f"a judge from the column {shown(name)}")
+        elif not schema.rubric:
+            continue
         elif ratings.named(name, schema.rubric.names):
             source.note(f"to use {shown(name)} as labels, give this file with --labels too")
         elif plain(name).endswith(("rating", "score", "grade")) and holds_votes(
@@ -70,9 +80,8 @@ def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataF
     A metric rates the criterion of its name. Where people rate something else, it is a judge of
     that. ``labelled`` says that the answers have labels that name no criterion.
     """
-    tools = {_RAGAS, *(log.harness for log in known_logs() if log.harness)}
     parts = {judge: judge.partition(":")[::2] for judge in votes["judge"].unique()}
-    metrics = {judge: metric for judge, (tool, metric) in parts.items() if tool in tools and metric}
+    metrics = {judge: metric for judge, (_, metric) in parts.items() if is_a_tools_metric(judge)}
     if not metrics or "criterion" in votes:
         return votes
     own = {

@@ -10,7 +10,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers.raters import mean_labels, names_in
 from ensemble_eval.readers.streaming import Chunk
-from ensemble_eval.tables import ANSWER_KEYS, PAIR_KEYS, name_rows
+from ensemble_eval.tables import ANSWER_KEYS, FAILED_ON_FORMAT, PAIR_KEYS, name_rows
 
 _QUESTION = ["task", "id"]
 _OF_ONE_ANSWER = ["model", "repeat", "response", "length", "label", "probability", "extracted"]
@@ -41,6 +41,7 @@ def pair_answers(chunks: list[Chunk], baseline: str | None, correctness: bool) -
     scores = None
     if scored and correctness:
         scores = pd.concat(scored).drop_duplicates().merge(answers[ANSWER_KEYS])
+        scores = _without_format_failures(scores, answers)
     by_model = {model: own.set_index(_QUESTION) for model, own in answers.groupby("model")}
     met: dict[str, set[tuple[str, str]]] = {model: set() for model in models}
     rivals = list(combinations(models, 2))
@@ -80,6 +81,16 @@ def _unpaired(
     return [(model, other, task, int(count)) for task, count in tasks.value_counts().items()]
 
 
+def _without_format_failures(scores: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """An answer in another form than the harness asks for is not the worse answer."""
+    if FAILED_ON_FORMAT not in answers:
+        return scores
+    named = scores[ANSWER_KEYS].merge(answers)[FAILED_ON_FORMAT].fillna("")
+    pairs = zip(scores["judge"], named, strict=True)
+    unread = pd.Series([judge in names.split("\n") for judge, names in pairs], scores.index)
+    return scores.assign(verdict=scores["verdict"].mask(unread))
+
+
 def _once_each(answers: pd.DataFrame) -> pd.DataFrame:
     """An answer that several people labelled has the mean of their labels, or the final one."""
     if not {"rater", "label"} <= {*answers}:
@@ -104,7 +115,7 @@ def _pairs(a: pd.DataFrame, b: pd.DataFrame, correctness: bool) -> pd.DataFrame:
             f"the same id ({name_rows(a[differ].reset_index(), _QUESTION)}). Make the ids agree, "
             "or add --columns id= to pair by the question's text."
         )
-    pairs = a.drop(columns=_OF_ONE_ANSWER, errors="ignore").assign(
+    pairs = a.drop(columns=[*_OF_ONE_ANSWER, FAILED_ON_FORMAT], errors="ignore").assign(
         model_a=a["model"], model_b=b["model"], response_a=a["response"], response_b=b["response"]
     )
     if correctness and "label" in a:

@@ -21,6 +21,8 @@ _RATING = re.compile(
     # The meaning of a level may follow, as in "4 - good".
     r"(?:\s*[-–:=(]\s*[^\W\d]\D*)?"
 )
+_FEWEST = 3
+"""Labels, before their range says anything of their scale."""
 _STARS = re.compile("([★⭐]+)☆*")
 _MONTH = "jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz]"
 _DATE = re.compile(rf"\d+[-./]\d+[-./]\d+|\d\d?[-. ]+(?:{_MONTH})$", re.I)
@@ -74,7 +76,15 @@ def labels(table: pd.DataFrame, name: str, rubric: Rubric, source: Source) -> pd
         if values.where(own, _DATE.match).any():
             cure += " A spreadsheet turns 4/5 into a date: type 4 alone."
         parse, allowed = partial(rating, criterion=criterion), partial(_within, criterion)
-        numbers[codes == code] = values.floats(own, parse, allowed, source, cure)
+        given = values.floats(own, parse, allowed, source, cure).rename("label")
+        numbers[codes == code] = given
+        low, high = values.likely_scale(given) or (0, 0)
+        if given.count() >= _FEWEST and 0 < 10 * high <= criterion.high and criterion.low <= low:
+            source.warn(
+                f"every label{named} is from {given.min():g} to {given.max():g}, on a scale of "
+                f"{criterion.scale}. If people rated on another, give it, as in "
+                f"--scale {low}..{high}."
+            )
     return pd.Series(numbers, table.index)
 
 

@@ -152,10 +152,14 @@ class JsonStream:
             self._expect(":")
             yield str(key)
 
-    def skip(self) -> None:
+    def skip(self, opening: bool = True) -> None:
+        """Pass a value, which may be a list of any length or an object of such lists."""
         if self.peek() == "[":
             for _ in self.elements():
                 pass
+        elif self.peek() == "{" and opening:
+            for _ in self.members():
+                self.skip(opening=False)
         else:
             self.value()
 
@@ -175,8 +179,8 @@ def json_stream(file: File) -> Iterator[JsonStream]:
         yield JsonStream(text, file.source.name)
 
 
-def json_records(file: File, unwrap: bool = False) -> Iterator[Numbered]:
-    """The records of JSONL or a JSON list. With ``unwrap``, one object may be a whole table."""
+def json_records(file: File) -> Iterator[Numbered]:
+    """The records of JSONL or a JSON list."""
     source = file.source
     source.has_lists = True
     if _is_json_lines(file):
@@ -191,11 +195,8 @@ def json_records(file: File, unwrap: bool = False) -> Iterator[Numbered]:
         while stream.peek():  # one object, or several printed one after another
             number += 1
             record = stream.value()
-            alone = unwrap and number == 1 and isinstance(record, dict) and not stream.peek()
-            if alone and (rows := _table_in(record)) is not None:
-                yield from ((place, row, 0) for place, row in enumerate(rows, 1))
-            else:
-                yield number, record, stream.last_size
+            source.one_object = number == 1 and not stream.peek()
+            yield number, record, stream.last_size
 
 
 def _is_json_lines(file: File) -> bool:
@@ -209,7 +210,7 @@ def _is_json_lines(file: File) -> bool:
     return len(lines) == 2 and lines[0].rstrip().endswith("}")
 
 
-def _table_in(document: Record) -> list[Any] | None:
+def table_in(document: Record) -> list[Any] | None:
     """The rows of an object that wraps a list of records, or that pandas wrote."""
     names, rows = document.get("columns"), document.get("data")
     if "annotations" in document and isinstance(rows, dict):  # one task of Label Studio

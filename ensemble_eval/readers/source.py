@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.messages import counted
+from ensemble_eval.messages import counted, listing
 
 
 @dataclass
@@ -20,6 +20,10 @@ class Source:
     format: str = ""
     has_lists: bool = False
     """The format can hold a list, so a reference that is a string is never a list written out."""
+    one_object: bool = False
+    """It is JSON that is not a list, so that its one record may be the whole table."""
+    unnested: bool = False
+    """Its records lay under keys, which are now columns."""
     rows: int = 0
     place: tuple[object, int] = (None, 0)
     """The number and the size of the record that a log's reader is at."""
@@ -28,7 +32,16 @@ class Source:
     index_bases: dict[str, int] = field(default_factory=dict)
     """For each task whose references count the choices, where the count starts."""
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    _warnings: list[str] = field(default_factory=list)
+    _missing: dict[tuple[str, str], list[object]] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._warnings + [
+            f"left out {counted(len(ids), noun)} {why} ({listing(ids, 3)}): "
+            "a failure is not a wrong answer."
+            for (noun, why), ids in self._missing.items()
+        ]
 
     def at(self, row: object = None) -> str:
         return self.name if row is None else f"{self.name}, {self.unit} {row}"
@@ -41,8 +54,12 @@ class Source:
             self.notes.append(text)
 
     def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
+        if text not in self._warnings:
+            self._warnings.append(text)
+
+    def leave_out(self, noun: str, why: str, name: object) -> None:
+        """Count an answer or a verdict that is missing through somebody else's failure."""
+        self._missing.setdefault((noun, why), []).append(name)
 
 
 def summarise(sources: Sequence[Source], noun: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -22,11 +22,11 @@ from ensemble_eval.readers.columns import (
 )
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.inputs import Input, Paths, find_inputs, tell_apart
-from ensemble_eval.readers.joining import References
+from ensemble_eval.readers.joining import References, has_references
 from ensemble_eval.readers.keys import Ledger
 from ensemble_eval.readers.logs.answers import Answers
 from ensemble_eval.readers.logs.log import laid_out
-from ensemble_eval.readers.metrics import on_criteria, with_own_ratings, with_ragas_metrics
+from ensemble_eval.readers.metrics import on_criteria, with_own_grades, with_ragas_metrics
 from ensemble_eval.readers.records import Record, batches, frame
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.readers.source import Source, summarise
@@ -82,8 +82,11 @@ def split_verdicts(
 
 def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
     mapping = parse_columns(columns)
-    inputs, folders = find_inputs(paths, schema.noun, partial(check_holds, schema, mapping))
+    check = partial(check_holds, schema, mapping)
+    inputs, folders = find_inputs(paths, schema.noun, check, partial(has_references, mapping))
     inputs, references = _set_references_aside(inputs, mapping)
+    if "response" in schema.fields and not folders:  # a folder may also hold a file of labels
+        schema = replace(schema, grades_suffice=True)
     reader = _Reader(schema, mapping, references)
     held = None  # one chunk is held back, so that the last can carry the notes
     for one in inputs:
@@ -93,7 +96,7 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
             held = chunk
     sources = [one.file.source for one in inputs]
     if held is None:
-        why = sources[0].warnings[0] if sources[0].warnings else "check that it is the right file."
+        why = " ".join(sources[0].warnings) or "check that it is the right file."
         raise sources[0].error(f"it holds no {schema.noun}: {why}")
     references.tell_unanswered()
     notes, warnings = summarise([*sources, *references.sources, *folders], schema.noun)
@@ -159,14 +162,15 @@ class _Reader:
                 rows = tidy_rows(table, self.schema, source, self._ledger)
                 self._ledger.check_spelling(rows, source)
                 source.rows += len(rows)
-                if self.schema is ANSWERS:  # ratings need no reference
+                if not self.schema.paired and not self.schema.rubric:  # ratings need no reference
                     lacking = rows["references"].map(len) == 0
                     for flag in rows.columns.intersection(FLAGS):
                         lacking &= ~rows[flag]
                     unreferenced += rows.index[lacking].tolist()
                 yield Chunk(rows.reset_index(drop=True), verdicts)
         if not source.rows and not one.log:
-            raise source.error(f"it is empty: there are no {self.schema.noun} in it.")
+            problem = f"it is empty: there are no {self.schema.noun} in it."
+            raise source.error(" ".join([problem, *source.warnings]))
         if not source.rows and not source.warnings and not self._judges_of_pair:
             source.warn("samples are missing. Run the harness so that it logs them.")
         if 0 < len(unreferenced) < source.rows:
@@ -187,12 +191,14 @@ class _Reader:
                 )
             source, chosen = one.file.source, self.columns.get("verdict", "")
             table = with_ragas_metrics(table, self.schema, source)
-            yield with_own_ratings(table, self.schema, source, chosen), None
+            yield with_own_grades(table, self.schema, source, chosen), None
 
     def _from_log(self, one: Input) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
         assert one.log
         check_holds(self.schema, self.columns, one)
         source = one.file.source
+        if one.setup.shortfall:
+            source.warn(f"{one.setup.shortfall}, so it may hold only a part of its task.")
         answers = Answers(one.log, source, self.columns.get("verdict", ""), self.schema.rubric)
         rows = ((source.place[0], row, source.place[1]) for row in one.log.rows(one.file))
         with laid_out(one.file):
@@ -212,6 +218,8 @@ class _Reader:
                     table = self._references.join(table, source)
                 elif stated := [name for name in INDEXES if self.columns.get(name)]:
                     table = table.rename(columns={"references": stated[0]})
+                if one.variant:
+                    table = table.assign(model=table["model"] + one.variant)
                 yield (table.assign(task=one.task) if one.task else table), None
 
     def _pairs(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.readers import cells, limits, options, raters, ratings, values
+from ensemble_eval.readers.beside import with_attachments, with_repeats_apart
 from ensemble_eval.readers.columns import (
     ANSWERS,
     INDEXES,
@@ -23,6 +24,7 @@ from ensemble_eval.readers.columns import (
     plain,
     rename,
 )
+from ensemble_eval.readers.failures import without_failures
 from ensemble_eval.readers.keys import (
     TEXTS,
     Ledger,
@@ -117,12 +119,15 @@ def tidy_rows(
 ) -> pd.DataFrame:
     """Answers or pairs that already have our column names."""
     if text:
-        table = with_text(table, schema, source)
+        table = with_text(with_attachments(table), schema, source)
     if "id" not in table:
         system = [name for name in schema.keys if name.startswith(("model", "criterion"))]
         by_rater = {"rater", "label"} <= {*table} and {"response", "response_a"} & {*table}
         invent = Ledger.ids_by_rater if by_rater and len(table) else Ledger.invent_ids
+        numbered = "repeat" in table
         table = invent(ledger or Ledger(), table, system)
+        if "repeat" in table and not numbered:
+            table = with_repeats_apart(table, source)
     if "response" in table and "response" in schema.fields:
         table = one_sample_a_row(table, source)
     if text:
@@ -149,6 +154,8 @@ def tidy_rows(
     table = _converted(with_keys(table, keys), schema, source)
     if len(once) < len(keys) and "label" in table:
         tidy_truths(table, schema, Source(source.name, source.unit))
+    if text and "response" in table and "response" in schema.fields:
+        return without_failures(table, source)
     return table
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ensemble_eval.errors import InputError
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.cells import as_text
@@ -22,9 +23,11 @@ from ensemble_eval.tables import factorize
 FAILED = {"failed", "error", "timeout"}
 _ABSTAINED = {"abstain", "abstained", "unsure", "unknown", "skip", "skipped", "?"}
 _BLANK = {"", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
-_RIGHT = "yes y true t pass passed correct right ✓ ✔ wahr vrai verdadero"
-_WRONG = "no n false f fail incorrect wrong ✗ ✘ falsch faux falso"
+_RIGHT = "yes y true t pass passed correct right accurate ✓ ✔ ✅ 👍 wahr vrai verdadero"
+_WRONG = "no n false f fail incorrect wrong inaccurate ✗ ✘ ❌ 👎 falsch faux falso"
 _GRADES = {**dict.fromkeys(_RIGHT.split(), 1.0), **dict.fromkeys(_WRONG.split(), 0.0)}
+_IN_WORDS = re.compile(r"(not[ _-])?([a-z]+)(?:[ _-](?:answer|response|output|prediction))?")
+_NO_ANSWER = re.compile(r"refus(?:al|ed)(?: to answer)?|no[ _]answer|not[ _]attempted|unanswered")
 _SIDES = {
     **dict.fromkeys(["a", "model_a", "model a", "model_1", "response_a", "a>b", "a>>b"], "a"),
     **dict.fromkeys(["b", "model_b", "model b", "model_2", "response_b", "b>a", "b>>a"], "b"),
@@ -157,6 +160,8 @@ def grade(word: str) -> float:
     """A label's or a verdict's word or number, as a number. No vote is NaN."""
     if word in FAILED or word in _ABSTAINED:
         return math.nan
+    if (said := _IN_WORDS.fullmatch(word)) and said[2] in _GRADES:
+        return 1 - _GRADES[said[2]] if said[1] else _GRADES[said[2]]
     return _GRADES[word] if word in _GRADES else _number(word)
 
 
@@ -185,20 +190,35 @@ def floats(
     return pd.Series(values, column.index, copy=False)
 
 
-def labels(column: pd.Series, source: Source) -> pd.Series:
-    def parse(word: str) -> float:
-        return 0.0 if word == "failed" else grade(word)  # the opposite of "passed"
+def labels(column: pd.Series, source: Source, hint: Callable[[], str] = str) -> pd.Series:
+    """``hint`` gives the cure for a column that holds something else."""
+    graded = _grades_of(column)
 
-    cure = (
-        "Write 1 or 0 (or yes/no, true/false, pass/fail, correct/incorrect), or leave it empty. "
-        "If this column holds the right answer, add --columns references=label."
-    ) + scale_hint(column)
-    return floats(column, parse, lambda x: (x == 0) | (x == 1), source, cure)
+    def parse(word: str) -> float:
+        return 0.0 if word == "failed" else graded(word)  # the opposite of "passed"
+
+    cure = "Write 1 or 0 (or yes/no, true/false, pass/fail, correct/incorrect), or leave it empty."
+    try:
+        return floats(column, parse, lambda x: (x == 0) | (x == 1), source, cure)
+    except InputError as error:
+        # Where some cells are grades, the others are slips, and the column is what it seems.
+        mixed = where(column, lambda word: word.isalpha() and folded(word) in _GRADES).mean() > 0.5
+        raise InputError(f"{error}{'' if mixed else hint()}{scale_hint(column)}") from None
 
 
 def verdicts(column: pd.Series, source: Source) -> pd.Series:
     cure = "Write 1 or 0 (or yes/no, true/false, pass/fail), a probability, or leave it empty."
-    return floats(column, grade, lambda x: (x >= 0) & (x <= 1), source, cure + scale_hint(column))
+    cure += scale_hint(column)
+    return floats(column, _grades_of(column), lambda x: (x >= 0) & (x <= 1), source, cure)
+
+
+def _grades_of(column: pd.Series) -> Callable[[str], float]:
+    """Beside "correct", a refusal is a wrong answer. Beside other words it may be the right one."""
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return grade
+    if not any("correct" in word.casefold() for word in distinct(column)[1]):
+        return grade
+    return lambda word: 0.0 if _NO_ANSWER.fullmatch(word) else grade(word)
 
 
 def likely_scale(column: pd.Series) -> tuple[int, int] | None:

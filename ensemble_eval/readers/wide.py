@@ -14,6 +14,7 @@ from ensemble_eval.readers.columns import (
     missing_column,
     plain,
 )
+from ensemble_eval.readers.directions import counts_something_else
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD
 
@@ -35,9 +36,18 @@ def lengthen(
             raise missing_column("verdict", table.columns, source)
         return table.assign(**{name: "" for name in ("judge", "verdict") if name not in table})
     others = other_columns(table, schema)
-    judges = [name for name in others if name.startswith(RECORDED)] or [
-        name for name in others if holds_votes(table, name, schema)
-    ]
+    judges = [name for name in others if name.startswith(RECORDED)]
+    if not judges:
+        judges = [name for name in others if holds_votes(table, name, schema)]
+        aside = [] if schema.rubric else list(filter(counts_something_else, judges))
+        if aside and "verdict" not in table:
+            source.warn(
+                f"{listing(aside)} did not vote: by its name, such a column does not count right "
+                "answers. If it does, call the judges' columns verdict:NAME."
+            )
+        judges, others = (
+            [name for name in names if name not in aside] for names in (judges, others)
+        )
     if "verdict" in table:
         if judges and not chosen:
             read = source.headers.get("verdict", "verdict")

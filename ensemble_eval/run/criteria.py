@@ -19,6 +19,7 @@ from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
+from ensemble_eval.store.verdicts import HARNESS
 from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS
 
 _PLACE = ["task", "criterion"]
@@ -98,7 +99,8 @@ class Layout:
         """Judges' ratings were given under the old rubric, and mean nothing under the new."""
         run, request = self._run, self._request
         sources = {judge.source for judge in run.judges}
-        if not request.keeps or not ("harness" in sources or ("live" in sources and not panel)):
+        in_the_input = HARNESS in run.database.get("imported", {})
+        if not request.keeps or not (in_the_input or ("live" in sources and not panel)):
             return
         for name in run.index()["criterion"].unique():
             old, new = run.outcome.scale_of(name), self._rubric[name]

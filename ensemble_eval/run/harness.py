@@ -19,16 +19,18 @@ _FEWEST_COMPARED = 3
 class Misgrading:
     models: pd.DataFrame
     """By ``task``, ``model`` and ``judge``: its ``score``, the corrected ``estimate`` of the
-    ``answers`` that it scored, the ``cost`` (their difference), and the counts ``wrongly_failed``
-    and ``wrongly_passed``."""
+    ``answers`` that it scored, the counts ``wrongly_failed`` and ``wrongly_passed``, and the
+    ``cost``: the estimate less the score, or 0 where it misgraded nothing."""
     answers: pd.DataFrame
     """The answers that are more probably misgraded than not, surest first."""
 
 
 def misgrading(run: Run, result: Result) -> Misgrading | None:
-    """``None`` where no harness graded any text."""
+    """``None`` where no harness graded any text, or nothing checks it."""
     harness = tuple(judge for judge in run.judges if judge.source == "harness")
     if run.outcome.has_opponent or run.outcome.rubric or not harness:
+        return None
+    if len(harness) == len(run.judges) and result.answers["label"].isna().all():
         return None
     index = run.index().query(f"judged and not {HARNESS_SCORED}")
     votes = run.verdicts_by_row(index, harness)[["row", "judge", "verdict"]].dropna()
@@ -55,7 +57,9 @@ def misgrading(run: Run, result: Result) -> Misgrading | None:
     models["estimate"] = models["estimate"].clip(0, 1)
     wrong = votes[votes.pop("wrongly_failed") | votes.pop("wrongly_passed")]
     surest = (wrong["probability"] - wrong["verdict"]).abs().sort_values(ascending=False).index
-    return Misgrading(models.assign(cost=models["estimate"] - models["score"]), wrong.loc[surest])
+    misgraded = models["wrongly_failed"] + models["wrongly_passed"] > 0
+    cost = (models["estimate"] - models["score"]).where(misgraded, 0.0)
+    return Misgrading(models.assign(cost=cost), wrong.loc[surest])
 
 
 def about_disagreement(run: Run, verdicts: pd.DataFrame) -> list[str]:

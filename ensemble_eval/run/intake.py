@@ -12,8 +12,8 @@ from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.progress import progress
 from ensemble_eval.labels import log
 from ensemble_eval.messages import Tell
-from ensemble_eval.readers import Chunk
-from ensemble_eval.readers.columns import plain
+from ensemble_eval.readers import Chunk, cures
+from ensemble_eval.readers.columns import parse_columns, plain
 from ensemble_eval.run import growth
 from ensemble_eval.run.criteria import Layout
 from ensemble_eval.run.recorded import Recorded
@@ -37,6 +37,8 @@ class Intake:
     lacking: int = 0
     """Readable rows with neither a reference nor a harness's score in its place."""
     first_lacking: pd.DataFrame | None = None
+    cure: str = ""
+    """How ``--columns`` might give those rows references or grades."""
     winners: bool = False
     """It has no label column, but says who won."""
     by_people: bool = False
@@ -129,7 +131,11 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
         return [run.outcome.chunk(request.table)]
     if request.inputs:
         graded = all(member.record.by_correctness for member in panel.members)
-        return run.outcome.stream(request.inputs, request.columns, request.baseline, graded)
+        columns = parse_columns(request.columns)
+        if {*request.inputs} & {*request.verdicts} and not run.outcome.rubric:
+            columns.pop("verdict", None)  # that column is read with the verdicts
+        named = [f"{ours}={theirs}" for ours, theirs in columns.items()]
+        return run.outcome.stream(request.inputs, named, request.baseline, graded)
     keys = pd.concat(map(recorded, request.verdicts))
     return [Chunk(keys[run.keys].drop_duplicates(ignore_index=True))]
 
@@ -151,3 +157,4 @@ def _survey(run: Run, chunk: Chunk, intake: Intake) -> None:
     intake.lacking += len(lacking)
     if intake.first_lacking is None and len(lacking):
         intake.first_lacking = lacking.head()
+        intake.cure = cures.for_references(lacking) if "response" in lacking else ""

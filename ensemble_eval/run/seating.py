@@ -10,6 +10,8 @@ from ensemble_eval.judging.voting import UNFINISHED
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.readers.columns import parse_columns
+from ensemble_eval.readers.metrics import is_a_tools_metric
 from ensemble_eval.run.intake import Intake
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import JudgeRecord, Run
@@ -81,6 +83,9 @@ def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> 
     labelled = request.labels or not log.history(run).empty
     if panel.default and labelled and not intake.readable and run.outcome.has_opponent:
         return Panel()
+    # A column that is only called "label" may as well hold references that went unrecognised.
+    if panel.default and labelled and idle and parse_columns(request.columns).get("label"):
+        return Panel()
     # Right and wrong stand in for ratings only where the input brings none.
     rated = HARNESS in run.database.get("imported") or (idle and labelled)
     if run.outcome.rubric and panel.default and rated:
@@ -94,6 +99,7 @@ def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> 
                 f"{request.first} has no references, and the free judges need them. Add a "
                 "'references' column, or name yours with --columns references=NAME; or use "
                 "--verdicts, or an LLM judge such as --judge openai:MODEL@BASE_URL."
+                + intake.cure
                 + "".join(f" {warning}" for warning in intake.warnings)
             )
         if not intake.readable and run.index()["judged"].any():
@@ -124,7 +130,9 @@ def _record(run: Run, request: Request, panel: Panel | None) -> None:
     else:
         live = [member.record for member in panel.members]
     others = {
-        name: JudgeRecord(name, source="harness" if digest == HARNESS else "recorded")
+        name: JudgeRecord(
+            name, source="harness" if digest == HARNESS and is_a_tools_metric(name) else "recorded"
+        )
         for digest, names in run.database.get("imported", {}).items()
         for name in names
     }

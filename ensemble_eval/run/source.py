@@ -23,6 +23,7 @@ from ensemble_eval.run.notices import about_run
 from ensemble_eval.run.settings import profile_of
 from ensemble_eval.store import JudgeRecord, Run, Settings, Stage
 from ensemble_eval.store.rows import items_of, read_columns
+from ensemble_eval.tables import HARNESS_SCORED, flagged
 
 _TEXTS_AT_ONCE = 10_000
 
@@ -50,6 +51,7 @@ class Source:
             raise InputError(
                 " ".join(["No judge cast a vote, so there is nothing to score.", *warnings])
             )
+        rows = _without_ungraded(rows, [verdicts, labels], run.keys)
         arrangement = arrange(verdicts, None if labels.empty else labels, rows, run.outcome)
         return cls(
             arrangement=arrangement,
@@ -123,6 +125,17 @@ class Source:
         settings = s.method, s.target, s.level, profile, s.seed, s.by
         result = result_of(self.arrangement, *settings, self._key_answers, s.average_criteria)
         return replace(result, warnings=(*self.warnings, *result.warnings))
+
+
+def _without_ungraded(
+    rows: pd.DataFrame, said: list[pd.DataFrame], keys: list[str]
+) -> pd.DataFrame:
+    """Where a harness's metric is the score, a row on which its grader failed is missing, unless
+    another judge or a person has graded it."""
+    if not (own := flagged(rows, HARNESS_SCORED)).any():
+        return rows
+    graded = pd.MultiIndex.from_frame(pd.concat([table[keys] for table in said]))
+    return rows[~own | pd.MultiIndex.from_frame(rows[keys]).isin(graded)].reset_index(drop=True)
 
 
 RunLike: TypeAlias = Source | Run | str | Path | pd.DataFrame

@@ -1,8 +1,9 @@
 """A run's answers or pairs.
 
 A *text* is what a judge sees, stored once however often it occurs; verdicts hang on it. A *row* is
-a key together with its text; labels hang on it. An answer that changes under the same key becomes
-a new row, so nothing stale can reach it, and the old row stays with its labels in case it returns.
+a key together with its text and attachments; labels hang on it. An answer that changes under the
+same key becomes a new row, so nothing stale can reach it, and the old row stays with its labels in
+case it returns.
 """
 
 import json
@@ -14,6 +15,7 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
+from ensemble_eval import attachments
 from ensemble_eval.fingerprints import fingerprints
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.store.database import Database, as_list
@@ -51,6 +53,7 @@ class RowWriter:
         identities = zip(*keys.values(), *(digests for _, digests in stored), strict=True)
         digests = [_digest(repr(identity).encode()) for identity in identities]
         facts, bulk = _other_columns(table, sides, database)
+        digests = self._told_apart(digests, attachments.of_rows(table))
         numbers = [self._rows.setdefault(digest, len(self._rows) + 1) for digest in digests]
         rows = {
             "row": numbers,
@@ -74,6 +77,24 @@ class RowWriter:
         database.put("generation", uuid4().hex)
         self.count += len(new)
         return numbers
+
+    def _told_apart(self, digests: list[bytes], attached: list[str]) -> list[bytes]:
+        """A row takes its attachments into its digest only where a stored row has its keys and
+        text, and other attachments. So adding or dropping such a column loses no label."""
+        known = [
+            self._rows[digest]
+            for digest, own in zip(digests, attached, strict=True)
+            if own and digest in self._rows
+        ]
+        stored = read_attachments(self._database, pd.Series(known, dtype=int))
+        before = dict(zip(known, stored, strict=True))
+        found = []
+        for digest, own in zip(digests, attached, strict=True):
+            other = own and before.get(self._rows.get(digest, 0))
+            if other and not attachments.agree(own, other):
+                digest = _digest(digest + own.encode(errors="replace"))
+            found.append(digest)
+        return found
 
     def _store_texts(self, items: list[Item]) -> tuple[list[int], list[bytes]]:
         """Each item's number, and a digest of the part of it that a person would label."""
@@ -193,11 +214,31 @@ def read_columns(
     return pd.concat(kept, ignore_index=True)
 
 
-def read_fingerprints(database: Database, index: pd.DataFrame) -> pd.DataFrame:
-    """The fingerprints of the texts of the rows of ``index``."""
-    parts = (_read_texts(database, part) for part in _parts(index))
-    found = [fingerprints(part, database.outcome.responses) for part in parts]
+def read_facts(database: Database, index: pd.DataFrame) -> pd.DataFrame:
+    """The rows of ``index`` with their short columns, and fingerprints in place of the rest."""
+    found = []
+    for part in _parts(index):
+        facts = _read_part(database, part, text=False)
+        rest = [_read_texts(database, part), *_read_others(database, part["row"], "bulk")]
+        whole = pd.concat([facts, *rest], axis=1)
+        found.append(facts.join(fingerprints(_once_each(whole), database.outcome.responses)))
     return pd.concat(found, ignore_index=True)
+
+
+def read_attachments(database: Database, rows: pd.Series) -> list[str]:
+    """Those of the numbered rows, whether or not they are still in the input."""
+    found = []
+    for part in _parts(rows.to_frame("row")):
+        others = pd.concat(_read_others(database, part["row"], "facts", "bulk"), axis=1)
+        found += attachments.of_rows(_once_each(others))
+    return found
+
+
+def _once_each(table: pd.DataFrame) -> pd.DataFrame:
+    """A column is there twice where it was short in one chunk of the input and bulky in another."""
+    twice = table.columns.duplicated()
+    kept, again = table.loc[:, ~twice], table.loc[:, twice]
+    return kept.assign(**{name: kept[name].combine_first(again[name]) for name in again})
 
 
 def _parts(index: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -206,19 +247,20 @@ def _parts(index: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 
 def _read_part(database: Database, index: pd.DataFrame, text: bool) -> pd.DataFrame:
-    stored = database.select(
-        f"SELECT row, facts{', bulk' if text else ''} FROM rows "
-        "WHERE row IN (SELECT value FROM json_each(?))",
-        as_list(index["row"].tolist()),
-    )
-    stored = stored.set_index("row").loc[index["row"]]
     parts = [index[database.outcome.keys].reset_index(drop=True)]
     if text:
         parts.append(_read_texts(database, index))
-    others = [
-        pd.DataFrame(json.loads(f"[{','.join(stored[name].fillna('{}'))}]")) for name in stored
-    ]
-    return pd.concat(parts + others, axis=1)
+    parts += _read_others(database, index["row"], "facts", *["bulk"] * text)
+    return _once_each(pd.concat(parts, axis=1))
+
+
+def _read_others(database: Database, rows: pd.Series, *kinds: str) -> list[pd.DataFrame]:
+    stored = database.select(
+        f"SELECT row, {', '.join(kinds)} FROM rows WHERE row IN (SELECT value FROM json_each(?))",
+        as_list(rows.tolist()),
+    )
+    stored = stored.set_index("row").loc[rows]
+    return [pd.DataFrame(json.loads(f"[{','.join(stored[name].fillna('{}'))}]")) for name in stored]
 
 
 def _read_texts(database: Database, index: pd.DataFrame) -> pd.DataFrame:

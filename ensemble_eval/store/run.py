@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.store import cascade, rows, verdicts
+from ensemble_eval.store import cascade, format_failures, rows, verdicts
 from ensemble_eval.store.database import FILE_NAME, Database, EmptyRunError
 from ensemble_eval.store.records import JudgeRecord, Settings, Stage
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
@@ -114,7 +114,7 @@ class Run:
     def facts(self) -> pd.DataFrame:
         """The rows with their short columns, and fingerprints in place of their texts."""
         with self.database.reading():
-            return self.rows(text=False).join(rows.read_fingerprints(self.database, self.index()))
+            return rows.read_facts(self.database, self.index())
 
     def columns(self) -> list[str]:
         """The columns that results can be sliced by."""
@@ -131,6 +131,7 @@ class Run:
         with self.database.reading():
             index = self.index()
             table = self.verdicts_by_row(index, self.judges)
+            table = format_failures.as_abstentions(self.database, index, table, self.judges)
             table = cascade.replay(self.outcome, table, self.stages, ["row"])
             live = table["judge"].isin([j.name for j in self.judges if j.source == "live"])
             place = pd.Index(index["row"]).get_indexer(table["row"])
@@ -169,10 +170,10 @@ class Run:
         return table
 
     def training_texts(self) -> list[int]:
-        """The texts that one of the panel's judges was trained on."""
+        """The texts that one of the panel's judges was trained on, and votes on."""
         found = self.database.select(
             "SELECT DISTINCT text, name, version FROM verdicts JOIN judges USING (judge) "
-            "WHERE trained_on"
+            "WHERE trained_on AND status = 'ok'"
         )
         seated = {(judge.name, judge.version) for judge in self.judges}
         return [text for text, *judge in found.to_numpy() if tuple(judge) in seated]

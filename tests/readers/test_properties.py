@@ -52,11 +52,7 @@ def test_any_text_comes_back_unchanged(folder, texts, form, encoding):
     elif form != "parquet":
         csv.writer(text, delimiter=form).writerows([rows[0], *(row.values() for row in rows)])
     content = text.getvalue().encode(encoding) if text.tell() else pd.DataFrame(rows).to_parquet()
-    try:
-        answers = readers.read_answers(write(folder / "table", content))
-    except InputError:
-        assert encoding == "utf-8" and "\0" in text.getvalue()  # raw NULs pass for UTF-16
-        return
+    answers = readers.read_answers(write(folder / "table", content))
     assert answers[["id", "response"]].to_dict("records") == rows
 
 

@@ -58,7 +58,7 @@ SAVED = {
     "crlf.csv": lambda rows: delimited(rows, end="\r\n"),
     "mark.csv": lambda rows: delimited(rows).encode("utf-8-sig"),
     "utf16.txt": lambda rows: delimited(rows, "\t", "\r\n").encode("utf-16"),
-    "utf16-no-mark.csv": lambda rows: delimited(rows).encode("utf-16-be"),
+    "utf16-big.csv": lambda rows: ("\ufeff" + delimited(rows)).encode("utf-16-be"),
     "windows.csv": lambda rows: delimited(rows, ";").encode("cp1252"),
     "title.csv": lambda rows: 'sep=;\nResults, "final\nmodel;m\n\n' + delimited(rows, ";"),
     "blanks.csv": lambda rows: delimited([rows[0], [], rows[1], [""] * 5, *rows[2:], []]),
@@ -174,7 +174,7 @@ def test_a_missing_reference_and_near_twins_are_named(tmp_path):
     assert "'gpt' and 'GPT' count as two models" in read.warnings
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("word", ["é", "naïve", "€5", "“x”", "5 °C", "it’s", "Zoë ñ", "\x1b[0m"])
 @pytest.mark.parametrize("before", [0, 30_000])
 def test_one_accent_in_a_short_file_or_late_in_a_long_one(tmp_path, encoding, word, before):
@@ -184,12 +184,26 @@ def test_one_accent_in_a_short_file_or_late_in_a_long_one(tmp_path, encoding, wo
     assert ("Windows-1252" in read.warnings) == (encoding == "cp1252" and not word.isascii())
 
 
-def test_damaged_text_is_never_read_silently(tmp_path, monkeypatch):
-    path = write(tmp_path / "a.csv", "response\nplain\nnaïve\n".encode() + b"\xff\n")
-    assert "not valid UTF-8" in Reading(path).warnings
-    monkeypatch.setattr(limits, "ENCODING_SAMPLE", 12)
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        Reading(path)
+@pytest.mark.parametrize("sample", [12, limits.ENCODING_SAMPLE])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("word", ["naïve", "仓库的屋顶", "5 €"])
+def test_a_stray_byte_is_refused_with_its_line(tmp_path, monkeypatch, sample, encoding, word):
+    monkeypatch.setattr(limits, "ENCODING_SAMPLE", sample)
+    clean = f"response\n{word}\n{'plain ' * 9}\n".encode(encoding)
+    assert Reading(write(tmp_path / "a.csv", clean)).rows["response"][0] == word
+    with pytest.raises(InputError, match="line 4: the byte 0x92 is not valid UTF-8"):
+        Reading(write(tmp_path / "a.csv", clean + b"it\x92s\nend\n"))
+
+
+def test_windows_text_that_is_utf8_by_chance_in_one_place(tmp_path):
+    words = ["„Fuß“", "schön", "Übung", "Käse", "Tür"]
+    path = write(tmp_path / "a.csv", "\n".join(["response", *words]).encode("cp1252"))
+    assert Reading(path).rows["response"].tolist() == words
+
+
+def test_utf16_without_its_mark_is_refused_by_name(tmp_path):
+    with pytest.raises(InputError, match="UTF-16 needs its byte-order mark"):
+        Reading(write(tmp_path / "a.csv", "id,response\n1,é\n".encode("utf-16-le")))
 
 
 def test_a_response_that_looks_like_a_header_is_not_taken_for_one(tmp_path):

@@ -56,7 +56,7 @@ def test_a_file_of_verdicts_may_grow_with_the_run():
 
 def test_a_harnesss_scores_are_kept_for_the_earlier_models():
     for name, score in (("one", 1), ("two", 0)):
-        log = save(answers(**{name: 10}).assign(**{"verdict:h:acc": score}), "log.jsonl")
+        log = save(answers(**{name: 10}).assign(**{"verdict:harness:acc": score}), "log.jsonl")
         document = cli_json("score", log, *FIRST, "--add")
     assert {row["model"]: row["score"] for row in document["harness"]} == {"one": 1, "two": 0}
 

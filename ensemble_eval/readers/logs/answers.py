@@ -3,8 +3,12 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Collection
+from statistics import fmean
 
 from ensemble_eval.messages import listing
+from ensemble_eval.readers.cells import as_text, is_missing, last_mention
+from ensemble_eval.readers.directions import counts_something_else, is_a_measure
 from ensemble_eval.readers.logs.log import Log, number
 from ensemble_eval.readers.logs.prompts import is_letter, last_question, lettered_options
 from ensemble_eval.readers.logs.targets import doubt
@@ -12,13 +16,13 @@ from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
+from ensemble_eval.tables import FAILED_ON_FORMAT, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
 
-_NOT_A_GRADE = re.compile(
-    r"perplexity|ppl|bleu|rouge|chrf|brier|bits_per|stderr|logprob|^num_"
-    r"|^(?:ter|wer|cer|mae|mse|loss|toxicity|edit_distance)\b"
-)
 _MAIN = re.compile(r"^acc$|prompt_level_strict|pass(?:@|_at_)1\b")
+_REFUSALS = re.compile("refus")
+_NOTHING_FOUND = ("", "[invalid]", "[invalidanswer]")
+_FEWEST = 3
+"""Rows on each side, before they can show which way a metric runs."""
 
 
 class Answers:
@@ -35,14 +39,21 @@ class Answers:
         """The rows with their scores as verdicts, and ``None`` for one that is left out."""
         for row in rows:
             ratings = row.pop("ratings", row.get("scores", {}))
-            row["scores"] = self._numbers(ratings if self._rubric else row.get("scores", {}))
+            given = ratings if self._rubric else row.get("scores", {})
+            row["failed"] = [name for name, value in given.items() if is_missing(value)]
+            row["scores"] = self._numbers(given, row.pop("graded", ()))
             row["pooled"] = self._numbers(row.get("pooled", {}))
+        if self._doubts is None and not self._rubric:
+            for name in self._is_grade:
+                if self._is_grade[name] and not self._is_chosen(name) and _upside_down(rows, name):
+                    self._set_aside(name)
         metrics = [name for name, is_grade in self._is_grade.items() if is_grade]
-        chosen = [name for name in metrics if self._chosen in (name, name.split("/")[0])]
+        chosen = list(filter(self._is_chosen, metrics))
         if self._chosen and not chosen:
             self._source.warn(f"it has no score named {self._chosen!r}.")
-        ranked = chosen or sorted(metrics, key=lambda name: not _MAIN.search(name)) or [""]
-        self._main = self._main or ranked[0]
+        ranked = chosen or sorted(metrics, key=lambda name: not _MAIN.search(name))
+        # Where a task measures nothing but refusals, to refuse is what it asks for.
+        self._main = self._main or [*ranked, *filter(_REFUSALS.search, self._is_grade), ""][0]
         if self._doubts is None:
             written = [row for row in rows if self._log.harness and LOG_LIKELIHOOD not in row]
             self._doubts = (
@@ -53,7 +64,14 @@ class Answers:
         votes = chosen if self._chosen else ranked[:1] if only_main else metrics
         return [self._row(row, votes, *self._doubts) for row in rows]
 
-    def _numbers(self, scores: Record) -> dict[str, float]:
+    def _is_chosen(self, metric: str) -> bool:
+        return self._chosen in (metric, metric.split("/")[0])
+
+    def _set_aside(self, metric: str) -> None:
+        self._is_grade[metric] = False
+        self._source.note(f"{metric} is no vote for a right answer")
+
+    def _numbers(self, scores: Record, graded: Collection[str] = ()) -> dict[str, float]:
         """A metric that leaves the range from 0 to 1 on any row is no grade on the others.
 
         With a scale, every metric is a rating.
@@ -61,7 +79,10 @@ class Answers:
         numbers = {name: n for name, value in scores.items() if not math.isnan(n := number(value))}
         for name, value in numbers.items():
             if name not in self._is_grade:
-                self._is_grade[name] = bool(self._rubric) or not _NOT_A_GRADE.search(name)
+                trusted = bool(self._rubric) or self._is_chosen(name) or name in graded
+                self._is_grade[name] = trusted or not is_a_measure(name)
+                if not trusted and 0 <= value <= 1 and counts_something_else(name):
+                    self._set_aside(name)
             if self._is_grade[name] and not self._rubric and not 0 <= value <= 1:
                 self._is_grade[name] = False
                 self._source.note(f"if {name} is a rating, add --scale to use it")
@@ -70,6 +91,7 @@ class Answers:
     def _row(self, row: Record, votes: list[str], doubted: str, spare_too: str) -> Record | None:
         scores, pooled = row.pop("scores"), row.pop("pooled")
         spare, prompt = row.pop("spare", []), row.pop("prompt", None)
+        failed, compared = row.pop("failed"), row.pop("compared", {})
         why = row.pop("doubt", f"its targets are {doubted}" if doubted else "")
         if "id" in row and "repeat" not in row:
             key = hash(str([row.get("task"), row["id"], row.get("model")]))
@@ -84,17 +106,29 @@ class Answers:
                     "it is scored by log-likelihood, and has no text to rate. Leave out --scale."
                 )
             return self._picked(row, scores)
+        for name in failed:
+            if name in votes or not votes:
+                named = row["id"] if "id" in row else row["question"]
+                self._source.leave_out("verdict", f"of {name} on which the grader failed", named)
         if self._log.harness and (why or not row["references"]):
             row["references"] = [] if spare_too else spare
             if row["references"]:
                 self._source.note("references from its documents, as the targets are none")
             elif not self._rubric:
-                return self._unreferenced(row, pooled | scores, why)
+                return self._unreferenced(row, pooled | scores, why, self._main in failed)
         if self._log.harness and not row.get("choices"):
             options = lettered_options(last_question(prompt or row["question"]))
             picks = (is_letter(r) or r.isdecimal() or r in options for r in row["references"])
             row["choices"] = options if any(picks) else []
-        return row | self._verdicts({name: scores[name] for name in votes if name in scores})
+        cast = {name: scores[name] for name in votes if name in scores}
+        unread = [
+            f"{self._log.harness}:{name}"
+            for name, text in compared.items()
+            if cast.get(name) == 0 and not self._rubric and _only_format(text, row["references"])
+        ]
+        if unread:
+            row[FAILED_ON_FORMAT] = "\n".join(unread)
+        return row | self._verdicts(cast)
 
     def _picked(self, row: Record, scores: dict[str, float]) -> Record | None:
         """An answer that was picked by log-likelihood. One metric is its result, and is exact."""
@@ -110,8 +144,12 @@ class Answers:
         grades = {name: value for name, value in scores.items() if self._is_grade[name]}
         return row | {"response": ""} | self._only_main(scores) | grades
 
-    def _unreferenced(self, row: Record, scores: dict[str, float], why: str) -> Record:
+    def _unreferenced(
+        self, row: Record, scores: dict[str, float], why: str, failed: bool
+    ) -> Record:
         why = why or "it has answers with no reference"
+        if failed:
+            return row | {HARNESS_SCORED: True}
         if self._main not in scores:
             self._source.warn(
                 f"{why}, and it holds no score for them either. Keep the harness's results "
@@ -133,3 +171,23 @@ class Answers:
 
     def _verdicts(self, scores: dict[str, float]) -> Record:
         return {f"{RECORDED}{self._log.harness}:{name}": value for name, value in scores.items()}
+
+
+def _only_format(compared: object, references: list[str]) -> bool:
+    """Whether a string match failed for finding no answer, or one with more around it."""
+    text = as_text(compared).strip()
+    return text in _NOTHING_FOUND or _says(text, references)
+
+
+def _says(text: str, references: list[str]) -> bool:
+    return any(last_mention(reference, text) >= 0 for reference in references[:20])
+
+
+def _upside_down(rows: list[Record], metric: str) -> bool:
+    """Whether a metric is far lower on the responses that give a reference than on the others."""
+    sides: dict[bool, list[float]] = {True: [], False: []}
+    for row in rows[:: len(rows) // 500 + 1]:
+        if metric in row["scores"] and row.get("references") and row.get("response"):
+            sides[_says(as_text(row["response"]), row["references"])].append(row["scores"][metric])
+    enough = min(map(len, sides.values())) >= _FEWEST
+    return enough and fmean(sides[False]) - fmean(sides[True]) > 0.75

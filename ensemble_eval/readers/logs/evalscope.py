@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ensemble_eval.readers.cells import as_text
+from ensemble_eval.readers.failures import ERROR
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, each
 from ensemble_eval.readers.logs.prompts import last_question
@@ -15,21 +17,40 @@ def _predictions(file: File) -> Path:
     return folder.parent.parent / "predictions" / folder.name / file.path.name
 
 
+def _failed(score: Record) -> bool:
+    """Before EvalScope had statuses, a judge's failure was a 0 whose explanation said so."""
+    unusable = score.get("status", "success") not in ("success", "fallback", "degraded")
+    return unusable or "[ERROR]" in as_text(score.get("explanation"))[:40]
+
+
+def _scores(score: Record, earlier: list[str]) -> Record:
+    """The metrics, the main one first. Those that failed are left out of a sample's value."""
+    main = score.get("main_score_name")
+    scores = ({main: None} if main else {}) | (score.get("value") or {})
+    return dict.fromkeys(scores or earlier or ["score"]) if _failed(score) else scores
+
+
 def _rows(file: File) -> Iterator[Record]:
     folder = file.path.resolve().parent
     model = {"model": folder.name} if folder.parent.name == "reviews" else {}
+    metrics: list[str] = []
     for review in each(file):
         sample = review["sample_score"]
         score, group = sample["score"], sample.get("group_id")
-        main = score.get("main_score_name")
+        scores = _scores(score, metrics)
+        metrics = list(scores)
+        if _failed(score) and not score.get("prediction"):
+            file.source.leave_out("answer", ERROR, review["index"])
+            continue
         yield {
             "task": file.stem if model else "evalscope",
             "id": review["index"] if group is None else group,  # repeats share a group
             **model,
             "question": last_question(review.get("input") or review.get("messages")),
             "references": final_answers(review.get("target")),
-            "response": score["prediction"],
-            "scores": ({main: None} if main else {}) | (score["value"] or {}),
+            "response": score.get("prediction"),
+            "scores": scores,
+            "compared": {} if score.get("extracted_prediction") else dict.fromkeys(scores, ""),
         }
 
 
@@ -39,4 +60,5 @@ EVALSCOPE = Log(
     _rows,
     "evalscope",
     twin=_predictions,
+    main_score_only=True,
 )

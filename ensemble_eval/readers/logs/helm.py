@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ensemble_eval.readers.cells import as_question, as_text
+from ensemble_eval.readers.failures import ERROR, FILTERED, why_empty
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, each, laid_out, listed, member
 from ensemble_eval.readers.logs.targets import final_answers
@@ -51,7 +52,20 @@ def _scores(file: File) -> dict[tuple[str, int], Record]:
                     scores.setdefault(key, {})[stat["name"]["name"]] = stat.get("mean")
     names = sorted({name for means in scores.values() for name in means})
     ranked = [name for headline in _HEADLINES for name in names if re.fullmatch(headline, name)]
-    return {key: {name: means.get(name) for name in ranked} for key, means in scores.items()}
+    return {
+        key: {name: means[name] for name in ranked if name in means}
+        for key, means in scores.items()
+    }
+
+
+def _failure(result: Record, completion: Record) -> str:
+    """HELM scores an error that is not fatal as an empty completion."""
+    if result.get("success") is False:
+        return ERROR
+    finish = as_text((completion.get("finish_reason") or {}).get("reason"))
+    if not completion["text"] and re.search("content (?:policy|management|filter)", finish):
+        return FILTERED
+    return why_empty(completion["text"], finish)
 
 
 def _rows(file: File) -> Iterator[Record]:
@@ -80,8 +94,15 @@ def _rows(file: File) -> Iterator[Record]:
         if row["split"] == "valid":
             file.source.note("with the 'valid' split, which --by split shows apart")
         if state.get("reference_index") is None:
-            completions = state["result"]["completions"]
-            yield row | {"response": completions[0]["text"] if completions else ""}
+            first = (state["result"]["completions"] or [{"text": ""}])[0]
+            if why := _failure(state["result"], first):
+                file.source.leave_out("answer", why, instance["id"])
+                continue
+            literal = [name for name in row["scores"] if name.endswith("exact_match")]
+            yield row | {
+                "response": first["text"],
+                "compared": dict.fromkeys(literal, first["text"]),
+            }
         elif state["reference_index"] == 0 and state.get("request_mode") != "calibration":
             # Each option was a request of its own, and the likeliest one was the answer.
             yield row | {LOG_LIKELIHOOD: True}

@@ -9,14 +9,25 @@ from typing import Any
 import zstandard
 
 from ensemble_eval.readers import limits
-from ensemble_eval.readers.cells import as_message, as_question, as_references, as_text
+from ensemble_eval.readers.beside import IN_THE_CHAT
+from ensemble_eval.readers.cells import (
+    as_message,
+    as_question,
+    as_references,
+    as_text,
+    beside_question,
+)
+from ensemble_eval.readers.failures import ERROR, why_empty
 from ensemble_eval.readers.files import File
-from ensemble_eval.readers.logs.log import Log, each, listed, member
+from ensemble_eval.readers.logs.log import Log, Setup, each, listed, member
 from ensemble_eval.readers.records import Numbered, Record, parse
 
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was cut short has only the second
 _ZSTANDARD = 93
 _VALUES = {"c": 1, "p": 0.5, "i": 0, "n": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
+_GRADER_FAILED = ("grader_failed", "scoring_failed", "timeout")
+_MATCHES_STRINGS = re.compile(r"(?:\w+/)?(?:match|exact|f1|pattern|answer|choice)\d*")
+_SETTINGS = ("task_args", "solver_args", "model_args", "model_generate_config")
 
 
 def _member(archive: zipfile.ZipFile, name: str, file: File) -> Any:
@@ -44,15 +55,30 @@ def _member(archive: zipfile.ZipFile, name: str, file: File) -> Any:
     return parse(content.decode(), file.source, name)
 
 
+def _header(file: File) -> Record:
+    if file.kind != "zip":
+        return {key: member(file.path, key) for key in ("status", "eval")}
+    file.source.unit = "member"
+    with file.archive() as archive:
+        return _member(archive, next(name for name in _HEADERS if name in archive.namelist()), file)
+
+
 def _identity(file: File) -> tuple[str, str]:
-    if file.kind == "zip":
-        file.source.unit = "member"
-        with file.archive() as archive:
-            name = next(name for name in _HEADERS if name in archive.namelist())
-            run = _member(archive, name, file)["eval"]
-    else:
-        run = member(file.path, "eval") or {}
+    run = _header(file)["eval"] or {}
     return as_text(run["task"]), as_text(run["model"])
+
+
+def _setup(file: File) -> Setup:
+    header = _header(file)
+    run, status = header["eval"], header.get("status") or "started"
+    settings = {"solver": run.get("solver")}
+    for part in _SETTINGS:
+        settings |= run.get(part) or {}
+    if status != "success":
+        return Setup(settings, f"the run did not finish (its status is {status!r})")
+    config = run.get("config") or {}
+    limited = config.get("limit") or config.get("sample_id")
+    return Setup(settings, "it was run with --limit or --sample-id" if limited else "")
 
 
 def _archived(file: File) -> Iterator[Numbered]:
@@ -71,13 +97,14 @@ def _rows(file: File) -> Iterator[Record]:
     task, model = _identity(file)
     for sample in each(file, _archived(file)) if file.kind == "zip" else listed(file, "samples"):
         output = sample.get("output") or {}
-        if sample.get("error") and not sample.get("scores"):
-            file.source.warn("samples that ended in an error were left out, as Inspect does.")
-            continue
         attachments = sample.get("attachments") or {}
         response = output.get("completion")
         if not response and output.get("choices"):
             response = output["choices"][0]["message"]["content"]
+        response = _resolved(as_message(response), attachments)
+        if why := _failure(sample, output, response):
+            file.source.leave_out("answer", why, sample["id"])
+            continue
         references = [_resolved(text, attachments) for text in as_references(sample["target"])]
         if sample.get("choices") and len(references) > 1:  # all of these letters are required
             references = [", ".join(references)]
@@ -87,11 +114,24 @@ def _rows(file: File) -> Iterator[Record]:
             "model": model,
             "repeat": sample.get("epoch", 1),
             "question": _resolved(as_question(sample["input"]), attachments),
+            **({IN_THE_CHAT: beside} if (beside := beside_question(sample["input"])) else {}),
             "choices": sample.get("choices") or [],
             "references": references,
-            "response": _resolved(as_message(response), attachments),
-            "scores": _scores(sample.get("scores") or {}),
+            "response": response,
+            **_scores(sample.get("scores") or {}),
         }
+
+
+def _failure(sample: Record, output: Record, response: str) -> str:
+    if sample.get("invalidation"):
+        return "marked as invalid"
+    if output.get("error") or (sample.get("error") and not (sample.get("scores") and response)):
+        return ERROR
+    stop = (output.get("choices") or [{}])[0].get("stop_reason")
+    # Where an API turns a request down, its complaint stands as the reply, which used no tokens.
+    unused = "model_usage" in sample and not output.get("usage")
+    turned_down = unused and stop in ("model_length", "content_filter")
+    return why_empty("" if turned_down else response, stop)
 
 
 def _resolved(text: str, attachments: Record) -> str:
@@ -108,14 +148,25 @@ def _resolved(text: str, attachments: Record) -> str:
 
 
 def _scores(scores: Record) -> Record:
-    flat = {}
+    flat, graded, compared = {}, [], {}
     for scorer, score in scores.items():
-        value = score.get("value")
-        parts = value.items() if isinstance(value, dict) else [("", value)]
-        for part, grade in parts:
+        value, reason = score.get("value"), score.get("reason")
+        # Earlier versions marked the answer incorrect where the grader's reply held no grade.
+        unread = as_text(score.get("explanation")).startswith("Grade not found in model output")
+        if value is None and reason == "excluded":
+            continue
+        for part, grade in value.items() if isinstance(value, dict) else [("", value)]:
             name = f"{scorer}/{part}" if part else scorer
             flat[name] = _VALUES.get(grade.lower(), grade) if isinstance(grade, str) else grade
-    return flat
+            if unread or reason in _GRADER_FAILED:
+                flat[name] = None
+            if grade in ("C", "P", "I", "N"):
+                graded.append(name)
+            if reason == "invalid_response_format":
+                compared[name] = ""
+            elif _MATCHES_STRINGS.fullmatch(scorer) and ("answer" in score or grade == "N"):
+                compared[name] = as_text(score.get("answer"))
+    return {"scores": flat, "graded": graded, "compared": compared}
 
 
 def _matches(file: File, names: set[str]) -> bool:
@@ -126,4 +177,4 @@ def _matches(file: File, names: set[str]) -> bool:
     )
 
 
-INSPECT = Log("an Inspect log", _matches, _rows, "inspect", _identity)
+INSPECT = Log("an Inspect log", _matches, _rows, "inspect", _identity, _setup)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.files import File
-from ensemble_eval.readers.logs.log import Log, each
+from ensemble_eval.readers.logs.log import Log, Setup, each, member
 from ensemble_eval.readers.logs.prompts import last_question
 from ensemble_eval.readers.logs.targets import final_answers
 from ensemble_eval.readers.parquet import parquet_batches
@@ -25,6 +25,16 @@ def _identity(file: File) -> tuple[str, str]:
     below = folders[::-1].index("details") if "details" in folders else 1
     model = "/".join(folders[-below:]) if below and folders else "model"
     return task if shots in (None, "0") else f"{task}|{shots}", model
+
+
+def _setup(file: File) -> Setup:
+    """From ``results/<model>/results_<time>.json``, which lies beside ``details/``."""
+    folder = file.path.resolve().parent
+    root = next((one.parent for one in folder.parents if one.name == "details"), folder)
+    results = root / "results" / _identity(file)[1] / f"results_{folder.name}.json"
+    general = member(results, "config_general") or {}
+    limited = "it was run with --max-samples" if general.get("max_samples") else ""
+    return Setup(general.get("model_config") or {}, limited)
 
 
 def _records(file: File) -> Iterator[Numbered]:
@@ -51,7 +61,11 @@ def _rows(file: File) -> Iterator[Record]:
         if reply["text"] or not reply.get("logprobs"):
             texts = reply["text"] or [""]
             for text in texts:
-                yield row | {"response": text, "pooled" if texts[1:] else "scores": scores}
+                yield row | {
+                    "response": text,
+                    "pooled" if texts[1:] else "scores": scores,
+                    "compared": {name: text for name in ("em", "qem") if name in scores},
+                }
         else:
             options = [as_text(option).strip() for option in choices]
             likelihoods = reply["logprobs"][: len(options)]
@@ -66,4 +80,5 @@ LIGHTEVAL = Log(
     _rows,
     "lighteval",
     _identity,
+    _setup,
 )

@@ -1,14 +1,24 @@
 """What a log format must say about itself, and what its reader walks the file with."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.records import Numbered, Record, json_records, json_stream
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a log says of the run that wrote it."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Its arguments. Runs of one model that differ in them are different systems."""
+    shortfall: str = ""
+    """Why it holds only a part of its task."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,10 @@ class Log:
     rows: Callable[[File], Iterable[Record]]
     """Rows under our column names. A pair has a list under ``verdicts``. An answer may have:
 
-    - ``scores``: the harness's metrics of this answer, the main one first;
+    - ``scores``: the harness's metrics of this answer, the main one first. ``None`` is a metric
+      whose grader failed;
+    - ``graded``: those of them that are known to be passes, whatever their names;
+    - ``compared``: for each metric that only matches strings, what it took for the answer;
     - ``ratings``: its metrics as ratings, where they differ from ``scores``;
     - ``pooled``: its metrics of all the question's samples together;
     - ``prompt``: what the model saw, which may list the options;
@@ -33,7 +46,9 @@ class Log:
     harness: str = ""
     """What its scores are named after, if it has any."""
     identity: Callable[[File], tuple[str, ...]] | None = None
-    """Task and model, where a file holds one of each. Files that share them are reruns."""
+    """Task and model, where a file holds one of each. Files that share them and their
+    settings are reruns."""
+    setup: Callable[[File], Setup] | None = None
     twin: Callable[[File], Path] | None = None
     """A file of the same run that only looks like more answers."""
     holds_pairs: bool = False

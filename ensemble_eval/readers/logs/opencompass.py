@@ -30,11 +30,26 @@ def _results(file: File) -> Path:
     return file.path.resolve().parent.parent.parent / "results" / model / f"{task}.json"
 
 
-def _verdicts(file: File) -> list[Any]:
-    """Whether each prediction was right. With ``n`` runs, a question's detail lists them all."""
+def _graded(detail: Record, right: Any) -> list[Record]:
+    if right is None:
+        return [{}]
+    found = detail.get("pred", detail.get("predictions", "?"))
+    if "example_abbr" not in detail or not right:
+        right, found = [right], [found]
+    if not isinstance(found, list) or len(found) != len(right):
+        found = ["?"] * len(right)
+    # Its post-processors give an empty answer where their pattern finds none.
+    return [
+        {"scores": {"correct": one}, "compared": {} if as_text(text) else {"correct": ""}}
+        for one, text in zip(right, found, strict=True)
+    ]
+
+
+def _verdicts(file: File) -> list[Record]:
+    """How each prediction was graded. With ``n`` runs, a question's detail lists them all."""
     if not (path := _results(file)).is_file():
         return []
-    runs: dict[int, list[Any]] = {}
+    runs: dict[int, list[Record]] = {}
     with json_stream(File(path)) as stream:
         if not stream.find("details") or stream.peek() not in ("[", "{"):
             return []
@@ -47,7 +62,7 @@ def _verdicts(file: File) -> list[Any]:
             if key.isdecimal() and isinstance(detail, dict):
                 names = ("correct", "is_correct", "cascade_correct")
                 right = next((detail[name] for name in names if name in detail), None)
-                runs[int(key)] = right if "example_abbr" in detail and right else [right]
+                runs[int(key)] = _graded(detail, right)
     return [
         right for run in zip(*(runs[key] for key in sorted(runs)), strict=False) for right in run
     ]
@@ -78,7 +93,7 @@ def _rows(file: File) -> Iterator[Record]:
             answers = _answers(entry, options)
             for answer in answers:
                 if len(answers) == 1 and not options and position < len(verdicts):
-                    answer["scores"] = {"correct": verdicts[position]}
+                    answer |= verdicts[position]
                 repeats[first] += 1
                 if one is file:
                     keys = {"task": task, "id": first, "model": model, "repeat": repeats[first] - 1}
@@ -100,8 +115,10 @@ def _answers(entry: Record, options: Record) -> list[Record]:
 
 
 def _matches(file: File, keys: set[str]) -> bool:
-    numbered = re.match(r'\s*\{\s*"\d+"\s*:', file.head())
+    numbered = file.kind == "json" and re.match(r'\s*\{\s*"\d+"\s*:', file.head())
     return bool(numbered) and ({"origin_prompt", "prediction"} <= keys or "PPL" in keys)
 
 
-OPENCOMPASS = Log("OpenCompass predictions", _matches, _rows, "opencompass", _identity, _results)
+OPENCOMPASS = Log(
+    "OpenCompass predictions", _matches, _rows, "opencompass", _identity, twin=_results
+)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.cells import as_question, as_references, as_text
+from ensemble_eval.readers.failures import ERROR, why_empty
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.keys import question_id
 from ensemble_eval.readers.logs.log import Log, listed, number
@@ -20,12 +21,27 @@ _STATES_AN_ANSWER = re.compile(
     r"|levenshtein|rouge-n|bleu|gleu|meteor"
 )
 _NOT_ABOUT_THE_ANSWER = {"cost", "latency", "perplexity", "perplexity-score", "finish-reason"}
+# How a grader's failure reads in versions that do not flag it.
+_GRADER_FAILED = re.compile(
+    r"API (?:call )?error|Could not extract JSON|No output$|Could not perform remote grading"
+    r"|[\w-]+ produced malformed response"
+)
+_ERROR = 2
+"""The ``failureReason`` of a test that threw, as against one whose assertion failed."""
 
 
 def _assertions(result: Record) -> list[Record]:
     votes = (result.get("gradingResult") or {}).get("componentResults") or []
     stated = (result.get("testCase") or {}).get("assert")
     return [vote["assertion"] for vote in votes if vote.get("assertion")] or stated or []
+
+
+def _grader_failed(grading: Record) -> bool:
+    if (grading.get("metadata") or {}).get("graderError"):
+        return True
+    if parts := grading.get("componentResults"):
+        return any(map(_grader_failed, filter(None, parts)))
+    return not grading.get("pass") and bool(_GRADER_FAILED.match(as_text(grading.get("reason"))))
 
 
 def _expected(result: Record) -> Record:
@@ -68,11 +84,18 @@ def _prompt(result: Record) -> str:
     return as_text(prompt.get("label") or prompt.get("display") or prompt["raw"])
 
 
+def _system(result: Record) -> tuple[str, str]:
+    return as_text(result["provider"].get("label") or result["provider"]["id"]), _prompt(result)
+
+
 def _rows(file: File) -> Iterator[Record]:
     prompts, graded = set(), Counter[bool]()
     first_index: dict[str, Any] = {}
+    # Providers that differ only in their config have one id, but a column of results each.
+    columns: dict[tuple[str, str], set[int]] = {}
     for result in listed(file, "results", "results"):
         prompts.add(_prompt(result))
+        columns.setdefault(_system(result), set()).add(result.get("promptIdx") or 0)
         graded[bool(_assertions(result))] += 1
         if (index := result.get("testIdx")) is not None:
             test = _test(result)
@@ -82,23 +105,37 @@ def _rows(file: File) -> Iterator[Record]:
         file.source.warn(f"{counted(graded[False], 'answer')} had no assertions, and so {effect}.")
     for result in listed(file, "results", "results"):
         response = result.get("response") or {}
-        # A failed assertion fills "error" too, so only a missing output shows a failed call.
-        if response.get("output") is None and result.get("error"):
-            file.source.warn("calls that ended in an error, with no output, were left out.")
-            continue
-        provider = as_text(result["provider"].get("label") or result["provider"]["id"])
         variables = json.dumps(result.get("vars"), sort_keys=True)
+        name = first_index.get(_test(result), question_id(variables))
+        # A failed assertion fills "error" too, so only a missing output shows a failed call.
+        failed = response.get("output") is None and result.get("error")
+        if failed or (response.get("error") and not response.get("output")):
+            file.source.leave_out("answer", ERROR, name)
+            continue
+        if why := why_empty(response.get("output"), response.get("finishReason")):
+            file.source.leave_out("answer", why, name)
+            continue
+        provider, prompt = _system(result)
+        if len(alike := sorted(columns[provider, prompt])) > 1:
+            provider += f" #{alike.index(result.get('promptIdx') or 0) + 1}"
+        scores: Record = {"pass": bool(result["success"])} if graded[True] else {}
+        ratings = _ratings(result)
+        grading = result.get("gradingResult") or {}
+        if result.get("failureReason") == _ERROR or _grader_failed(grading):
+            scores, ratings = dict.fromkeys(scores), dict.fromkeys(ratings)
+        literal = {test.get("type") for test in _assertions(result)} == {"equals"}
         yield {
             "task": "promptfoo",
-            "id": first_index.get(_test(result), question_id(variables)),
-            "model": f"{provider} / {_short(_prompt(result))}" if len(prompts) > 1 else provider,
+            "id": name,
+            "model": f"{provider} / {_short(prompt)}" if len(prompts) > 1 else provider,
             "question": _asked(result["prompt"]["raw"]),
             **_expected(result),
             "response": as_text(response.get("output")),
             "provider": provider,
             "success": result["success"],
-            "scores": {"pass": bool(result["success"])} if graded[True] else {},
-            "ratings": _ratings(result),
+            "scores": scores,
+            "compared": {"pass": response.get("output")} if literal else {},
+            "ratings": ratings,
         }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ensemble_eval.readers.cells import as_text
+from ensemble_eval.readers.failures import ERROR
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.keys import question_id
 from ensemble_eval.readers.logs.log import Log, listed, member
@@ -24,10 +25,17 @@ def _rows(file: File) -> Iterator[Record]:
         if answer in ("", "None"):
             row["doubt"] = "its puzzles have no single answer"
         if not result["completions"]:
-            file.source.warn("questions that ended in an error, with no response, were left out.")
+            file.source.leave_out("answer", ERROR, question)
         for completion in result["completions"]:
+            if completion.get("error") and not completion["full_model_response"]:
+                file.source.leave_out("answer", ERROR, question)
+                continue
             score = None if completion.get("error") else completion["score"]
-            yield row | {"response": completion["full_model_response"], "scores": {"score": score}}
+            yield row | {
+                "response": completion["full_model_response"],
+                "scores": {"score": score},
+                "compared": {} if completion.get("model_answer", True) else {"score": ""},
+            }
 
 
 def _matches(_: File, keys: set[str]) -> bool:

@@ -20,6 +20,7 @@ from ensemble_eval.run.gate import Gate
 from ensemble_eval.run.harness import DISAGREEMENT
 from ensemble_eval.run.prospects import Step
 from ensemble_eval.run.source import Source
+from ensemble_eval.views.conclusion.coverage import of_unjudged
 from ensemble_eval.views.conclusion.headline import MOST_NAMED, of_baseline, of_board, of_boards
 from ensemble_eval.views.conclusion.next_step import next_step
 
@@ -49,6 +50,8 @@ def conclude(source: Source, result: Result, gate: Gate | None = None) -> Conclu
         main, figures = averaged, of_criterion(result, str(averaged[0].criterion))
     if gate:
         title, lead = of_baseline(gate, source.outcome, result.estimates["task"].nunique())
+    elif unjudged := of_unjudged(result, main):
+        title, lead = unjudged
     elif len(main) == 1:
         title, lead = of_board(main[0])
         title += " on average" * bool(averaged)

@@ -1,0 +1,62 @@
+"""What rows hold beside their texts, put where the rule for attachments finds it."""
+
+from typing import Any
+
+import pandas as pd
+
+from ensemble_eval import attachments
+from ensemble_eval.messages import listing
+from ensemble_eval.readers import cells, values
+from ensemble_eval.readers.keys import TEXTS
+from ensemble_eval.readers.source import Source
+
+IN_THE_CHAT = "question_attachment"
+
+
+def with_attachments(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with what a chat holds beside its last question, and digests for files' bytes."""
+    changed = {}
+    for name in table.columns[table.dtypes == "object"]:
+        if name == "question":
+            if any(beside := list(map(cells.beside_question, table[name].tolist()))):
+                changed[IN_THE_CHAT] = beside
+        elif name not in TEXTS and any(map(_has_bytes, table[name].tolist())):
+            changed[name] = list(map(attachments.described, table[name].tolist()))
+    return table.assign(**changed)
+
+
+def _has_bytes(cell: Any) -> bool:
+    if isinstance(cell, dict | list):
+        return any(map(_has_bytes, cell.values() if isinstance(cell, dict) else cell))
+    return isinstance(cell, bytes)
+
+
+def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Rows with no id that are alike but for a column that we do not know may be samples of one
+    question, or several questions. They stay one question, but no longer one answer."""
+    alike = [name for name in ("task", "id", "model", "response") if name in table]
+    others = [
+        name
+        for name in table
+        if not attachments.is_incidental(name)
+        and not pd.api.types.is_float_dtype(table[name])
+        and not pd.api.types.is_bool_dtype(table[name])
+    ]
+    if not others or "response" not in table or attachments.OF_RESPONSE in table:
+        return table
+    answer = pd.util.hash_pandas_object(table[alike].apply(values.text), index=False).to_numpy()
+    twice = pd.Index(answer).duplicated(keep=False)
+    differing = [
+        name
+        for name in others
+        if values.text(table[name][twice]).groupby(answer[twice]).nunique().gt(1).any()
+    ]
+    if not differing:
+        return table
+    source.warn(
+        f"rows with the same question differ in {listing(differing)}. They count as samples of one "
+        "question, but share no label. If that column is part of the question, add "
+        f"--columns attachment={differing[0]}."
+    )
+    said = table[differing].to_numpy().tolist()
+    return table.assign(**{attachments.OF_RESPONSE: list(map(attachments.described, said))})
