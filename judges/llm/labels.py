@@ -39,17 +39,18 @@ _PASSES = (
 )
 _FAILS = (
     r"incorrect(?: answer(?!:))?|wrong(?: answer(?!:))?|false|fail(?:ed|s)?|inaccurate"
-    r"|unacceptable|invalid|mismatch|not[ _]attempted|no(?: match)?"
+    r"|unacceptable|invalid|mismatch|not[ _]attempted|no(?:pe| match)?"
 )
 _GRADE = (
-    r"(?P<negated>(?:n['’]t|\bnot)[ _](?:quite |entirely |fully )?)?"
+    r"(?P<negated>(?:n['’]t|\bnot)[ _](?:quite |entirely |fully |an? |the )?)?"
     rf"(?<![^\W_])(?:(?P<passes>{_PASSES})|{_FAILS})"
     r"(?: (?:to |with )?the (?:reference|expected|gold|correct)(?: answer)?)?"
-    rf"{PHRASE_ENDS}"
+    rf"(?:{PHRASE_ENDS}|(?:(?<=yes)|(?<=no))(?= (?:it|the|this|that)\b)"
+    r"|(?= and (?:complete|accurate|matches|consistent|clear|concise)\b))"
 )
 _STATED_GRADE = re.compile(
     rf"{LEAD_IN}(?:(?:is|does) [^?\n]{{0,99}}\b(?:correct|right|match|say|give)\b.{{0,150}}\?\s+"
-    rf"|{_RESPONSE}(?:{_IS}| does)?:? ?[\"']?"
+    rf"|{_RESPONSE}(?:{_IS}| does| did)?:? ?[\"']?|(?:does|did|looks|seems) ?|correct\? "
     r"|I(?:'d| would)? (?:mark|grade|judge|consider) (?:it|this|the \w+) (?:as )?)?"
     rf"(?:(?:therefore|thus|indeed|also|factually|clearly|fully|entirely|completely) )?{_GRADE}",
     re.IGNORECASE,

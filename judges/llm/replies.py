@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 PHRASE_ENDS = (
     r"(?=[\]\"'”’]*(?:[ \t]*(?:$|[\n;:!…()|<}]|[.,](?!\d))|\s+[-–—]|[–—](?!\d)"
-    r"|\s(?:because|since|as|given|overall)\b))"
+    r"|\s(?:because|since|as|given|overall)\b| (?-i:The|It|This) ))"
     r"(?![\"',]* ?(?:or(?! rather)|/)\s)"
 )
 """What follows a verdict that stands by itself, and is not the start of other words."""
@@ -21,10 +21,10 @@ _LONGEST_PHRASE = 300
 _OPENING_MARKS = " \t\r\n\"'“‘[(#•"
 _EMPHASIS = re.compile(r"```\w*|[*`$✅❌✓✔✗✘\ufe0f]|(?<![^\W_])_+|_+(?![^\W_])|\\text\w*(?=\{)")
 _QUOTATION = re.compile(r"\"[^\"\n]*\"|“[^”\n]*”|(?<!\w)'[^'\n]*'(?!\w)|^ *>.*", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!…])\s+|\n")
+_SENTENCE_END = re.compile(r"(?<=[.!…])\s+|\n|,\s(?=(?:so|therefore|thus|hence)\b)")
 _CLAUSE_START = r"(?:^|(?<=[.!?…,;:{(|–—])|\b(?:so|thus|therefore|hence)\b)[ \t#\"'•-]{0,9}"
 _QUALIFIERS = r"(?:(?:my|the|our|final|overall|total|revised|corrected)[ _]){0,3}"
-_ANNOUNCES = r"(?: ?\([^()\n]{1,30}\))?[\"']? ?(?P<sign>[:=：]|[-–—→]\s|(?:is|of)\b:?|\n)"
+_ANNOUNCES = r"(?: ?\([^()\n]{1,30}\))?[\"']? ?(?P<sign>[:=：|]|[-–—→]\s|(?:is|of)\b:?|\n)"
 _MARKUP = r"\[\[|\[RESULT\]"
 _LIST_NUMBER = re.compile(r"(?m)^ *\d+[.)] +(?=\S)")
 _FIRST_OF_A_LIST = re.compile(r"(?m)^ *1[.)] +\S")

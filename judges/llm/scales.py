@@ -47,7 +47,7 @@ class Ratings(Labels):
     """The steps of a scale, lowest first."""
 
     cue: ClassVar[str] = "Rating:"
-    headings: ClassVar[str] = r"rating|score|(?<=final[ _])answer"
+    headings: ClassVar[str] = r"rating|score|overall(?=: ?\d)|(?<=final[ _])answer"
     vague_headings: ClassVar[str] = rf"{VERDICT}|{VAGUE_VERDICT}|overall|total"
 
     @property
