@@ -80,7 +80,7 @@ def label(
 ) -> None:
     """Pick the rows whose labels will narrow the intervals most, for a person to label blind."""
     from ensemble_eval.cli.labelling import Labelling
-    from ensemble_eval.labels import dealing
+    from ensemble_eval.labels import assignment
     from ensemble_eval.labels.instructions import read
     from ensemble_eval.store import Run
 
@@ -96,10 +96,10 @@ def label(
         raise InputError("--port is the port of the labelling page. Add --browser.")
     if models and baseline is None:
         raise InputError("--model names one side of a gap. Name the other with --baseline MODEL.")
-    raters = dealing.checked(raters or (), overlap)
+    raters = assignment.checked(raters or (), overlap)
     if here and len(raters) > 1:
         raise InputError(
-            f"{here} is for one person. Deal the round without it, then start it once for each, "
+            f"{here} is for one person. Assign the round without it, then start it once for each, "
             "with one --rater."
         )
     gap = [] if baseline is None else [baseline, *(models or ())]

@@ -42,21 +42,21 @@ class Labelling:
         return self.raters[0] if self.raters else ""
 
     def in_browser(self, budget: int | None, usual: int, port: int | None) -> None:
-        from ensemble_eval.labels.page import server, sitting
+        from ensemble_eval.labels.page import server, session
 
         if not self.run.has_text:
             raise InputError(_NO_TEXT)
         with server.listen(port, repr((self.run.path.resolve(), self.rater))) as listener:
             with self._held() as held:
-                picks = rounds.unfinished(held, self.rater, sitting.SOURCE)
+                picks = rounds.unfinished(held, self.rater, session.SOURCE)
                 if picks.empty and not budget:
                     self._mind_others(held)
                 if budget or picks.empty:
                     picks = self._begin(held, budget or usual)
-            seat = sitting.Sitting(
+            annotation = session.AnnotationSession(
                 self.run, self.rater, picks, budget or usual, self._another, _narrowing
             )
-            server.serve(seat, listener, _open, console.warn)
+            server.serve(annotation, listener, _open, console.warn)
         _say(f"\nThe run has {counted(len(log.current(self.run)), 'label')}.")
         self._what_next("--browser")
 

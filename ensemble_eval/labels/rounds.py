@@ -9,7 +9,7 @@ import pandas as pd
 
 from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
-from ensemble_eval.labels import dealing, log, sheets
+from ensemble_eval.labels import assignment, log, sheets
 from ensemble_eval.messages import Tell
 from ensemble_eval.store import Run, rows
 from ensemble_eval.tables import FINAL
@@ -30,22 +30,22 @@ def begin_round(
     raters: Sequence[str] = (),
     overlap: float | None = None,
 ) -> pd.DataFrame:
-    """Pick up to ``budget`` rows, deal them to the raters, and store the picks.
+    """Pick up to ``budget`` rows, assign them to the raters, and store the picks.
 
     ``overlap`` is the share of the rows that two people label. For one rater alone, they are rows
     that somebody else has labelled already. The rater ``final`` gets the rows to settle.
     """
-    raters = dealing.checked(raters, overlap)
+    raters = assignment.checked(raters, overlap)
     if left := len(waiting(run)):
         tell(f"Rows of earlier rounds that still wait for a label: {left}.")
     number = next_round(run)
     # Each round draws afresh from the same seed.
     random = np.random.default_rng([run.settings.seed if seed is None else seed, number])
-    again = dealing.labelled_rows(run, budget, raters, overlap, random)
+    again = assignment.labelled_rows(run, budget, raters, overlap, random)
     chosen = [again] if len(again) else []
     if raters != [FINAL] and len(again) < budget:
         chosen.append(_pick(run, budget - len(again), gap, random, needed=again.empty))
-    picks = dealing.dealt(run, pd.concat(chosen, ignore_index=True), raters, overlap, random)
+    picks = assignment.assigned(run, pd.concat(chosen, ignore_index=True), raters, overlap, random)
     if (count := picks["row"].nunique()) < budget:
         tell(f"Only {count} rows are left to label.")
     picks = picks.assign(
@@ -105,7 +105,7 @@ def waiting(run: Run, rater: str | None = None) -> pd.DataFrame:
 
 def unfinished(run: Run, rater: str, source: str) -> pd.DataFrame:
     """The picks that wait for this rater, among those of their rounds that were labelled at
-    ``source``: a sitting that is taken up again looks as it was left."""
+    ``source``: a session that is taken up again looks as it was left."""
     with run.database.reading():
         asked, left, labels = log.picks(run), waiting(run, rater), log.standing(run)
         own = labels[(labels["rater"] == rater) & (labels["source"] == source)].merge(run.index())

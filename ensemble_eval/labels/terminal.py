@@ -128,7 +128,7 @@ def key_presses() -> Iterator[Iterator[str]]:
 
         terminal = sys.stdin.fileno()
         before = termios.tcgetattr(terminal)
-        # For the whole sitting, so that a key pressed while the screen is drawn is not lost.
+        # For the whole session, so that a key pressed while the screen is drawn is not lost.
         tty.setcbreak(terminal)
         try:
             yield _typed(terminal)

@@ -14,7 +14,7 @@ import requests
 
 from ensemble_eval.labels import log, rounds
 from ensemble_eval.labels.page.content import round_data
-from ensemble_eval.labels.page.sitting import RefusedError, Sitting
+from ensemble_eval.labels.page.session import AnnotationSession, RefusedError
 from ensemble_eval.store import Run
 from ensemble_eval.views.conclusion.narrowing import narrowing
 from tests.labels.pages import RUN, SECRETS, scored, served, stored
@@ -126,15 +126,18 @@ def test_a_rating_must_be_on_its_own_scale_and_narrows_its_own_criterion():
     cli("label", "rated", "--budget", 24)
     run = Run.open("rated")
     picks = rounds.waiting(run)
-    seat, data = Sitting(run, "ann", picks, 1, None, None), round_data(run, picks, "", served=True)
+    annotation, data = (
+        AnnotationSession(run, "ann", picks, 1, None, None),
+        round_data(run, picks, "", served=True),
+    )
     names = [data["asks"][item["ask"]]["name"] for item in data["items"]]
     assert names[:2] == ["tone", "fluency"]
     for place, (item, name) in enumerate(zip(data["items"], names, strict=True)):
         low, high = (1.0, 3.0) if name == "tone" else (0.0, 100.0)
-        seat.label(item["ticket"], high if place % 3 else low, "")
+        annotation.label(item["ticket"], high if place % 3 else low, "")
     for label in (50.0, 0.0, float("nan"), "2"):
         with pytest.raises(RefusedError):
-            seat.label(data["items"][0]["ticket"], label, "")
+            annotation.label(data["items"][0]["ticket"], label, "")
     cli("score", "rated", "--method", "ppi")
     widths = {one["name"]: one["after"] for one in narrowing(run.path, picks, "ann")["groups"]}
     assert 0 < widths["tone"] <= 2 < widths["fluency"] <= 100

@@ -1,4 +1,4 @@
-// The sitting: which row is in view, what the keys do, and how a round ends.
+// The session: which row is in view, what the keys do, and how a round ends.
 
 const items = round.items, END = items.length, NOTE_PAUSE_MS = 1500, TEN_MS = 500, POINT_MS = 2000;
 const undone = [];

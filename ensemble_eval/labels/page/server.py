@@ -19,7 +19,7 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.labels.page.sitting import RefusedError, Sitting
+from ensemble_eval.labels.page.session import AnnotationSession, RefusedError
 from ensemble_eval.messages import Tell
 
 _LOOPBACK = "127.0.0.1"
@@ -59,21 +59,23 @@ def listen(port: int | None, whose: str) -> socket.socket:
         ) from error
 
 
-def serve(sitting: Sitting, listener: socket.socket, ready: Tell, warn: Tell) -> None:
+def serve(session: AnnotationSession, listener: socket.socket, ready: Tell, warn: Tell) -> None:
     """Serve until Finish or Ctrl-C. ``ready`` is given the address."""
     token = secrets.token_urlsafe(24)
 
     def stop() -> None:
         server.should_exit = True
 
-    app = _application(sitting, token, stop, warn)
+    app = _application(session, token, stop, warn)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
     with suppress(KeyboardInterrupt):
         ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
         server.run([listener])
 
 
-def _application(sitting: Sitting, token: str, stop: Callable[[], None], warn: Tell) -> Starlette:
+def _application(
+    session: AnnotationSession, token: str, stop: Callable[[], None], warn: Tell
+) -> Starlette:
     """The handlers use the run on the server's one thread, so labels are stored in order."""
     one_fit = threading.Lock()
 
@@ -93,23 +95,23 @@ def _application(sitting: Sitting, token: str, stop: Callable[[], None], warn: T
         return PlainTextResponse(f"{_FAILURES[request.url.path]} The terminal says why.", 503)
 
     async def page(_: Request) -> Response:
-        return HTMLResponse(sitting.page())
+        return HTMLResponse(session.page())
 
     async def label(request: Request) -> Response:
         said = await _body(request, "ticket", "label")
-        sitting.label(said["ticket"], said["label"], said.get("note", ""))
+        session.label(said["ticket"], said["label"], said.get("note", ""))
         return JSONResponse({})
 
     def fit() -> dict[str, Any]:
         with one_fit:
-            return sitting.narrowing(sitting.run.path, sitting.picks, sitting.rater)
+            return session.narrowing(session.run.path, session.picks, session.rater)
 
     async def narrowing(_: Request) -> Response:
         return JSONResponse(await run_in_threadpool(fit))
 
     async def next_round(request: Request) -> Response:
         said = await _body(request, "budget", "after")
-        sitting.next_round(said["budget"], said["after"])
+        session.next_round(said["budget"], said["after"])
         return JSONResponse({})
 
     async def finish(_: Request) -> Response:

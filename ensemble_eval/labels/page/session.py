@@ -20,7 +20,7 @@ class RefusedError(Exception):
 
 
 @dataclass
-class Sitting:
+class AnnotationSession:
     run: Run
     rater: str
     picks: pd.DataFrame

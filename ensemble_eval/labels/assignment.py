@@ -55,7 +55,7 @@ def labelled_rows(
     return pd.DataFrame({"row": apart.nlargest(budget).index, "probability": np.nan})
 
 
-def dealt(
+def assigned(
     run: Run,
     chosen: pd.DataFrame,
     raters: list[str],
