@@ -13,7 +13,6 @@ from ensemble_eval.calibration.shares import Array
 from ensemble_eval.judges.protocol import Item, PairItem, Verdict
 from ensemble_eval.judging.guard import ask
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.store import JudgeRecord
 from ensemble_eval.store.rows import items_of
 
@@ -79,7 +78,7 @@ def of_answers(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
 
 def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
     """A rating flips when it moves by an eighth of the scale, or else of the judge's own range."""
-    criteria = list(map(outcome.asked, rows.get("criterion", [UNNAMED] * len(rows))))
+    criteria = list(map(outcome.asked, outcome.criteria_of(rows)))
     asked = zip(items_of(rows, "response"), criteria, strict=True)
     items = [replace(item, criterion=criterion) for item, criterion in asked]
     usable = [item if item.response.strip() else None for item in items]

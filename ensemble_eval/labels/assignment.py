@@ -9,7 +9,6 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import log
 from ensemble_eval.readers.raters import rater_name
-from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.store import Run
 from ensemble_eval.tables import FINAL
 
@@ -49,7 +48,7 @@ def labelled_rows(
         return pd.DataFrame(
             {"row": rows[: math.ceil(budget * (overlap or 0))], "probability": np.nan}
         )
-    scales = [run.outcome.scale_of(name) for name in labels.get("criterion", [UNNAMED])]
+    scales = [run.outcome.scale_of(name) for name in run.outcome.criteria_of(labels)]
     given = run.outcome.numbers(labels["label"]) / [scale.high - scale.low for scale in scales]
     apart = pd.Series(given).groupby(labels["row"].to_numpy()).agg(np.ptp)[rows]
     return pd.DataFrame({"row": apart.nlargest(budget).index, "probability": np.nan})
@@ -65,8 +64,7 @@ def assigned(
     """The rows in the order to show, each once for every ``rater`` who gets it."""
     chosen = chosen.merge(run.index())
     # The criteria of one answer stay together, so that it is read once.
-    answer = [key for key in run.keys if key not in run.outcome.facets]
-    number = chosen.groupby(answer, sort=False).ngroup().to_numpy()
+    number = chosen.groupby(run.outcome.answer_keys, sort=False).ngroup().to_numpy()
     # In random order, the rows that a tired labeller leaves out are a random part of the round.
     place = np.argsort(random.permutation(number.max() + 1))[number]
     chosen = chosen.assign(place=place).sort_values("place", kind="stable")

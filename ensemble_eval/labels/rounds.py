@@ -134,10 +134,7 @@ def blind(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
     lists = {name: table[name].map("\n".join) for name in ("choices", "references")}
     table = table.assign(id=table["ticket"], **lists)
     filled = [name for name in sheets.SHOWN if (table[name] != "").any()]
-    table = table[["id", *filled, *run.outcome.responses, *run.outcome.facets]]
-    if rubric := run.outcome.rubric:
-        table["rubric"] = [rubric[name].text for name in table["criterion"]]
-    return table
+    return table[["id", *filled, *run.outcome.responses]].assign(**run.outcome.guidance(table))
 
 
 def _lettered(choices: list[str]) -> list[str]:

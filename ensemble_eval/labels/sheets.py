@@ -17,7 +17,6 @@ from ensemble_eval.readers.columns import Columns, Schema, parse_columns
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.raters import names_in, naming_cure, owner
-from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.store import Run
 from ensemble_eval.writing import fitted, safe_csv, write_whole
 
@@ -62,7 +61,7 @@ def write_sheet(shown: pd.DataFrame, outcome: Outcome, path: Path) -> None:
     """Write what is to be labelled, with an empty ``label`` column. It never replaces a file."""
     check_sheet_name(path)
     table = [[*shown.columns, "label"], *([*row, ""] for row in shown.to_numpy())]
-    menus = [outcome.menu(name) for name in shown.get("criterion", [UNNAMED] * len(shown))]
+    menus = [outcome.menu(name) for name in outcome.criteria_of(shown)]
     content = _xlsx(table, menus) if path.suffix.lower() == ".xlsx" else safe_csv(table)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
@@ -171,7 +170,7 @@ def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
     known = filled["ticket"].isin(asked["ticket"])
     filled, unknown = filled[known], filled["ticket"][~known].tolist()
     # A line's criterion is that of its pick, whatever has become of the sheet's own column.
-    rows = pd.concat([run.index(), run.former()]) if run.outcome.facets else asked[["row"]]
+    rows = pd.concat([run.index(), run.former()])
     of_pick = asked.merge(rows.drop_duplicates("row"), on="row").set_index("ticket")
     facets = {name: filled["ticket"].map(of_pick[name]) for name in run.outcome.facets}
     filled["label"] = run.outcome.sheet_labels(filled.assign(**facets), file.source)

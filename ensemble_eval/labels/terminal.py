@@ -11,8 +11,10 @@ from rich.console import Console
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import instructions, rounds
+from ensemble_eval.labels.prompts import prompt_for
 from ensemble_eval.messages import plain
-from ensemble_eval.outcomes.rating import Rating
+from ensemble_eval.outcomes import Outcome
+from ensemble_eval.readers.source import Source
 from ensemble_eval.store import Run
 from ensemble_eval.writing import shortened
 
@@ -25,7 +27,8 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
     if picks.empty:
         raise InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
     shown, outcome = rounds.blind(run, picks), run.outcome
-    texts = shown.drop(columns=["id", "criterion", "rubric"], errors="ignore")
+    texts = shown.drop(columns=["id", *outcome.guidance(shown)])
+    criteria = outcome.criteria_of(shown).tolist()
     as_before = (texts == texts.shift()).all(axis=1)
     if told := instructions.of(run):
         out.print(plain(told))
@@ -35,12 +38,12 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
         while place < len(picks):
             out.print()
             out.rule(f"{place + 1} of {len(picks)}")
-            if outcome.facets and place - 1 in given and as_before.iloc[place]:
+            if place - 1 in given and as_before.iloc[place]:
                 out.print("The same response.", end="\n\n")
             else:
                 _show(texts.iloc[place], out)
-            if isinstance(outcome, Rating):
-                said = _rating(outcome, shown["criterion"].iloc[place], begun, keys, out)
+            if prompt_for(outcome, criteria[place]).range:
+                said = _rating(outcome, criteria[place], begun, keys, out)
             else:
                 out.print(f"{outcome.words.ask}  {_MOVES}", style="bold")
                 key = _first(keys, [*outcome.label_keys, *"suq"])
@@ -72,7 +75,7 @@ def _first(keys: Iterator[str], wanted: Sequence[str]) -> str:
 
 
 def _rating(
-    outcome: Rating, criterion: str, begun: str, keys: Iterator[str], out: Console
+    outcome: Outcome, criterion: str, begun: str, keys: Iterator[str], out: Console
 ) -> float | str:
     """A rating, or the key that was pressed in its place. Where every step is a digit, one key."""
     scale = outcome.scale_of(criterion)
@@ -86,8 +89,10 @@ def _rating(
         return steps.get(key, key)
     out.print(f"Type a rating, then Enter.  {_MOVES}", style="bold")
     while (line := _line(begun, keys, out)) not in ("s", "u", "q"):
+        cell = pd.DataFrame({"label": [line], "criterion": [criterion]}, index=[None])
         try:
-            if not math.isnan(rating := outcome.typed(line, criterion)):
+            rating = float(outcome.sheet_labels(cell, Source("Not a rating")).iloc[0])
+            if not math.isnan(rating):
                 return rating
         except InputError:
             out.print(f"Type a number from {scale.low:g} to {scale.high:g}.")

@@ -117,6 +117,19 @@ class Outcome(ABC):
     def restored(self, record: Mapping[str, Any]) -> "Outcome":
         return self
 
+    @property
+    def criteria(self) -> list[str]:
+        """The criteria's names, in the order in which they were stated."""
+        return [UNNAMED]
+
+    def criteria_of(self, rows: pd.DataFrame) -> pd.Series:
+        """Each row's criterion."""
+        return pd.Series(UNNAMED, rows.index)
+
+    def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        """The columns that tell a labeller what is asked of each row."""
+        return {}
+
     def scale_of(self, criterion: str = UNNAMED) -> Criterion:
         """What is asked of a row: its ``low``, ``high`` and ``steps``, and its ``text``."""
         return Criterion(criterion, 0.0, 1.0)
@@ -132,6 +145,11 @@ class Outcome(ABC):
     @property
     def lengths(self) -> list[str]:
         return [name.replace("response", "length") for name in self.responses]
+
+    @property
+    def answer_keys(self) -> list[str]:
+        """The keys of what is read once, whatever the number of its criteria."""
+        return [key for key in self.keys if key not in self.facets]
 
     @property
     def value_type(self) -> type[float] | str:

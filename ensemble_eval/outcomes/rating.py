@@ -71,17 +71,23 @@ class Rating(Outcome):
     def restored(self, record: Mapping[str, Any]) -> Outcome:
         return Rating(Rubric.from_record(record))
 
+    @property
+    def criteria(self) -> list[str]:
+        return self.rubric.names
+
+    def criteria_of(self, rows: pd.DataFrame) -> pd.Series:
+        return rows["criterion"]
+
+    def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        names = self.criteria_of(rows)
+        return {"criterion": names, "rubric": names.map(lambda name: self.rubric[name].text)}
+
     def scale_of(self, criterion: str = UNNAMED) -> Criterion:
         return self.rubric[criterion]
 
     def menu(self, criterion: str = UNNAMED) -> str:
         steps = self.rubric[criterion].steps
         return ",".join(f"{step:g}" for step in steps) if len(steps) <= _LONGEST_MENU else ""
-
-    def typed(self, text: str, criterion: str = UNNAMED) -> float:
-        """A rating as a person typed it, or NaN for none. ``InputError`` says what is wrong."""
-        cell = pd.DataFrame({"label": [text], "criterion": [criterion]}, index=[None])
-        return float(self.sheet_labels(cell, Source("Not a rating")).iloc[0])
 
     def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values

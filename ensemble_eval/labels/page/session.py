@@ -10,6 +10,7 @@ import pandas as pd
 from ensemble_eval.labels import log, rounds
 from ensemble_eval.labels.page import content
 from ensemble_eval.labels.page.document import LONGEST_NOTE, document
+from ensemble_eval.labels.prompts import prompt_for
 from ensemble_eval.store import Run
 
 SOURCE = "the browser"
@@ -41,15 +42,19 @@ class AnnotationSession:
         if found.empty:
             raise RefusedError("This run did not ask you for that row.")
         pick = found.iloc[0]
-        if not isinstance(label, float | str | None) or not (
-            label is None or content.allows(self.run, pick, label)
-        ):
+        if not isinstance(label, float | str | None) or not self._allows(pick, label):
             raise RefusedError("That is not a label for this row.")
         if not isinstance(note, str) or len(note) > LONGEST_NOTE:
             raise RefusedError(f"A note is a text of at most {LONGEST_NOTE:,} characters.")
         # A browser's text may end in half an emoji, which UTF-8 cannot hold.
         note = note.encode(errors="replace").decode().strip()
         rounds.record(self.run, pick, label, rater=self.rater, note=note, source=SOURCE)
+
+    def _allows(self, pick: pd.Series, label: float | str | None) -> bool:
+        """Whether the page could have given this label to this pick. None takes a label back."""
+        outcome, row = self.run.outcome, self.run.index().query(f"row == {int(pick['row'])}")
+        prompts = (prompt_for(outcome, criterion) for criterion in outcome.criteria_of(row))
+        return label is None or all(prompt.allows(label) for prompt in prompts)
 
     def next_round(self, budget: object, after: object) -> None:
         if not (isinstance(budget, float) and budget >= 1 and budget.is_integer()):
