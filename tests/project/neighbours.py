@@ -36,3 +36,8 @@ def test_we_hold_no_tool_back(tool):
 def test_verl_gets_a_hydra_that_runs():
     """Before 1.3, hydra-core does not import on Python 3.11."""
     assert Version(resolved("verl", PROJECT)["hydra-core"]) >= Version("1.3")
+
+
+def test_the_harness_keeps_its_table_printer():
+    harness = "lm-eval[math]"
+    assert resolved(harness, PROJECT)["pytablewriter"] == resolved(harness)["pytablewriter"]
