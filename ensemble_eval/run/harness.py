@@ -70,7 +70,7 @@ def about_disagreement(run: Run, verdicts: pd.DataFrame) -> list[str]:
         return []
     votes = verdicts[[*run.keys, "judge"]].assign(lean=run.outcome.votes(verdicts) - 0.5).dropna()
     ours = votes[votes["judge"].isin(free)].groupby(run.keys)["lean"].mean().rename("ours")
-    both = votes[votes["judge"].isin(harness)].join(ours, on=run.keys, how="inner")
+    both = votes[votes["judge"].isin(harness)].merge(ours.reset_index())
     both["differ"] = np.sign(both["lean"] * both["ours"]) < 0
     cells = both.groupby(["task", *run.outcome.systems, "judge"])["differ"].agg(["sum", "size"])
     cells = cells[(2 * cells["sum"] > cells["size"]) & (cells["size"] >= _FEWEST_COMPARED)]

@@ -61,7 +61,7 @@ def test_the_answers_and_their_score(case, name, right):
     assert found == [pytest.approx(row) for row in right]
 
 
-@pytest.mark.xfail(strict=True, reason="the rules do not read these answers yet")
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the rules cannot read these")
 @pytest.mark.parametrize("name", ["lm-eval-prose-yes-no", "lm-eval-numbered-sorted-list"])
 def test_right_answers_in_another_form_than_the_harness_asks_for(case, name):
     document = cli_json("score", case(name), *QUICK)
@@ -82,6 +82,11 @@ def test_a_harness_that_fails_the_format_does_not_outvote_a_judge(case):
     assert [(row["score"], row["wrongly_failed"]) for row in document["harness"]] == [(0, 8)]
     alone = cli_json("score", "--verdicts", case("lm-eval-numbered-sorted-list"), *QUICK)
     assert figures(alone, "raw") == [(0,)]
+
+
+def test_failures_on_format_alone_give_no_score(case):
+    command = "score", case("lm-eval-prose-yes-no"), "--judge", "regex:Verdict: (\\w+)"
+    assert "No judge cast a vote" in refusal(*command)
 
 
 def test_no_label_is_shared_between_other_choices(case):
