@@ -14,8 +14,8 @@ from ensemble_eval.outcomes import OUTCOMES
 from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
-from ensemble_eval.views.contents import Contents
 from ensemble_eval.views.page import write_page
+from ensemble_eval.views.view import View
 
 
 def simulated_run(
@@ -52,15 +52,15 @@ def simulated_run(
 def measure(models: int, tasks: int, questions: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
-        contents = Contents.of(simulated_run(Path(folder), models, tasks, questions))
-        contents.quick = True
+        view = View.of(simulated_run(Path(folder), models, tasks, questions))
+        view.quick = True
         scored = time.process_time()
-        write_page(contents)
+        write_page(view)
         written = time.process_time()
-        del contents.plan
-        contents.quick, contents.reasons = False, {}
-        size = write_page(contents).stat().st_size
-        assert not contents.reasons, contents.reasons
+        del view.plan
+        view.quick, view.reasons = False, {}
+        size = write_page(view).stat().st_size
+        assert not view.reasons, view.reasons
         return {
             "answers": f"{models * tasks * questions:,}",
             "models": models,

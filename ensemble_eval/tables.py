@@ -35,6 +35,11 @@ FURTHER_VOTE = "(vote {})"
 """Stands for the rater of a second or later vote on a pair, where a file names nobody."""
 
 
+def criteria(table: pd.DataFrame) -> pd.Series:
+    """Each row's criterion. A table that has no such column is all on one."""
+    return table.get("criterion", pd.Series(DEFAULT_KEYS["criterion"], table.index, "str"))
+
+
 def anonymous(raters: pd.Series) -> pd.Series:
     """Where nobody is named as the rater."""
     return raters.astype("str").str.fullmatch(r"(\(vote \d+\))?")

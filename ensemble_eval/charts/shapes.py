@@ -11,6 +11,9 @@ import pandas as pd
 
 from ensemble_eval.charts import wording
 
+MOST_IN_GRID = 60
+"""Rows or columns of a heat map."""
+
 
 class Span(NamedTuple):
     estimate: float

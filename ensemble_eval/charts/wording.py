@@ -1,4 +1,4 @@
-"""Figures and users' text as the report shows them."""
+"""Figures and users' text as people are shown them."""
 
 import re
 from collections.abc import Sequence
@@ -41,6 +41,10 @@ def on_task(task: object) -> str:
     return f" on {name(task)}" if is_named(task) else ""
 
 
+def for_criterion(criterion: object) -> str:
+    return f" for {name(criterion)}" if is_named(criterion, "criterion") else ""
+
+
 def keys_shown(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Sequence[str]]:
     """These columns as text, less a task or a criterion that the input never named."""
     optional = {"task", "criterion"}
@@ -49,6 +53,15 @@ def keys_shown(table: pd.DataFrame, keys: Sequence[str]) -> dict[str, Sequence[s
         for key in keys
         if key in table and (key not in optional or any(is_named(x, key) for x in table[key]))
     }
+
+
+def numbers(values: pd.Series, form: str = ".3f") -> list[str]:
+    return [NOTHING if pd.isna(value) else format(value, form) for value in values]
+
+
+def intervals(table: pd.DataFrame, prefix: str, form: str) -> list[str]:
+    ends = zip(*(numbers(table[prefix + end], form) for end in ("lower", "upper")), strict=True)
+    return [NOTHING if low == NOTHING else f"[{low}, {high}]" for low, high in ends]
 
 
 def percent(value: float, digits: int = 1) -> str:
@@ -63,7 +76,7 @@ def points(value: float, digits: int = 1) -> str:
 def _signed(value: float, digits: int) -> str:
     if pd.isna(value):
         return NOTHING
-    text = f"{value:+.{digits}f}"
+    text = f"{value:+.{max(digits, 0)}f}"
     return text[1:] if float(text) == 0 else text.replace("-", "−")
 
 
@@ -86,6 +99,15 @@ class Units:
 
     def size(self, value: float) -> str:
         return self.gap(abs(value)).lstrip("+") + self.of_gap
+
+    def ranged(self, *figures: float) -> str:
+        """A figure with the two ends of its interval."""
+        return "{} ({} to {})".format(*map(self.figure, figures))
+
+    def lead(self, estimate: float, lower: float, upper: float) -> str:
+        """A gap with its interval, which has signs only if it reaches zero."""
+        ends = (self.gap(end).lstrip("+" * int(lower > 0)) for end in (lower, upper))
+        return f"{self.gap(estimate).lstrip('+')}{self.of_gap} ({' to '.join(ends)})"
 
 
 SHARES = Units(100, 1, "%", " points")

@@ -52,9 +52,9 @@ def audit(
     from ensemble_eval import auditing
     from ensemble_eval.auditing.damage import write_misgraded
     from ensemble_eval.cli.audit_output import show
-    from ensemble_eval.cli.summary import show_step
     from ensemble_eval.run.source import open_source
     from ensemble_eval.views.conclusion.next_step import after_an_audit
+    from ensemble_eval.views.terminal.result import show_step
 
     families: dict[str, list[str]] = {}
     for entry in family or ():

@@ -12,8 +12,8 @@ from ensemble_eval.auditing.wording import on_criterion
 from ensemble_eval.charts.wording import is_named, on_task
 from ensemble_eval.cli import audit_raters
 from ensemble_eval.cli.console import out, plain
-from ensemble_eval.cli.tables import Columns, header, show_table
 from ensemble_eval.outcomes import OUTCOMES, Outcome
+from ensemble_eval.views.terminal.layout import Columns, header, show_table
 
 _MOST_ROWS = 10
 _ACCURACY = {

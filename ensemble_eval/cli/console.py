@@ -9,16 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.messages import plain as plain
 from ensemble_eval.messages import unticked
+from ensemble_eval.views.terminal.screen import new_table as new_table
+from ensemble_eval.views.terminal.screen import out as out
 
-# Names and answers are the user's text, so nothing in them is read as Rich's markup.
-out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 _LOG_WIDTH = 160
@@ -40,26 +38,6 @@ def print_json(document: Any) -> None:
     """Strict JSON, in which a number that is not finite is null."""
     strict = json.loads(json.dumps(document), parse_constant=lambda _: None)
     out.file.write(json.dumps(strict, indent=2) + "\n")
-
-
-def new_table(title: str | None, *headers: str, names: int = 1) -> Table:
-    """A table whose first ``names`` columns hold text, and the others figures."""
-    table = Table(
-        title=title and plain(title),
-        title_justify="left",
-        title_style="bold",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-        min_width=min(len(title or ""), out.width),
-    )
-    for number, header in enumerate(headers):
-        table.add_column(
-            plain(header), justify="left" if number < names else "right", overflow="fold"
-        )
-    return table
 
 
 @contextmanager

@@ -118,41 +118,42 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
 
 def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: bool) -> list[str]:
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
-    from ensemble_eval.cli import summary
+    from ensemble_eval.cli import output
     from ensemble_eval.estimation.profiles import fit_profile
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.run.gate import judge_gate
-    from ensemble_eval.views.conclusion import conclude
+    from ensemble_eval.views.terminal.result import show_view
+    from ensemble_eval.views.view import View
 
     source, result = evaluation.source, evaluation.result
     if source is None or result is None:
-        summary.show_forecast(evaluation, as_json)
+        output.show_forecast(evaluation, as_json)
         return []
-    summary.tell_work(evaluation.work)
+    output.tell_work(evaluation.work)
     gate = None
     if baseline := request.baseline:
         gate = judge_gate(source, result, baseline, evaluation.added, request.rule)
-    conclusion = conclude(source, result, gate)
-    for warning in [*conclusion.alarms, *(gate.warnings if gate else ())]:
+    view = View(source, result, gate, quick=True)
+    for warning in [*view.conclusion.alarms, *(gate.warnings if gate else ())]:
         console.warn(warning)
     if request.save_profile:
         fit_profile(source.table("verdicts"), source.table("labels")).save(request.save_profile)
         console.tell(f"Saved the judges' profile: {request.save_profile}")
     if not as_json:
-        summary.show_summary(evaluation, result, conclusion, gate, full)
-    document = summary.as_document(evaluation, result, conclusion, gate) if as_json else None
+        show_view(view, full)
+    document = output.as_document(evaluation, view) if as_json else None
     for warning in result.warnings:
         console.warn(warning)
     if request.resolved().out is not None:
         from ensemble_eval.views.page import write_report
 
         with progress("Writing the report"), console.warnings_held():
-            report = write_report(source, result, conclusion, gate)
+            report = write_report(view)
         console.tell(f"Report: {report}")
     # Last, so that a command that fails has printed no verdict for a program to read.
     if document:
         console.print_json(document)
-    return gate.failures if gate else []
+    return view.failures
 
 
 score = _command(

@@ -39,14 +39,14 @@ def report(
         raise InputError(f"--out: {out} must end in .html.")
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.views import exports
-    from ensemble_eval.views.contents import Contents
     from ensemble_eval.views.page import write_page
+    from ensemble_eval.views.view import View
 
     with progress("Calibrating"), console.warnings_held():
-        contents = Contents.of(run)
+        view = View.of(run)
     with progress("Writing the report"):
-        path = write_page(contents, out)
-        files = exports.export(contents, export or (), run / "exports")
+        path = write_page(view, out)
+        files = exports.export(view, export or (), run / "exports")
     console.tell(f"The report is in {path}")
     if files:
         console.tell(f"{len(files)} tables and plots are in {files[0].parent}")

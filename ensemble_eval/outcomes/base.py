@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ensemble_eval import readers
 from ensemble_eval.calibration.data import majority
-from ensemble_eval.charts.wording import SHARES, Units
+from ensemble_eval.charts.shapes import Span
+from ensemble_eval.charts.wording import SHARES, Units, chance
 from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item, PairItem
@@ -35,11 +36,23 @@ class Words:
     """A model's figure, as a heading."""
     measure: str
     """The same in a sentence."""
-    system_figure: str
-    """The figure of a row of ``estimates``, as a heading."""
     one_figure: str
-    """The same as the subject of a sentence."""
+    """The figure of a row of ``estimates``, as the subject of a sentence."""
+    measure_of_two: str = ""
+    """In place of ``measure`` where there are only two models, with ``{}`` for the other."""
+    ranked_by: str = ""
+    """What follows the title of a leaderboard."""
     ranks_note: str = ""
+    heat_map: str = (
+        "The row's lead over the column{unit}. Bold on colour marks a clear gap, whose {level} "
+        "interval leaves out zero. The ranks count these."
+    )
+    changes: tuple[str, str] = ("newly fails", "newly passes")
+    """What a model does on a question on which it is worse, or better, than another."""
+    worst_changes: str = "The surest new failures"
+    disputes: tuple[str, str] = ("all judges above the label", "all judges below the label")
+    disputes_note: str = ""
+    """What makes two opinions a dispute, where that needs saying."""
     gap: str
     """The title of the gaps to a baseline, which it precedes."""
     success: str
@@ -177,6 +190,47 @@ class Outcome(ABC):
     def turned(self, table: pd.DataFrame) -> pd.DataFrame:
         """The same rows, labels, picks or verdicts with the sides exchanged."""
         return table
+
+    def other_side(self, figures: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """A result's rows as each one's opponent has them. ``names`` are the figures to turn."""
+        return figures[:0]
+
+    def both_ways(self, figures: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """A result's rows, once for each of their models as the first of ``systems``."""
+        return pd.concat([figures, self.other_side(figures, names)], ignore_index=True)
+
+    def by_model(self, figures: pd.DataFrame) -> pd.DataFrame:
+        """What a result's estimates say of each ``model`` on its leaderboard."""
+        return figures
+
+    def gaps(self, differences: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+        """The leads of ``model_a`` over ``model_b`` that a gate tests, from a result's differences
+        and its figures over all tasks."""
+        return differences
+
+    def is_worse(self, now: pd.Series, before: pd.Series, criterion: str) -> pd.Series:
+        """Where one answer's expected value is clearly below another's."""
+        return (now < 0.5) & (before > 0.5)
+
+    def expected_text(self, value: float) -> str:
+        """A row's expected value, in words."""
+        return f"{chance(value)} chance {self.words.chance}"
+
+    def label_text(self, label: float, models: Sequence[str]) -> str:
+        """What follows the word "labelled"."""
+        return self.vote_text(label)[0].lstrip("✓✗ ")
+
+    def vote_text(self, value: float) -> tuple[str, str]:
+        """A vote or a label in words, and its colour: ``yes``, ``no`` or ``none``."""
+        end, side = (1.0, "yes") if value > 0.5 else (0.0, "no") if value < 0.5 else (0.5, "none")
+        return self.words.signs[end] + ("" if value == end else f" {value:.2f}"), side
+
+    def gap_text(self, model: str, other: str, where: str, gap: Span) -> str:
+        """A sentence on a model's gap to a baseline."""
+        if gap.estimate < 0:
+            lead = Span(-gap.estimate, -gap.upper, -gap.lower)
+            return f"{model} trails {other}{where} by {self.units.lead(*lead)}."
+        return f"{model}'s lead over {other}{where} is {self.units.lead(*gap)}."
 
     def settled(self, labels: pd.DataFrame) -> pd.DataFrame:
         """One file's labels, by ``row``, where several of its lines are about one row."""

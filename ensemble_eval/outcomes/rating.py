@@ -25,6 +25,8 @@ from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, RATING_KEYS
 
 _LONGEST_MENU = 21
+# As a share of the scale: a little under one step of 1 to 5.
+_CLEAR_MOVE = 0.2
 
 
 class Rating(Outcome):
@@ -36,9 +38,12 @@ class Rating(Outcome):
         judged="answer",
         figure="Mean rating",
         measure="mean rating",
-        system_figure="Mean rating",
         one_figure="A mean rating",
         gap="Mean rating less that of",
+        changes=("falls on", "rises on"),
+        worst_changes="The steepest falls",
+        disputes_note="Ratings are at odds when they lie two fifths of the scale apart, and a "
+        "judge counts only if it rates on the labels' scale.",
         success="rated highest",
         chance="expected rating",
         signs={},
@@ -91,6 +96,16 @@ class Rating(Outcome):
 
     def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values
+
+    def is_worse(self, now: pd.Series, before: pd.Series, criterion: str) -> pd.Series:
+        scale = self.scale_of(criterion)
+        return before - now >= _CLEAR_MOVE * (scale.high - scale.low)
+
+    def expected_text(self, value: float) -> str:
+        return f"{self.words.chance} {self.units.figure(value)}"
+
+    def vote_text(self, value: float) -> tuple[str, str]:
+        return f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}", "none"
 
     def stream(
         self, paths: Sequence[Path], columns: Sequence[str], baseline: str | None, graded: bool

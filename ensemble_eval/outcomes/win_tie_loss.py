@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ensemble_eval import readers
+from ensemble_eval.charts.shapes import Span
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.protocol import Item, PairItem
 from ensemble_eval.outcomes.base import EFFORT, Outcome, Readers, Words
@@ -27,9 +28,13 @@ class WinTieLoss(Outcome):
         judged="comparison",
         figure="Win rate",
         measure="win rate against the average opponent",
-        system_figure="Win rate",
         one_figure="A pair's win rate",
         ranks_note="Win rates are against the average opponent, a tie counting half. ",
+        measure_of_two="win rate against {}",
+        ranked_by=". Win rate against the average opponent, Bradley-Terry strength",
+        heat_map="The row's win rate against the column, head to head, in per cent. Bold on colour "
+        "marks a clear result, whose {level} interval leaves out 50. The ranks count these.",
+        disputes=("all judges against the label",) * 2,
         gap="Win rate, less a half, against",
         success="a win",
         chance="that A wins",
@@ -77,6 +82,36 @@ class WinTieLoss(Outcome):
         if "swapped" in table:
             changed["swapped"] = ~table["swapped"].astype(bool)
         return table.assign(**changed)
+
+    def other_side(self, figures: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        sides = {"model_a": "model_b", "model_b": "model_a", "win": "loss", "loss": "win"}
+        turned = figures.rename(columns=sides)
+        for name in figures.columns.intersection(names):
+            turned[name] = 1 - figures[name]
+            ends = [f"{name}_{end}".removeprefix("estimate_") for end in ("lower", "upper")]
+            if ends[0] in figures:
+                turned[ends] = 1 - figures[ends[::-1]].to_numpy()
+        return turned
+
+    def by_model(self, figures: pd.DataFrame) -> pd.DataFrame:
+        """The raw win rate against the average opponent, for a model that met every other."""
+        sides = self.both_ways(figures, ["raw"]).rename(columns={"model_a": "model"})
+        by_model = sides.groupby(["task", "model"], dropna=False, as_index=False)
+        # Of labels, profile and unchecked, the last in the alphabet is the weakest.
+        table = by_model.agg(raw=("raw", "mean"), met=("raw", "count"), basis=("basis", "max"))
+        others = table.groupby("task", dropna=False)["model"].transform("size") - 1
+        return table.assign(raw=table["raw"].where(table["met"] == others))
+
+    def gaps(self, differences: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+        """Each pair's own win rate, less an even one."""
+        return figures.assign(**{name: figures[name] - 0.5 for name in Span._fields})
+
+    def label_text(self, label: float, models: Sequence[str]) -> str:
+        return "a tie" if label == 0.5 else f"a win for {models[int(label < 0.5)]}"
+
+    def gap_text(self, model: str, other: str, where: str, gap: Span) -> str:
+        rate = self.units.ranged(*(figure + 0.5 for figure in gap))
+        return f"{model}'s win rate against {other}{where} is {rate}."
 
     def settled(self, labels: pd.DataFrame) -> pd.DataFrame:
         """A pair that one rater labelled in both orders, and differently, is a tie."""

@@ -10,14 +10,14 @@ import pandas as pd
 
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import is_named
-from ensemble_eval.estimation.ratings.boards import AVERAGE
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.margins import Margins, Rule, margin_of
 from ensemble_eval.run.missing import MissingRows, WorstCase, unpaired
-from ensemble_eval.run.prospects import Step, advise
+from ensemble_eval.run.power import Step, advise
 from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
 
 _FIGURES = ["estimate", "lower", "upper"]
 _PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
@@ -69,19 +69,19 @@ def judge_gate(
 ) -> Gate:
     """Set ``models``, or all, against the baseline."""
     rule, systems = rule or Rule(), list(source.outcome.systems)
-    estimates = result.estimates.assign(criterion=_criteria(result.estimates))
+    estimates = result.estimates.assign(criterion=criteria(result.estimates))
     if models is None:
         models = {*estimates[systems].melt()["value"], *chain(*unpaired(source))}
     tested = sorted(set(models) - {baseline})
-    criteria = _tested_criteria(source, estimates, rule.margins)
+    gated = _tested_criteria(source, estimates, rule.margins)
     gaps = _gaps(source, result, baseline)
-    gaps = gaps[gaps["model"].isin(tested) & _criteria(gaps).isin(criteria)].reset_index(drop=True)
+    gaps = gaps[gaps["model"].isin(tested) & criteria(gaps).isin(gated)].reset_index(drop=True)
     if rule.margins:
-        gaps["margin"] = [margin_of(rule.margins, name) for name in _criteria(gaps)]
+        gaps["margin"] = [margin_of(rule.margins, name) for name in criteria(gaps)]
         gaps["within"] = [_within(gap["lower"], gap) for gap in gaps.to_dict("records")]
 
     tasks, figures = _lacking(source, estimates, baseline, tested)
-    blind = _uncompared(gaps, tested, criteria)
+    blind = _uncompared(gaps, tested, gated)
     warnings = [*tasks, *figures, *blind.values()]
     failures: list[str] = []
     steps: list[Step] = []
@@ -97,7 +97,7 @@ def judge_gate(
         found, steps = _failed_tests(source, result, gaps, rule)
         failures += found
         own = estimates[estimates[systems].isin(tested).any(axis=1)]
-        if (own["basis"][own["criterion"].isin(criteria)] == "unchecked").any():
+        if (own["basis"][own["criterion"].isin(gated)] == "unchecked").any():
             warnings.append(
                 "The gate rests on unchecked figures: no label or profile stands behind them."
             )
@@ -116,14 +116,14 @@ def _failed_tests(
     """What the intervals themselves say against the models, and what would decide the rest."""
     failures, steps = [], []
     if rule.if_worse and gaps["worse"].any():
-        worse = _criteria(gaps)[gaps["worse"]].groupby(gaps["model"], sort=False).unique()
+        worse = criteria(gaps)[gaps["worse"]].groupby(gaps["model"], sort=False).unique()
         said = (f"{model}{_on(*names)}" for model, names in worse.items())
         failures.append(f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}.")
     for gap in gaps[~gaps["within"]].to_dict("records") if rule.margins else ():
         step = None
         if _verdict(gap) == "undecided":
             undecided = {gap["model"]: Span(*(gap[name] + gap["margin"] for name in _FIGURES))}
-            step = advise(source, result, gap["baseline"], undecided, gap.get("criterion"))
+            step = advise(source, result, gap["baseline"], undecided, gap.get("criterion", UNNAMED))
             steps.append(step)
         failures.append(_why_not(gap, step))
     return failures, steps
@@ -179,22 +179,19 @@ def stored_gate(source: Source, result: Result) -> Gate | None:
     return judge_gate(source, result, baseline) if baseline in set(result.ranks["model"]) else None
 
 
-def _criteria(table: pd.DataFrame) -> pd.Series:
-    return table.get("criterion", pd.Series(UNNAMED, table.index))
-
-
-def _on(*criteria: str) -> str:
-    named = [name for name in criteria if is_named(name, "criterion")]
+def _on(*names: str) -> str:
+    named = [name for name in names if is_named(name, "criterion")]
     return f" on {' and '.join(named)}" if named else ""
 
 
 def _tested_criteria(source: Source, estimates: pd.DataFrame, margins: Margins) -> list[str]:
     """Each one or, if the user has them averaged, the average and those with their own margin."""
     names = list(estimates["criterion"].unique())
-    if not source.settings.average_criteria or AVERAGE not in names:
+    averages = set(names) - set(criteria(source.arrangement.keys).unique())
+    if not averages:
         return names
     own = {name: margin for name, margin in margins.items() if name}
-    return [name for name in names if name == AVERAGE or pd.notna(margin_of(own, name))]
+    return [name for name in names if name in averages or pd.notna(margin_of(own, name))]
 
 
 def _lacking(
@@ -217,12 +214,12 @@ def _lacking(
     return of_tasks, of_figures
 
 
-def _uncompared(gaps: pd.DataFrame, tested: list[str], criteria: list[str]) -> dict[str, str]:
+def _uncompared(gaps: pd.DataFrame, tested: list[str], gated: list[str]) -> dict[str, str]:
     """By criterion, the models that have no gap."""
     return {
         name: f"Nothing here compares {listing(apart)} with the baseline{_on(name)}."
-        for name in criteria
-        if (apart := sorted(set(tested) - set(gaps["model"][_criteria(gaps) == name])))
+        for name in gated
+        if (apart := sorted(set(tested) - set(gaps["model"][criteria(gaps) == name])))
     }
 
 
@@ -232,11 +229,9 @@ def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
     A model is tested once for a criterion, on the average over tasks, because a test for each
     task would raise false alarms. A model that has no such average is tested task by task.
     """
-    table = result.differences
-    if (even := source.outcome.even) is not None:
-        several = result.estimates["task"].nunique() > 1
-        table = result.averages.assign(task=None) if several else result.estimates
-        table = table.assign(**{name: table[name] - even for name in _FIGURES})
+    several = result.estimates["task"].nunique() > 1
+    figures = result.averages.assign(task=None) if several else result.estimates
+    table = source.outcome.gaps(result.differences, figures)
     below = table[table["model_b"] == baseline].rename(columns={"model_a": "model"})
     above = table[table["model_a"] == baseline].rename(columns={"model_b": "model"})
     above = above.assign(estimate=-above["estimate"], lower=-above["upper"], upper=-above["lower"])

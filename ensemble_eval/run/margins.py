@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from ensemble_eval.charts.wording import is_named
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers.ratings import named
@@ -36,16 +37,12 @@ def margin_of(margins: Margins, criterion: str) -> float:
     return margins.get(named(criterion, list(margins)) or "", math.nan)
 
 
-def check_margins(margins: Margins, scales: Mapping[str, tuple[float, float]] | None) -> None:
-    """Refuse a margin that could never shut the gate. ``scales`` are those of a run of ratings."""
-    if scales is None:
-        if set(margins) - {""} or margins.get("", 0) >= 1:
-            raise InputError(f"{_FLAG}: give a share from 0 up to 1, such as 0.02 for two points.")
-        return
+def check_margins(margins: Margins, scales: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse a margin that could never shut the gate, given the ends of each criterion's scale."""
     if unknown := [name for name in margins if name and not named(name, list(scales))]:
-        raise InputError(
-            f"{_FLAG}: there is no criterion {shown(unknown[0])}. Use {listing(list(scales), 30)}."
-        )
+        known = [name for name in scales if is_named(name, "criterion")]
+        cure = f"Use {listing(known, 30)}." if known else "Give the margin alone, such as 0.02."
+        raise InputError(f"{_FLAG}: there is no criterion {shown(unknown[0])}. {cure}")
     for name, (low, high) in scales.items():
         if (margin := margin_of(margins, name)) >= high - low:
             example = f"{name}=" * (len(scales) > 1) + f"{(high - low) / 20:g}"

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
 
 _CELL = ["task", "criterion"]
 _QUESTION = [*_CELL, "question"]
@@ -59,15 +59,15 @@ class MissingRows:
         below = gap["estimate"] - gap["lower"] + max(after - before, 0)
         above = max(gap["upper"] - gap["estimate"] - _mean(best - worst) / 2, 0)
         above = np.sqrt(max(above**2 + after**2 - before**2, 0))
-        criteria = max(lacking.index.get_level_values("criterion").nunique(), 1)
+        parts = max(lacking.index.get_level_values("criterion").nunique(), 1)
         untested, failed = lacking["untested"], lacking["failed"] & ~lacking["untested"]
         return WorstCase(
             estimate=estimate,
             lower=estimate - below,
             upper=min(estimate + above, gap["upper"]),
-            untested=-(-int(untested.sum()) // criteria),
-            failed=-(-int(failed.sum()) // criteria),
-            tested=int((~untested & ~failed).sum()) // criteria,
+            untested=-(-int(untested.sum()) // parts),
+            failed=-(-int(failed.sum()) // parts),
+            tested=int((~untested & ~failed).sum()) // parts,
         )
 
     def _weighted(self, gap: dict[str, Any]) -> pd.DataFrame:
@@ -120,7 +120,7 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     outcome, arrangement = source.outcome, source.arrangement
     verdicts, row = arrangement.sources["verdicts"]
     rows = result.answers.assign(
-        criterion=result.answers.get("criterion", UNNAMED),
+        criterion=criteria(result.answers),
         question=arrangement.votes.question,
         text=arrangement.votes.text,
         value=result.answers[outcome.expectation],
@@ -138,13 +138,8 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     # A figure that leaves a row out takes it to be like the model's others.
     typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")
     rows["value"] = rows["value"].fillna(typical).fillna(rows["low"])
-    first, *others = outcome.systems
-    sides = [rows.assign(model=rows[first], opponent=rows[outcome.systems[-1]])]
-    sides += [
-        rows.assign(model=rows[other], opponent=rows[first], value=1 - rows["value"])
-        for other in others
-    ]
-    return pd.concat(sides, ignore_index=True)
+    sides = outcome.both_ways(rows, ["value"])
+    return sides.assign(model=sides[outcome.systems[0]], opponent=sides[outcome.systems[-1]])
 
 
 def _gaps(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:

@@ -16,7 +16,7 @@ from ensemble_eval.readers.pairing import check_baseline
 from ensemble_eval.run.margins import check_margins
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, Settings
-from ensemble_eval.tables import name_rows
+from ensemble_eval.tables import criteria, name_rows
 
 
 def take_settings(run: Run, request: Request) -> None:
@@ -41,7 +41,7 @@ def take_settings(run: Run, request: Request) -> None:
     run.database.put("settings", asdict(settings))
     # Only so that the report can be written again as it was.
     run.database.put("baseline", request.baseline)
-    check_margins(request.rule.margins, _scales(run, settings) if run.outcome.rubric else None)
+    check_margins(request.rule.margins, _scales(run, settings))
     if request.save_profile and log.current(run).empty:
         raise InputError("--save-profile needs labels, and there are none. Add --labels.")
     if request.baseline is not None:
@@ -50,6 +50,7 @@ def take_settings(run: Run, request: Request) -> None:
 
 
 def _check_ratings(run: Run, request: Request) -> None:
+    check_method(request.settings.get("method", Settings.method))
     if request.save_profile or "profile" in request.settings:
         raise InputError(
             "A profile says how often judges pass wrong answers, and these are ratings. Leave out "
@@ -67,12 +68,11 @@ def _check_ratings(run: Run, request: Request) -> None:
 
 def _scales(run: Run, settings: Settings) -> dict[str, tuple[float, float]]:
     """Those of the figures to come. Settings that cannot give any fail before a judge is paid."""
-    check_method(settings.method)
-    criteria = [run.outcome.scale_of(name) for name in run.index()["criterion"].unique()]
-    scales = {one.name: (one.low, one.high) for one in criteria}
-    if settings.average_criteria and len(criteria) > 1:
-        check_averageable(criteria)
-        scales[AVERAGE] = criteria[0].low, criteria[0].high
+    asked = [run.outcome.scale_of(name) for name in criteria(run.index()).unique()]
+    scales = {one.name: (one.low, one.high) for one in asked}
+    if settings.average_criteria and len(asked) > 1:
+        check_averageable(asked)
+        scales[AVERAGE] = asked[0].low, asked[0].high
     return scales
 
 

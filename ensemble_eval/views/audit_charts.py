@@ -14,6 +14,7 @@ from ensemble_eval.auditing.results import by_criterion
 from ensemble_eval.auditing.summary import best_first
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import (
+    MOST_IN_GRID,
     Cell,
     Chart,
     Curve,
@@ -29,7 +30,6 @@ from ensemble_eval.charts.shapes import (
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
-from ensemble_eval.views.boards import MOST_IN_GRID
 
 _MOST_FINDINGS = 12
 _MOST_CURVES = 6

@@ -12,7 +12,6 @@ from markupsafe import Markup, escape
 
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
-from ensemble_eval.outcomes import Outcome
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
 
@@ -67,13 +66,16 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
         given = defaultdict(list)
         own = disputes.raters[disputes.raters["row"].isin(data.row[part])]
         for row, rater, value in own[["row", "rater", "value"]].itertuples(index=False):
-            given[row].append(Vote(_name(rater), *_reading(value, outcome)))
+            given[row].append(Vote(_name(rater), *outcome.vote_text(value)))
         votes = disputes.votes(part).to_numpy().tolist()
         for at, row in enumerate(disputes.texts(part).to_dict("records"), start):
             models = [_name(row[key]) for key in outcome.systems]
             label, criterion = data.label[at], row.get("criterion")
-            named = "not labelled" if np.isnan(label) else _labelled(label, models, outcome)
-            told = _expected(disputes.likely[at], outcome) if np.isnan(label) else named
+            named = told = "not labelled"
+            if not np.isnan(label):
+                named = told = f"labelled {outcome.label_text(label, models)}"
+            elif not np.isnan(disputes.likely[at]):
+                told = outcome.expected_text(disputes.likely[at])
             if not (few or np.isnan(label)):
                 named = f"labelled about {_nearest(label, outcome.scale_of(criterion)):g}"
             yield Card(
@@ -90,35 +92,11 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
             )
 
 
-def _labelled(label: float, models: list[str], outcome: Outcome) -> str:
-    if outcome.has_opponent:
-        return (
-            "labelled a tie" if label == 0.5 else f"labelled a win for {models[int(label < 0.5)]}"
-        )
-    return f"labelled {_reading(label, outcome)[0].lstrip('✓✗ ')}"
-
-
 def _nearest(label: float, scale: Criterion) -> float:
     steps = scale.steps
     if not 2 < len(steps) <= _MOST_LABEL_VALUES:
         steps = tuple(np.linspace(scale.low, scale.high, 5))
     return min(steps, key=lambda step: abs(step - label))
-
-
-def _expected(likely: float, outcome: Outcome) -> str:
-    if np.isnan(likely):
-        return "not labelled"
-    if outcome.levels:
-        return f"{wording.chance(likely)} chance {outcome.words.chance}"
-    return f"{outcome.words.chance} {outcome.units.figure(likely)}"
-
-
-def _reading(value: float, outcome: Outcome) -> tuple[str, str]:
-    """A vote or a label in words, and its colour."""
-    if not (signs := outcome.words.signs):
-        return f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}", "none"
-    end, side = (1.0, "yes") if value > 0.5 else (0.0, "no") if value < 0.5 else (0.5, "none")
-    return signs[end] + ("" if value == end else f" {value:.2f}"), side
 
 
 def _votes(disputes: Disputes, at: int, votes: list[Any]) -> dict[str, list[Vote]]:
@@ -129,12 +107,11 @@ def _votes(disputes: Disputes, at: int, votes: list[Any]) -> dict[str, list[Vote
         if isinstance(value, str):
             usual.append(Vote(_name(judge), value, "none"))
         elif pd.notna(value):
-            text, side = _reading(value, outcome)
-            if outcome.has_opponent:
-                cast = {one for one in data.ballots[at, number].tolist() if pd.notna(one)}
-                if len(cast) > 1:
-                    sides = (outcome.words.signs[one] for one in sorted(cast, reverse=True))
-                    text = f"{' or '.join(sides)}, by the order"
+            text, side = outcome.vote_text(value)
+            cast = {one for one in data.ballots[at, number].tolist() if pd.notna(one)}
+            if len(cast) > 1:
+                sides = (outcome.vote_text(one)[0] for one in sorted(cast, reverse=True))
+                text = f"{' or '.join(sides)}, by the order"
             vote = Vote(_name(judge), text, side, bool(dissents))
             (others if np.isnan(said) else usual).append(vote)
     return {"": usual, "On their own scales": others}

@@ -13,16 +13,7 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import FINAL
 
-RATERS, SPLIT, ORDER, ABOVE, BELOW, PASSED, REJECTED, AGAINST = KINDS = (
-    "raters disagree",
-    "judges disagree",
-    "a judge flips with the order",
-    "all judges above the label",
-    "all judges below the label",
-    "all judges pass a wrong answer",
-    "all judges fail a right answer",
-    "all judges against the label",
-)
+RATERS, SPLIT, ORDER = "raters disagree", "judges disagree", "a judge flips with the order"
 FAR = 0.4
 """Two opinions are at odds from this share of their scale apart: two steps on 1 to 5."""
 
@@ -51,7 +42,7 @@ class Disputes:
         """The keys and the texts of these disputes."""
         rows, outcome = self.evidence.row[part], self.source.outcome
         text = self.source.text(rows)
-        if not outcome.has_opponent:
+        if "response" in text:
             text["extracted"] = extracted(self.source, rows)
         wanted = ["question", "choices", "references", *outcome.responses, "extracted"]
         return text.filter([*self.source.arrangement.keys, *wanted])
@@ -68,7 +59,7 @@ class Disputes:
     def table(self) -> pd.DataFrame:
         """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, and text."""
         text, keys = self.texts(slice(None)), list(self.source.arrangement.keys)
-        figures = {"dispute": self.kind, _figure(self.source): self.likely}
+        figures = {"dispute": self.kind, self.source.outcome.expectation: self.likely}
         figures["label"] = self.evidence.label
         if len(self.raters):
             each = self.raters["rater"] + " " + self.raters["value"].map("{:g}".format)
@@ -78,15 +69,11 @@ class Disputes:
         return pd.concat([text[keys].assign(**figures), votes, text.drop(columns=keys)], axis=1)
 
 
-def _figure(source: Source) -> str:
-    return "probability" if source.outcome.levels else "expected"
-
-
 def find_disputes(source: Source, result: Result) -> Disputes:
     data, keys, outcome = gather(source.arrangement), source.arrangement.keys, source.outcome
     raters, label = _labels(source, data)
     ballots, far = data.ballots.astype(float), np.full(len(keys), FAR)
-    if not outcome.levels:
+    if own_scales := bool(outcome.rubric):
         ballots, far = _on_the_scale(source, data, result)
     said = mean_cast(ballots)
     lowest, highest = (ends.reduce(said, 1, initial=np.nan) for ends in (np.fmin, np.fmax))
@@ -96,26 +83,23 @@ def find_disputes(source: Source, result: Result) -> Disputes:
         RATERS: (given["max"] - given["min"]).to_numpy() >= far,
         SPLIT: highest - lowest >= far,
         ORDER: (np.fmax.reduce(ballots, 2) > np.fmin.reduce(ballots, 2)).any(1),
-        ABOVE: (highest - label >= far) & (lowest > label),
-        BELOW: (label - lowest >= far) & (highest < label),
     }
-    if outcome.has_opponent:
-        cases[AGAINST] = cases.pop(ABOVE) | cases.pop(BELOW)
-    elif outcome.levels:
-        cases |= {PASSED: cases.pop(ABOVE), REJECTED: cases.pop(BELOW)}
-    kind = np.select(list(cases.values()), [KINDS.index(name) for name in cases], -1)
+    above, below = outcome.words.disputes
+    cases[above] = (highest - label >= far) & (lowest > label)
+    cases[below] = cases.get(below, False) | (label - lowest >= far) & (highest < label)
+    kind = np.select(list(cases.values()), range(len(cases)), -1)
     rows = np.flatnonzero(kind >= 0)
 
-    figure = _figure(source)
+    figure = outcome.expectation
     found = keys.iloc[rows].merge(result.answers[[*keys, figure]], how="left")[figure]
     kind, label, said, far = kind[rows], label[rows], said[rows], far[rows]
     likely = np.where(np.isnan(label), found.to_numpy(float), label)
     vote, truth = mean_cast(said), likely
     doubt = np.abs(vote - likely) / far
-    if outcome.levels:
+    if not own_scales:
         # First the rows where the panel most probably errs, then those where most judges dissent.
-        doubt = np.abs(_side(vote) - likely) + 0.01 * doubt
-        truth, far = _side(likely), far / 2
+        doubt = np.abs(outcome.called(vote) - likely) + 0.01 * doubt
+        truth, far = outcome.called(likely), far / 2
     dissents = np.abs(said - truth[:, None]) >= far[:, None]
     order = _in_turns(kind, np.nan_to_num(doubt), data.system[rows], np.round(label / far))
     evidence = data.take(rows[order])
@@ -123,16 +107,12 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     return Disputes(
         source=source,
         evidence=evidence,
-        kind=np.array(KINDS, object)[kind[order]],
+        kind=np.array(list(cases), object)[kind[order]],
         likely=likely[order],
         said=said[order],
         dissents=dissents[order],
         raters=raters[raters["row"].isin(rows)],
     )
-
-
-def _side(share: Array) -> Array:
-    return (np.sign(share - 0.5) + 1) / 2
 
 
 def _labels(source: Source, data: Evidence) -> tuple[pd.DataFrame, Array]:
@@ -145,7 +125,7 @@ def _labels(source: Source, data: Evidence) -> tuple[pd.DataFrame, Array]:
     settled = lines.groupby("row")["value"].mean()
     settled.update(lines[lines["rater"] == FINAL].set_index("row")["value"])
     label[settled.index] = settled
-    return lines, _side(label) if source.outcome.levels else label
+    return lines, source.outcome.called(label)
 
 
 def _on_the_scale(source: Source, data: Evidence, result: Result) -> tuple[Array, Array]:

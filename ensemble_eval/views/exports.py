@@ -1,7 +1,7 @@
 """A report's tables as CSV, Markdown and LaTeX, and its plots as SVG and PNG."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import pandas as pd
 
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart
-from ensemble_eval.estimation.boards import main_boards
-from ensemble_eval.views import boards, rating_charts
+from ensemble_eval.views import plots
 from ensemble_eval.views.audit_charts import audit_charts, frontier_chart
-from ensemble_eval.views.contents import Contents
 from ensemble_eval.views.rater_charts import rater_charts
+from ensemble_eval.views.view import View
 from ensemble_eval.writing import safe_csv, write_whole
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$!#@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
@@ -75,9 +74,10 @@ def as_markdown(text: str) -> str:
     return marked.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def to_markdown(table: pd.DataFrame) -> bytes:
+def to_markdown(table: pd.DataFrame, to_the_right: Sequence[bool] = ()) -> bytes:
+    """By default the columns of numbers are aligned to the right."""
     header, *body = _one_line(table, as_markdown)
-    rule = ["---:" if number else "---" for number in _is_number(table)]
+    rule = ["---:" if right else "---" for right in to_the_right or _is_number(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body]).encode()
 
 
@@ -94,14 +94,14 @@ def to_latex(table: pd.DataFrame) -> bytes:
 _WRITERS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
 
 
-def tables_of(contents: Contents) -> dict[str, pd.DataFrame]:
+def tables_of(view: View) -> dict[str, pd.DataFrame]:
     result, audit, plan, disputes = (
-        contents.result,
-        contents.audit,
-        contents.plan,
-        contents.disputes,
+        view.result,
+        view.audit,
+        view.plan,
+        view.disputes,
     )
-    ranks = pd.concat([one.ranks for one in contents.boards] or [result.ranks], ignore_index=True)
+    ranks = pd.concat([one.ranks for one in view.leaderboards] or [result.ranks], ignore_index=True)
     if "group" in ranks and ranks["group"].nunique() == 1:
         ranks = ranks.drop(columns="group")
     tables = {
@@ -120,12 +120,12 @@ def tables_of(contents: Contents) -> dict[str, pd.DataFrame]:
         tables["frontier"] = plan.frontier.drop(columns=["judges", "cascade"])
     changed = [
         questions[["task", "id"]].assign(
-            **dict.fromkeys(contents.run.outcome.facets, one.criterion),
+            **dict.fromkeys(view.run.outcome.facets, one.criterion),
             model=one.model,
             baseline=one.baseline,
             newly=verb.removeprefix("newly ").removesuffix(" on"),
         )
-        for one in contents.changes
+        for one in view.changes
         for verb, questions in one.sides
     ]
     if changed:
@@ -135,35 +135,48 @@ def tables_of(contents: Contents) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def charts_of(contents: Contents) -> dict[str, Chart]:
-    result, charts = contents.result, dict[str, Chart]()
-    charts |= {f"own-means-{n}": one for n, one in enumerate(rating_charts.own_means(result), 1)}
-    if not contents.boards:
+def charts_of(view: View) -> dict[str, Chart]:
+    tables = view.tables
+    charts: dict[str, Chart] = _numbered("own-means", view.own_means())
+    if not view.main:
         return charts
-    first = main_boards(contents.boards)[0]
-    charts["leaderboard"] = first.chart()
-    others = (board for board in contents.boards if board is not first)
-    for number, board in enumerate(others, 1):
-        charts[f"leaderboard-{_slug(number, board.title)}"] = board.chart()
+    first = view.main[0]
+    charts["leaderboard"] = tables.ranking([first]).chart()
+    others = (one for one in view.leaderboards if one is not first)
+    for number, leaderboard in enumerate(others, 1):
+        charts[f"leaderboard-{_slug(number, leaderboard.name)}"] = tables.ranking(
+            [leaderboard]
+        ).chart()
     if len(first.gaps):
-        pairs = first.outcome.has_opponent
-        charts["gaps"] = boards.win_rates(result) if pairs else boards.gaps(first)
-        charts["who-beats-whom"] = boards.who_beats_whom(first)
-    if first.outcome.has_opponent:
-        charts["win-rates"] = boards.win_rates(result)
-    charts |= {f"repeats-{n}": one for n, one in enumerate(boards.repeats(result), 1)}
-    charts |= {f"shares-{n}": one for n, one in enumerate(rating_charts.shares(result), 1)}
-    audited = audit_charts(contents.audit, contents.run.outcome) if contents.audit else {}
+        charts["who-beats-whom"] = plots.who_beats_whom(first)
+    named = {
+        "gaps": view.gaps(),
+        "win-rates": next(iter(view.head_to_head), None),
+        "baseline": view.against_baseline,
+        "raters": tables.raters(),
+        "checks": view.checks,
+    }
+    charts |= {name: table.chart() for name, table in named.items() if table}
+    repeats: list[Chart] = [
+        *plots.repeats(view.result),
+        *(table.chart() for table in tables.repeats()),
+    ]
+    charts |= _numbered("repeats", repeats) | _numbered("shares", view.shares())
+    audited = audit_charts(view.audit, view.run.outcome) if view.audit else {}
     for number, (criterion, own) in enumerate(audited.items(), 1):
         for name, chart in own.items():
             if len(audited) > 1:
                 name = f"{name}-{_slug(number, criterion)}"
                 chart = replace(chart, title=f"{wording.name(criterion)}: {chart.title}")
             charts[name] = chart
-    charts |= rater_charts(result, contents.audit)
-    if contents.plan and len(contents.plan.frontier):
-        charts["frontier"] = frontier_chart(contents.plan, contents.run.outcome.units)
+    charts |= rater_charts(view.audit, view.outcome)
+    if view.plan and len(view.plan.frontier):
+        charts["frontier"] = frontier_chart(view.plan, view.run.outcome.units)
     return charts
+
+
+def _numbered(name: str, charts: Iterable[Chart]) -> dict[str, Chart]:
+    return {f"{name}-{number}": chart for number, chart in enumerate(charts, 1)}
 
 
 def _slug(number: int, title: str) -> str:
@@ -171,17 +184,17 @@ def _slug(number: int, title: str) -> str:
     return f"{number}-{re.sub('[^a-z0-9]+', '-', title.lower()).strip('-')[:40]}".rstrip("-")
 
 
-def export(contents: Contents, forms: Iterable[str], folder: Path) -> list[Path]:
+def export(view: View, forms: Iterable[str], folder: Path) -> list[Path]:
     """Write every table or plot in each of ``csv``, ``md``, ``tex``, ``svg`` and ``png``."""
     written = []
     for form in dict.fromkeys(forms):
         folder.mkdir(exist_ok=True)
         if form in _WRITERS:
-            files = {name: _WRITERS[form](table) for name, table in tables_of(contents).items()}
+            files = {name: _WRITERS[form](table) for name, table in tables_of(view).items()}
         else:
             from ensemble_eval.charts.plots import as_bytes, draw  # Matplotlib is slow to import
 
-            files = {name: as_bytes(draw(one), form) for name, one in charts_of(contents).items()}
+            files = {name: as_bytes(draw(one), form) for name, one in charts_of(view).items()}
         for name, content in files.items():
             written.append(folder / f"{name}.{form}")
             write_whole(written[-1], content)

@@ -5,7 +5,7 @@ import datetime
 import hashlib
 import platform
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from importlib import metadata, resources
 from itertools import chain
@@ -17,24 +17,18 @@ from markupsafe import Markup
 
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart, Grid, Intervals
-from ensemble_eval.estimation.boards import Board, main_boards
-from ensemble_eval.estimation.results import (
-    Result,
-    is_corrected,
-    outcome_in,
-    own_estimates,
-    row_noun,
-)
+from ensemble_eval.charts.tables import Table
+from ensemble_eval.leaderboards import is_corrected
 from ensemble_eval.messages import counted, unticked
-from ensemble_eval.run.gate import Gate
-from ensemble_eval.run.prospects import step
-from ensemble_eval.run.source import Source
-from ensemble_eval.views import boards, history, pull_request, rating_charts
+from ensemble_eval.run.power import row_noun, step
+from ensemble_eval.tables import criteria
+from ensemble_eval.views import history, plots
 from ensemble_eval.views.audit_charts import MOST_CRITERIA, audit_charts, frontier_chart
 from ensemble_eval.views.cards import cards
-from ensemble_eval.views.conclusion import Conclusion
-from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.conclusion.api import own_estimates
 from ensemble_eval.views.rater_charts import rater_charts
+from ensemble_eval.views.summary import summary
+from ensemble_eval.views.view import View
 from ensemble_eval.writing import REPORT, SUMMARY, write_whole
 
 # These keep the page under 5 MB, however many answers, models and tasks there are.
@@ -47,23 +41,20 @@ _PLANS_SHOWN = 8
 _DISPUTED = Markup("<!--disputed-->")
 
 
-def write_report(
-    source: Source, result: Result, conclusion: Conclusion, gate: Gate | None = None
-) -> Path:
+def write_report(view: View) -> Path:
     """Write the page and the Markdown summary that end a run, in its folder."""
-    contents = Contents(source, result, conclusion, quick=True, gate=gate)
-    write_whole(contents.run.path / SUMMARY, pull_request.summary(contents).encode())
-    return write_page(contents)
+    write_whole(view.run.path / SUMMARY, summary(view).encode())
+    return write_page(view)
 
 
-def write_page(contents: Contents, path: str | Path | None = None) -> Path:
-    path = contents.run.path / REPORT if path is None else Path(path)
+def write_page(view: View, path: str | Path | None = None) -> Path:
+    path = view.run.path / REPORT if path is None else Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, render(contents).encode())
+    write_whole(path, render(view).encode())
     return path
 
 
-def render(contents: Contents) -> str:
+def render(view: View) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -85,14 +76,14 @@ def render(contents: Contents) -> str:
     # The browser is told to run this script and no other, and to fetch nothing.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     assets = {"style": Markup(style), "script": Markup(script), "script_digest": digest}
-    page = environment.get_template("report.html.jinja").render(assets | _sections(contents))
+    page = environment.get_template("report.html.jinja").render(assets | _sections(view))
     room = _MOST_BYTES - len(page.encode())
-    return page.replace(_DISPUTED, _disputed(contents, environment, room))
+    return page.replace(_DISPUTED, _disputed(view, environment, room))
 
 
-def _disputed(contents: Contents, environment: jinja2.Environment, room: int) -> str:
+def _disputed(view: View, environment: jinja2.Environment, room: int) -> str:
     """As many disputes as there is room for beside the other sections."""
-    if not (disputes := contents.disputes):
+    if not (disputes := view.disputes):
         return ""
     macros: Any = environment.get_template("disputes.html.jinja").module
     shown, cut = [], 0
@@ -102,10 +93,10 @@ def _disputed(contents: Contents, environment: jinja2.Environment, room: int) ->
             break
         shown.append(html)
         cut += sum(text.cut for text in card.texts)
-    command = step(contents.source, "", "report", "--export", "csv").command
-    kinds, rated = dict(Counter(disputes.kind).most_common()), len(contents.result.scales)
-    noun = row_noun(contents.result)
-    return str(macros.section(shown, kinds, len(disputes), cut, noun, rated, command))
+    command = step(view.source, "", "report", "--export", "csv").command
+    kinds, noun = dict(Counter(disputes.kind).most_common()), row_noun(view.source)
+    note = view.outcome.words.disputes_note
+    return str(macros.section(shown, kinds, len(disputes), cut, noun, note, command))
 
 
 def _as_text(value: Any) -> Any:
@@ -114,59 +105,70 @@ def _as_text(value: Any) -> Any:
     return value
 
 
-def _sections(contents: Contents) -> dict[str, Any]:
-    run, result, audit, plan = contents.run, contents.result, contents.audit, contents.plan
-    folder, outcome = run.path.resolve().name, run.outcome
-    main = main_boards(contents.boards)
-    others = [board for board in contents.boards if not any(board is one for one in main)]
-    extra = [boards.slices(result)] if len(result.slices) else []
-    disputes = contents.disputes
-
-    def gap_charts(board: Board) -> list[Chart]:
-        charts: list[Chart] = [boards.who_beats_whom(board)] if len(board.ranks) > 2 else []
-        return charts if outcome.has_opponent or board.gaps.empty else [*charts, boards.gaps(board)]
-
-    first_gaps = [chart for board in main[:1] for chart in gap_charts(board)]
-    first_gaps += [boards.win_rates(result)] if outcome.has_opponent else []
+def _sections(view: View) -> dict[str, Any]:
+    run, result, audit, plan = view.run, view.result, view.audit, view.plan
+    outcome, tables = view.outcome, view.tables
+    main, others, disputes = view.main, view.others, view.disputes
+    first_gaps = _gap_charts(view)
+    raters = tables.raters()
     return {
-        "folder": folder,
+        "folder": run.path.resolve().name,
         "result": result,
         "outcome": outcome,
         "corrected": is_corrected(result),
         "unchecked": (result.estimates["basis"] == "unchecked").any(),
-        "facts": _facts(result),
-        "conclusion": contents.conclusion,
-        "leaderboards": _fitting((board.chart() for board in [*main, *others]), len(main)),
-        "extra": extra,
-        "noun": row_noun(result) + "s",
-        "own_means": _fitting(rating_charts.own_means(result), 0),
-        "shares": _fitting(rating_charts.shares(result), int(len(contents.boards) == 1)),
-        "raters": rater_charts(result, audit),
-        "repeats": boards.repeats(result),
-        "in_order": history.in_order(contents.source, result),
-        "changes": contents.changes,
-        "quoted": partial(history.quoted, contents.source),
-        "gaps": _fitting(
-            chain(
-                first_gaps, (chart for one in [*main[1:], *others] for chart in gap_charts(one)[:1])
-            ),
-            len(first_gaps),
+        "facts": _facts(view),
+        "conclusion": view.conclusion,
+        "failures": view.failures,
+        "warnings": view.warnings,
+        "baseline": _charts([view.against_baseline]),
+        "leaderboards": _fitting(
+            (tables.ranking([one]).chart() for one in [*main, *others]), len(main)
         ),
+        "slices": _fitting((table.chart() for table in tables.slices()), 0),
+        "noun": row_noun(view.source) + "s",
+        "own_means": _fitting(view.own_means(), 0),
+        "shares": _fitting(view.shares(), int(len(view.leaderboards) == 1)),
+        "raters": [*_charts([raters]), *rater_charts(audit, outcome).values()],
+        "repeats": [*plots.repeats(result), *_charts(tables.repeats())],
+        "in_order": _charts(view.in_order()),
+        "changes": view.changes,
+        "quoted": partial(history.quoted, view.source),
+        "gaps": _fitting(chain(first_gaps, _further_gap_charts(view)), len(first_gaps)),
+        "checks": view.checks,
         "audit": audit,
         "audit_charts": audit_charts(audit, outcome) if audit else {},
         "most_criteria": MOST_CRITERIA,
         "plan": plan,
         "frontier": frontier_chart(plan, outcome.units) if plan and len(plan.frontier) else None,
-        "plans": _some_plans(contents),
+        "plans": _some_plans(view),
         "disputes": disputes,
         "disputed": _DISPUTED,
-        "reasons": contents.reasons,
+        "reasons": view.reasons,
         "judges": run.judges,
         "stages": run.stages,
         "profile": run.settings.profile,
         "versions": _versions(),
         "date": datetime.date.today().isoformat(),
     }
+
+
+def _charts(tables: Iterable[Table | None]) -> list[Chart]:
+    return [table.chart() for table in tables if table]
+
+
+def _gap_charts(view: View) -> list[Chart]:
+    heat_maps = [plots.who_beats_whom(one) for one in view.main[:1] if len(one.ranks) > 2]
+    return [*heat_maps, *_charts([view.gaps()])]
+
+
+def _further_gap_charts(view: View) -> Iterator[Chart]:
+    """One for each leaderboard after the first."""
+    for one in view.worth_a_table([*view.main[1:], *view.others]):
+        if len(one.ranks) > 2:
+            yield plots.who_beats_whom(one)
+        elif len(one.gaps):
+            yield view.tables.gaps(one).chart()
 
 
 def _fitting(charts: Iterable[Chart], prominent: int) -> dict[str, Any]:
@@ -184,27 +186,28 @@ def _fitting(charts: Iterable[Chart], prominent: int) -> dict[str, Any]:
     return {"open": kept[:prominent], "folded": kept[prominent:], "cut": cut}
 
 
-def _facts(result: Result) -> list[str]:
-    table, criteria = own_estimates(result), own_estimates(result).filter(["criterion"]).nunique()
-    models = table[list(outcome_in(result).systems)].stack().nunique()
+def _facts(view: View) -> list[str]:
+    result, table = view.result, own_estimates(view.result)
+    models = table[list(view.outcome.systems)].stack().nunique()
+    count = criteria(table).nunique()
     return [
         counted(models, "model"),
         counted(table["task"].nunique(), "task"),
-        *(f"{count} criteria" for count in criteria if count > 1),
-        counted(int(table["answers"].sum()), row_noun(result)),
+        *[f"{count} criteria"] * (count > 1),
+        counted(int(table["answers"].sum()), row_noun(view.source)),
         counted(len(result.judges), "judge"),
         f"{int(table['labels'].sum()):,} labelled",
     ]
 
 
-def _some_plans(contents: Contents) -> list[dict[str, Any]]:
+def _some_plans(view: View) -> list[dict[str, Any]]:
     """A few points spread along the frontier, always with the chosen one."""
-    if contents.plan is None:
+    if view.plan is None:
         return []
-    chosen = contents.plan.chosen or {}
+    chosen = view.plan.chosen or {}
     points = [
         point | {"chosen": all(point[key] == chosen.get(key) for key in ("cost", "width"))}
-        for point in contents.plan.frontier.to_dict("records")
+        for point in view.plan.frontier.to_dict("records")
     ]
     step = max(1, -(-len(points) // _PLANS_SHOWN))
     return [point for place, point in enumerate(points) if place % step == 0 or point["chosen"]]

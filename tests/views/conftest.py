@@ -10,14 +10,14 @@ from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import OUTCOMES
 from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
-from ensemble_eval.views.contents import Contents
+from ensemble_eval.views.view import View
 from tests.views.texts import LONG, MARKUP, ODD_JUDGE, ODD_MODEL, ODD_TASK
 
 
 def calibrated(run):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", EnsembleEvalWarning)
-        return Contents.of(run)
+        return View.of(run)
 
 
 def contents(folder, kind, rows, verdicts, **settings):

@@ -50,7 +50,7 @@ def test_the_marks_stand_where_the_figures_say(show, scored):
     table = show(scored).locator("#leaderboard table").first
     ticks = table.locator(".ticks span").all()
     low, high = (float(tick.inner_text().rstrip("%")) / 100 for tick in (ticks[0], ticks[-1]))
-    row, plot = scored.boards[0].ranks.iloc[0], table.locator("svg").first
+    row, plot = scored.leaderboards[0].ranks.iloc[0], table.locator("svg").first
     area = plot.bounding_box()
     for mark, figure in [("> circle", "estimate"), (".raw circle", "raw")]:
         dot = plot.locator(mark).bounding_box()

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 
 from ensemble_eval import readers
 from ensemble_eval.run.gate import judge_gate
-from ensemble_eval.views.boards import who_beats_whom, win_rates
 from ensemble_eval.views.conclusion import conclude
+from ensemble_eval.views.plots import who_beats_whom
+from ensemble_eval.views.view import View
 from tests.views.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
 
 
@@ -34,7 +35,7 @@ def test_the_headline_the_ranks_and_the_heat_map_follow_one_rule(kind, skills, l
     assert said.headline.endswith(" leads") == (ranks["rank_upper"] == 1).any()
     assert source.outcome.units.figure(ranks["estimate"][0]) in said.lead
 
-    grid, ranks = who_beats_whom(said.boards[0]), ranks.set_index("model")
+    grid, ranks = who_beats_whom(said.leaderboards[0]), ranks.set_index("model")
     for model, cells in zip(grid.rows, grid.cells, strict=True):
         counted = [cell.shade for cell in cells if cell and not cell.text.endswith("†")]
         assert ranks["rank_lower"][model] == 1 + sum(shade < 0 for shade in counted)
@@ -88,8 +89,8 @@ def test_head_to_head_on_vicuna80(data_dir):
     folder = data_dir / "pairs" / "vicuna80"
     verdicts = readers.read_pair_verdicts(folder / "verdicts.csv.gz")
     source, result = calibrated("compare", verdicts, readers.read_pairs(folder / "pairs.jsonl.gz"))
-    rows = {line.label: line.span for line in win_rates(result).lines}
+    rows = {line.label: line.span for line in View(source, result).head_to_head[0].chart().lines}
     assert all(span.estimate >= 0.5 for span in rows.values())
     assert rows["vicuna-13b beats gpt-3.5"].lower > 0.5
-    grid = who_beats_whom(conclude(source, result).boards[0])
+    grid = who_beats_whom(conclude(source, result).leaderboards[0])
     assert grid.cells[grid.rows.index("gpt-3.5")][grid.rows.index("vicuna-13b")] == ("39", -4, True)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from ensemble_eval import readers
 from ensemble_eval.views import exports, page
 from ensemble_eval.views.cards import cards
-from ensemble_eval.views.disputes import ORDER, RATERS, REJECTED, SPLIT, find_disputes
+from ensemble_eval.views.disputes import ORDER, RATERS, SPLIT, find_disputes
 from tests.views.tables import LABELLED, SEEDS, SKILLS, calibrated, tables
 
 
@@ -58,7 +58,7 @@ def test_raters_dispute_only_where_they_differ():
     table = find_disputes(*calibrated("score", verdicts, labels)).table.sort_values("id")
     assert table[["id", "dispute", "raters"]].to_numpy().tolist() == [
         ["2", RATERS, "ann 1, bo 0"],
-        ["3", REJECTED, "ann 1, bo 1"],
+        ["3", "all judges fail a right answer", "ann 1, bo 1"],
     ]
 
 

@@ -11,12 +11,11 @@ from typer.testing import CliRunner
 
 from ensemble_eval.cli.app import app
 from ensemble_eval.errors import EnsembleEvalWarning
-from ensemble_eval.views import contents as contents_module
-from ensemble_eval.views.boards import who_beats_whom
-from ensemble_eval.views.conclusion import conclude
-from ensemble_eval.views.contents import Contents
+from ensemble_eval.views import view as view_module
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.views.page import render, write_page, write_report
+from ensemble_eval.views.plots import who_beats_whom
+from ensemble_eval.views.view import View
 
 
 def one_judge(make_contents, scores, **settings):
@@ -73,7 +72,7 @@ def test_the_conclusion_claims_no_more_than_the_data(make_contents, scores, head
 
 
 def test_who_beats_whom_reads_from_row_to_column(compared):
-    grid = who_beats_whom(compared.boards[0])
+    grid = who_beats_whom(compared.leaderboards[0])
     assert grid.rows == ["x", "y", "z"]
     rate = compared.result.estimates.query("model_a == 'z'")["estimate"].item()
     assert grid.cells[2][0] == (f"{100 * rate:.0f}", -4, True) and grid.cells[1][1] is None
@@ -81,7 +80,7 @@ def test_who_beats_whom_reads_from_row_to_column(compared):
 
 
 def test_a_section_that_fails_says_so_and_the_rest_is_written(scored, monkeypatch, tmp_path):
-    monkeypatch.setattr(contents_module, "audit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(view_module, "audit", lambda *_, **__: 1 / 0)
     with pytest.warns(EnsembleEvalWarning, match="no audit"):
         page = write_page(replace(scored, reasons={}), tmp_path / "new/page.html").read_text(
             "utf-8"
@@ -101,7 +100,7 @@ def test_the_page_stays_under_five_megabytes_whatever_the_run(forty, monkeypatch
     result = replace(
         forty.result, **{name: many_tasks(getattr(forty.result, name)) for name in tables}
     )
-    contents = Contents(forty.source, result, conclude(forty.source, result))
+    contents = View(forty.source, result)
     contents.audit, contents.plan, contents.disputes = forty.audit, forty.plan, forty.disputes
     texts, huge = Disputes.texts, {"response": '"' * 20_000, "question": "😀" * 5_000}
     monkeypatch.setattr(Disputes, "texts", lambda *given: texts(*given).assign(**huge))
@@ -112,8 +111,8 @@ def test_the_page_stays_under_five_megabytes_whatever_the_run(forty, monkeypatch
 
 
 def test_a_run_with_many_tasks_does_not_wait_for_its_cost_plan(forty, monkeypatch):
-    monkeypatch.setattr(contents_module, "_MOST_CELLS_PLANNED_QUICKLY", 50)
-    page = write_report(forty.source, forty.result, forty.conclusion).read_text("utf-8")
+    monkeypatch.setattr(view_module, "_MOST_CELLS_PLANNED_QUICKLY", 50)
+    page = write_report(View(forty.source, forty.result, quick=True)).read_text("utf-8")
     assert "ensemble-eval report adds it" in page
     assert replace(forty, reasons={}).plan is not None
 

@@ -6,22 +6,22 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts.wording import name, names, percent
-from ensemble_eval.estimation.boards import Board, main_boards
-from ensemble_eval.estimation.results import (
-    Result,
-    boards_of,
-    of_criterion,
-    own_estimates,
-    row_noun,
-)
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.gate import Gate
 from ensemble_eval.run.harness import DISAGREEMENT
-from ensemble_eval.run.prospects import Step
+from ensemble_eval.run.power import Step, row_noun
 from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion.coverage import of_unjudged
-from ensemble_eval.views.conclusion.headline import MOST_NAMED, of_baseline, of_board, of_boards
+from ensemble_eval.views.conclusion.headline import (
+    MOST_NAMED,
+    of_baseline,
+    of_leaderboard,
+    of_leaderboards,
+)
 from ensemble_eval.views.conclusion.next_step import next_step
 
 # How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
@@ -38,47 +38,47 @@ class Conclusion:
     step: Step
     alarms: list[str]
     """The warnings to read before anything else."""
-    boards: list[Board]
-    """The leaderboards that it was read from."""
+    leaderboards: list[Leaderboard]
+    """Those that it was read from."""
 
 
 def conclude(source: Source, result: Result, gate: Gate | None = None) -> Conclusion:
-    boards = boards_of(result)
-    main = every = main_boards(boards)
-    figures = result
-    if averaged := [board for board in main if _is_average(board, result)]:
-        main, figures = averaged, of_criterion(result, str(averaged[0].criterion))
+    found = leaderboards(result, source.outcome)
+    main = every = main_leaderboards(found)
+    figures = result.estimates
+    if averaged := [leaderboard for leaderboard in main if leaderboard.averaged]:
+        main, figures = averaged, figures[criteria(figures) == averaged[0].criterion]
     if gate:
         title, lead = of_baseline(gate, source.outcome, result.estimates["task"].nunique())
     elif unjudged := of_unjudged(result, main):
         title, lead = unjudged
     elif len(main) == 1:
-        title, lead = of_board(main[0])
+        title, lead = of_leaderboard(main[0])
         title += " on average" * bool(averaged)
     elif main:
-        title, lead = of_boards(main)
+        title, lead = of_leaderboards(main)
     else:
         title = "No ratings yet"
         lead = "No judge answers on your scale, so only labels can turn their scores into ratings."
-    if main and len(result.scales):
-        ranked = {board.criterion for board in every}
-        if bare := [one for one in result.scales["criterion"] if one not in ranked]:
-            lead += f" There is no estimate for {names(bare, last='or')} yet."
+    ranked = {leaderboard.criterion for leaderboard in every}
+    if main and (bare := [one for one in result.scales["criterion"] if one not in ranked]):
+        lead += f" There is no estimate for {names(bare, last='or')} yet."
     alarms = [warning for warning in result.warnings if warning.startswith(_GRAVE)]
-    doubt = "These figures may be wrong: read the warning first. " * bool(alarms)
+    caution = "These figures may be wrong: read the warning first. " * bool(alarms)
     return Conclusion(
         headline=title,
         lead=lead,
         gaps=_gaps_to(gate) if gate and len(gate.gaps) else _gaps(main, result.level),
-        trust=doubt + _basis(result) + _margin(figures, source.outcome),
+        trust=caution + _basis(result, row_noun(source)) + _margin(result, figures, source.outcome),
         step=next_step(source, result, main, gate),
         alarms=alarms,
-        boards=boards,
+        leaderboards=found,
     )
 
 
-def _is_average(board: Board, result: Result) -> bool:
-    return len(result.scales) > 1 and not (result.answers["criterion"] == board.criterion).any()
+def own_estimates(result: Result) -> pd.DataFrame:
+    """The estimates that have rows of their own, which an average of criteria has not."""
+    return result.estimates[criteria(result.estimates).isin(criteria(result.answers).unique())]
 
 
 def _gaps_to(gate: Gate) -> str:
@@ -90,12 +90,12 @@ def _gaps_to(gate: Gate) -> str:
     return f"{share} {len(gaps):,} gaps to {baseline} {'are' if clear > 1 else 'is'} clear."
 
 
-def _gaps(boards: list[Board], level: float) -> str:
-    if not boards:
+def _gaps(leaderboards: list[Leaderboard], level: float) -> str:
+    if not leaderboards:
         return "Until then there is no gap to measure."
-    if all(board.gaps.empty for board in boards):
+    if all(leaderboard.gaps.empty for leaderboard in leaderboards):
         return "There is no second model on the same questions, so there is no gap to measure."
-    gaps = pd.concat([board.gaps for board in boards], ignore_index=True)
+    gaps = pd.concat([leaderboard.gaps for leaderboard in leaderboards], ignore_index=True)
     clear, upsets = gaps[gaps["clear"]], ""
     if "head_to_head" in gaps and len(lost := gaps[gaps["head_to_head_upper"] < 0.5]):
         upsets = (
@@ -112,7 +112,7 @@ def _gaps(boards: list[Board], level: float) -> str:
         return f"All {len(gaps):,} gaps between pairs of models are clear."
     verb = "is" if len(clear) == 1 else "are"
     text = f"{len(clear):,} of the {len(gaps):,} gaps between pairs of models {verb} clear"
-    if len(boards) > 1:
+    if len(leaderboards) > 1:
         text += "."
     elif len(clear) <= MOST_NAMED:
         sides = ((gap.model_a, gap.model_b)[:: gap.ahead] for gap in clear.itertuples(index=False))
@@ -125,8 +125,8 @@ def _gaps(boards: list[Board], level: float) -> str:
     return text + upsets + chance
 
 
-def _basis(result: Result) -> str:
-    table, noun = own_estimates(result), row_noun(result)
+def _basis(result: Result, noun: str) -> str:
+    table = own_estimates(result)
     labels, rows = int(table["labels"].sum()), int(table["answers"].sum())
     judged = table[table["judge_share"] != 0]
     unchecked = int((judged["basis"] == "unchecked").sum())
@@ -146,15 +146,15 @@ def _basis(result: Result) -> str:
     return "With care: no label checks these judges, so their error is assumed, not measured."
 
 
-def _margin(result: Result, outcome: Outcome) -> str:
-    table = result.estimates.dropna(subset="estimate")
+def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
+    table = estimates.dropna(subset="estimate")
     margin = (table["upper"] - table["lower"]).mean() / 2
     if not margin > 0:
         return ""
     each = outcome.words.one_figure + (" on one task" if table["task"].nunique() > 1 else "")
-    size, widths = outcome.units.size(margin), result.scales["high"] - result.scales["low"]
-    if widths.nunique() > 1:
-        width = table["criterion"].map(widths.set_axis(result.scales["criterion"]))
+    size, scales = outcome.units.size(margin), result.scales.set_index("criterion")
+    width = criteria(table).map(scales["high"] - scales["low"])
+    if width.nunique() > 1:
         size = f"{percent(((table['upper'] - table['lower']) / width).mean() / 2)} of its scale"
     text = f" {each} is typically known to ±{size}"
     all_labelled = table["labels"].sum() >= table["answers"].sum()
@@ -171,7 +171,7 @@ def _margin(result: Result, outcome: Outcome) -> str:
         return f"{more} remove nearly all of that from some intervals."
     return (
         f"{more} narrow an interval by up to {percent(most, 0)}; "
-        "the rest is the luck of the questions."
+        "the rest is sampling error, which takes more questions."
     )
 
 

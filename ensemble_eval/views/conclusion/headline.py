@@ -2,40 +2,44 @@
 
 import pandas as pd
 
-from ensemble_eval.charts.shapes import Span, span
-from ensemble_eval.charts.wording import Units, is_named, name, names, on_task
-from ensemble_eval.estimation.boards import Board
-from ensemble_eval.estimation.ratings.boards import AVERAGE
+from ensemble_eval.charts.shapes import span
+from ensemble_eval.charts.wording import for_criterion, is_named, name, names, on_task
+from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.gate import Gate
+from ensemble_eval.tables import criteria
 
 MOST_NAMED = 4
 
 
-def of_board(board: Board) -> tuple[str, str]:
-    top, units, contenders = board.ranks.iloc[0], board.outcome.units, board.contenders["model"]
-    model, lead = _called(top), _figure(board, top)
-    if board.gaps.empty:
+def of_leaderboard(leaderboard: Leaderboard) -> tuple[str, str]:
+    top, units, contenders = (
+        leaderboard.ranks.iloc[0],
+        leaderboard.outcome.units,
+        leaderboard.contenders["model"],
+    )
+    model, lead = _called(top), _figure(leaderboard, top)
+    if leaderboard.gaps.empty:
         return f"{model} scores {units.figure(top['estimate'])}", lead
     if contenders.empty:
         return "No model is first: each is clearly behind another", lead
-    rival = board.ranks["model"][1]
-    gap = board.gap(top["model"], rival)
-    met = span(board.gaps.iloc[0], "head_to_head")
-    if met and len(board.ranks) > 2:
-        lead += f" Head to head with {name(rival)} it is {_ranged(met, units)}."
+    rival = leaderboard.ranks["model"][1]
+    gap = leaderboard.gap(top["model"], rival)
+    met = span(leaderboard.gaps.iloc[0], "head_to_head")
+    if met and len(leaderboard.ranks) > 2:
+        lead += f" Head to head with {name(rival)} it is {units.ranged(*met)}."
     elif not met and gap.lower == gap.upper == 0:
         lead += f" It is level with {name(rival)}."
     elif not met:
-        lead += f" Its lead over {name(rival)} is {_lead(gap, units)}."
+        lead += f" Its lead over {name(rival)} is {units.lead(*gap)}."
     if len(contenders) == 1:
-        leads = board.contenders["rank_upper"].iloc[0] == 1
+        leads = leaderboard.contenders["rank_upper"].iloc[0] == 1
         return (f"{model} leads" if leads else f"Only {names([*contenders])} could be first"), lead
     if len(contenders) > 2:
         headline = f"Too close to call: {len(contenders)} models could be first"
         return headline, f"{lead} No model is clearly ahead of {names([*contenders], 4, 'or')}."
-    if board.gap(*contenders)[1:] == (0, 0):
+    if leaderboard.gap(*contenders)[1:] == (0, 0):
         return f"{names([*contenders])} tie for first", lead
     return f"Too close to call between {names([*contenders])}", lead
 
@@ -44,67 +48,54 @@ def _called(row: pd.Series) -> str:
     return name(row["model"]) if is_named(row["model"], "model") else "The model"
 
 
-def _figure(board: Board, top: pd.Series) -> str:
-    outcome, units = board.outcome, board.outcome.units
+def _figure(leaderboard: Leaderboard, top: pd.Series) -> str:
+    outcome, units = leaderboard.outcome, leaderboard.outcome.units
     what = outcome.words.measure
-    if outcome.has_opponent and len(board.ranks) == 2:
-        what = f"win rate against {name(board.ranks['model'][1])}"
-    if board.criterion == AVERAGE:
-        what += " over the criteria"
-    elif is_named(board.criterion, "criterion"):
-        what += f" for {name(board.criterion)}"
+    if outcome.words.measure_of_two and len(leaderboard.ranks) == 2:
+        what = outcome.words.measure_of_two.format(name(leaderboard.ranks["model"][1]))
+    what += " over the criteria" if leaderboard.averaged else for_criterion(leaderboard.criterion)
     text = (
         f"{_called(top)}'s {what} is {units.figure(top['estimate'])}"
-        f"{f' on a scale of {board.scale}' * bool(board.scale)}"
-        f"{', averaged over tasks' * (board.task is None)} ({100 * board.level:g}% interval "
+        f"{f' on a scale of {leaderboard.scale}' * bool(leaderboard.scale)}"
+        f"{', averaged over tasks' * (leaderboard.task is None)} "
+        f"({100 * leaderboard.level:g}% interval "
         f"{units.figure(top['lower'])} to {units.figure(top['upper'])})."
     )
     moved = units.factor * abs(top.get("raw", top["estimate"]) - top["estimate"])
-    if board.corrected and top.get("basis") != "unchecked" and moved >= 5 * 10**-units.digits:
+    if leaderboard.corrected and top.get("basis") != "unchecked" and moved >= 5 * 10**-units.digits:
         text += f" The judges alone give it {units.figure(top['raw'])}."
     return text
 
 
-def _ranged(part: Span, units: Units) -> str:
-    return "{} ({} to {})".format(*map(units.figure, part))
-
-
-def _lead(gap: Span, units: Units) -> str:
-    estimate, lower, upper = map(units.gap, gap)
-    if gap.lower > 0:
-        lower, upper = lower.lstrip("+"), upper.lstrip("+")
-    return f"{estimate.lstrip('+')}{units.of_gap} ({lower} to {upper})"
-
-
-def of_boards(boards: list[Board]) -> tuple[str, str]:
+def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
     """Several criteria, or models that no one ranking covers."""
     told: dict[str, list[str]] = {}
     leaders: dict[str, int] = {}
-    for board in boards:
-        top, contenders = board.ranks.iloc[0], board.contenders["model"].tolist()
-        model, where = _called(top), board.title
-        if board.gaps.empty or top["rank_upper"] == 1:
-            where += f" ({board.outcome.units.figure(top['estimate'])})"
-            verb = "is scored" if board.gaps.empty else "leads"
-            leaders[model] = leaders.get(model, 0) + len(board.gaps.head(1))
+    for leaderboard in leaderboards:
+        top, contenders = leaderboard.ranks.iloc[0], leaderboard.contenders["model"].tolist()
+        model, where = _called(top), leaderboard.name
+        if leaderboard.gaps.empty or top["rank_upper"] == 1:
+            where += f" ({leaderboard.outcome.units.figure(top['estimate'])})"
+            verb = "is scored" if leaderboard.gaps.empty else "leads"
+            leaders[model] = leaders.get(model, 0) + len(leaderboard.gaps.head(1))
             told.setdefault(f"{model} {verb}", []).append(where)
         else:
             open_to = names(sorted(contenders), 2, "or") or "No model"
             told.setdefault(f"{open_to} could be first", []).append(where)
     sentences = [f"{who} on {names(where, 2 * MOST_NAMED)}." for who, where in told.items()]
     lead = " ".join(sentences[:MOST_NAMED] + ["The rest are below."] * (len(told) > MOST_NAMED))
-    criteria = len({board.criterion for board in boards})
-    every = "both criteria" if criteria == 2 else f"all {criteria} criteria"
-    if criteria < len(boards):
+    number = len({leaderboard.criterion for leaderboard in leaderboards})
+    every = "both criteria" if number == 2 else f"all {number} criteria"
+    if number < len(leaderboards):
         return "No single ranking covers these models", lead
-    if all(board.gaps.empty for board in boards):
-        return f"{names(list(leaders))} on {criteria} criteria", lead
+    if all(leaderboard.gaps.empty for leaderboard in leaderboards):
+        return f"{names(list(leaders))} on {number} criteria", lead
     if not (leaders := {model: count for model, count in leaders.items() if count}):
         return f"Too close to call on {every}", lead
     if len(leaders) > 1:
         return "The leader depends on the criterion", lead
     ((model, count),) = leaders.items()
-    share = every if count == criteria else f"{count} of the {criteria} criteria"
+    share = every if count == number else f"{count} of the {number} criteria"
     return f"{model} leads on {share}", lead
 
 
@@ -141,9 +132,9 @@ def _where(gaps: pd.DataFrame) -> str:
     clear = (gaps["lower"] > 0) | (gaps["upper"] < 0)
     if clear[gaps["model"].isin(gaps["model"][clear])].all():
         return ""
-    criteria = gaps["criterion"][clear].unique() if "criterion" in gaps else []
-    if len(criteria) == 1 and gaps["task"].nunique() < 2:
-        return f" on {name(criteria[0])}"
+    first, *others = criteria(gaps)[clear].unique()
+    if is_named(first, "criterion") and not others and gaps["task"].nunique() < 2:
+        return f" on {name(first)}"
     return ", at least in part"
 
 
@@ -159,16 +150,7 @@ def _some(chosen: list[str], models: list[str]) -> str:
 
 
 def _against(row: dict[str, object], outcome: Outcome) -> str:
-    gap, units = span(row), outcome.units
+    gap = span(row)
     assert gap
-    criterion = row.get("criterion")
-    where = on_task(row["task"])
-    where += f" for {name(criterion)}" if is_named(criterion, "criterion") else ""
-    model, baseline = name(row["model"]), name(row["baseline"])
-    if outcome.even is not None:
-        rate = Span(*(figure + outcome.even for figure in gap))
-        return f"{model}'s win rate against {baseline}{where} is {_ranged(rate, units)}."
-    if gap.estimate < 0:
-        gap = Span(-gap.estimate, -gap.upper, -gap.lower)
-        return f"{model} trails {baseline}{where} by {_lead(gap, units)}."
-    return f"{model}'s lead over {baseline}{where} is {_lead(gap, units)}."
+    where = on_task(row["task"]) + for_criterion(row.get("criterion"))
+    return outcome.gap_text(name(row["model"]), name(row["baseline"]), where, gap)

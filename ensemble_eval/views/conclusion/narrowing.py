@@ -14,6 +14,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
+from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion import api
 
 _MOST_LINES = 12
@@ -34,9 +35,8 @@ def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
             # Some methods, and a run with no judge, give nothing without labels.
             before = after * np.nan
     table = pd.DataFrame({"before": before, "after": after}).dropna(subset="after")
-    facets = list(run.outcome.facets)
-    groups = table.groupby(level=facets[0], sort=False) if facets else [(UNNAMED, table)]
-    unit, factor = ("", 1) if run.outcome.rubric else (" points", 100)
+    groups = table.groupby(level="criterion", sort=False)
+    unit, factor = run.outcome.units.of_gap, run.outcome.units.factor
     room = api.narrowing(result.estimates["judge_share"]).max()
     return {
         "room": None if result.method == "raw" or pd.isna(room) else round(100 * float(room)),
@@ -46,7 +46,8 @@ def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
 
 
 def _widths(result: Result, outcome: Outcome) -> pd.Series:
-    estimates = result.estimates.set_index(["task", *outcome.systems, *outcome.facets])
+    estimates = result.estimates.assign(criterion=criteria(result.estimates))
+    estimates = estimates.set_index(["task", *outcome.systems, "criterion"])
     return estimates["upper"] - estimates["lower"]
 
 

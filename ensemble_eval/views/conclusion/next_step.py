@@ -2,11 +2,12 @@
 
 from ensemble_eval.auditing.limits import FEW_LABELS
 from ensemble_eval.charts.shapes import Span, span
-from ensemble_eval.estimation.boards import Board, main_boards
-from ensemble_eval.estimation.results import Result, boards_of, row_noun
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
+from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.gate import Gate, stored_gate
-from ensemble_eval.run.prospects import LARGEST_ROUND, Step, advise, open_rows, step
+from ensemble_eval.run.power import LARGEST_ROUND, Step, advise, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
 
 _MOST_RIVALS = 3
@@ -15,13 +16,19 @@ _SMALLEST_ROUND, _LABELS_A_FIGURE = 30, 10
 _WORTH_LABELLING = 0.3
 
 
-def next_step(source: Source, result: Result, main: list[Board], gate: Gate | None) -> Step:
+def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gate | None) -> Step:
     table, outcome = result.estimates, source.outcome
     judges = "judge" if len(result.judges) == 1 else counted(len(result.judges), "judge")
     if source.run and source.run.database.get("unfinished"):
         live = [judge for judge in source.judges if judge.source == "live"]
         text = f"Finish judging: repeat the command that ran the {counted(len(live), 'judge')}."
         return step(source, f"{text} Then write the report again.", "report")
+    if gate and gate.asked and gate.gaps["incomplete"].any():
+        text = (
+            "Supply the missing answers or verdicts, and repeat the command. Meanwhile, see how "
+            "often the judges fail or abstain."
+        )
+        return step(source, text, "audit")
     if gate and gate.steps:
         return gate.steps[0]
     if result.method == "raw":
@@ -32,7 +39,7 @@ def next_step(source: Source, result: Result, main: list[Board], gate: Gate | No
     budget = min(budget, LARGEST_ROUND, open_rows(source))
 
     def label(why: str) -> Step:
-        text = f"Label {counted(budget, row_noun(result))} {why}."
+        text = f"Label {counted(budget, row_noun(source))} {why}."
         return step(source, text, "label", "--budget", budget)
 
     share = table["judge_share"].fillna(1)
@@ -46,7 +53,9 @@ def next_step(source: Source, result: Result, main: list[Board], gate: Gate | No
         return aimed
     if budget and share.mean() > _WORTH_LABELLING:
         return label("to narrow the intervals")
-    settled = "" if all(board.gaps.empty for board in main) else "The headline is settled. "
+    settled = (
+        "" if all(leaderboard.gaps.empty for leaderboard in main) else "The headline is settled. "
+    )
     if not result.judges:
         return aimed or step(
             source,
@@ -64,29 +73,35 @@ def next_step(source: Source, result: Result, main: list[Board], gate: Gate | No
 def after_an_audit(source: Source, result: Result) -> Step | None:
     """The run's next step if that is to label, or else labels for the audit's own sake."""
     following = next_step(
-        source, result, main_boards(boards_of(result)), stored_gate(source, result)
+        source,
+        result,
+        main_leaderboards(leaderboards(result, source.outcome)),
+        stored_gate(source, result),
     )
     if following.verb == "label":
         return following
     budget = min(FEW_LABELS - int(result.answers["label"].count()), open_rows(source))
-    text = f"Label {counted(budget, row_noun(result))}, so that the audit can see smaller biases."
+    text = f"Label {counted(budget, row_noun(source))}, so that the audit can see smaller biases."
     return step(source, text, "label", "--budget", budget) if budget > 0 else None
 
 
-def _open_gaps(main: list[Board], gate: Gate | None) -> tuple[str, dict[str, Span], str | None]:
+def _open_gaps(main: list[Leaderboard], gate: Gate | None) -> tuple[str, dict[str, Span], str]:
     """A model, the unclear gaps to it that keep the headline open, and the criterion of those."""
     if gate:
         rows = [] if gate.rule.margins else gate.gaps.to_dict("records")
-        anchor, gaps = gate.baseline, [(r["model"], span(r), r.get("criterion")) for r in rows]
+        anchor, gaps = (
+            gate.baseline,
+            [(r["model"], span(r), r.get("criterion", UNNAMED)) for r in rows],
+        )
     else:
-        board = next((one for one in main if len(one.contenders) > 1), None)
-        if board is None:
-            return "", {}, None
-        anchor, *rivals = board.contenders["model"][: 1 + _MOST_RIVALS]
-        gaps = [(rival, board.gap(rival, anchor), board.criterion) for rival in rivals]
-    unclear: dict[str | None, dict[str, Span]] = {}
+        leaderboard = next((one for one in main if len(one.contenders) > 1), None)
+        if leaderboard is None:
+            return "", {}, UNNAMED
+        anchor, *rivals = leaderboard.contenders["model"][: 1 + _MOST_RIVALS]
+        gaps = [(rival, leaderboard.gap(rival, anchor), leaderboard.criterion) for rival in rivals]
+    unclear: dict[str, dict[str, Span]] = {}
     for model, gap, criterion in gaps:
         if gap and gap.lower <= 0 <= gap.upper and gap.lower < gap.upper:
             unclear.setdefault(criterion, {})[model] = gap
-    criterion = next(iter(unclear), None)
+    criterion = next(iter(unclear), UNNAMED)
     return anchor, dict(list(unclear.get(criterion, {}).items())[:_MOST_RIVALS]), criterion

@@ -1,4 +1,4 @@
-"""What would decide an open gap: which labels, or how many more questions."""
+"""The power to decide an open gap: which labels, or how many more questions."""
 
 import shlex
 from collections.abc import Mapping
@@ -12,9 +12,11 @@ from ensemble_eval.calibration.differing import differing_rows
 from ensemble_eval.calibration.twins import shared_labels
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import name, names
-from ensemble_eval.estimation.results import Result, of_criterion, row_noun
+from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted
+from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
 
 LARGEST_ROUND = 200
 # What the judges' assumed error is worth, in labels.
@@ -49,6 +51,12 @@ def step(source: Source, text: str, verb: str, *options: object) -> Step:
     return Step(text, verb, shlex.join(map(str, words)), readable)
 
 
+def row_noun(source: Source) -> str:
+    """What one row is called. On several criteria, an answer is several ratings."""
+    several = criteria(source.arrangement.keys).nunique() > 1
+    return "rating" if several else source.outcome.words.judged
+
+
 def open_rows(source: Source, among: Bools | bool = True) -> int:
     """How many labels can still be given. Identical answers take one between them."""
     votes = shared_labels(source.arrangement.votes)
@@ -57,7 +65,7 @@ def open_rows(source: Source, among: Bools | bool = True) -> int:
 
 
 @dataclass(frozen=True)
-class _Prospect:
+class _Power:
     differing: Bools
     questions: int
     labels: int
@@ -73,24 +81,23 @@ def advise(
     result: Result,
     anchor: str,
     gaps: Mapping[str, Span],
-    criterion: str | None = None,
+    criterion: str = UNNAMED,
 ) -> Step:
     """The step that does most for these models' gaps to ``anchor``, nearest first.
 
     Each gap is measured from the value that its interval has to leave out.
     """
-    among, noun = np.ones(len(source.arrangement.keys), bool), row_noun(result)
-    on = f" on {name(criterion)}" * (len(result.scales) > 1 and criterion is not None)
-    if criterion is not None:
-        result = of_criterion(result, criterion)
-        rated = (source.arrangement.keys["criterion"] == criterion).to_numpy()
-        # An average has no rows of its own, and rests on them all.
-        among = rated if rated.any() else among
-    prospects = {
-        model: _prospect(source, result, anchor, model, gaps[model], among) for model in gaps
+    every, noun = criteria(source.arrangement.keys), row_noun(source)
+    on = f" on {name(criterion)}" * (every.nunique() > 1)
+    among = (every == criterion).to_numpy()
+    # An average has no rows of its own, and rests on them all.
+    among = among if among.any() else ~among
+    powers = {
+        model: _power(source, result, (model, anchor), criterion, gap, among)
+        for model, gap in gaps.items()
     }
-    hopeful = {model: one for model, one in prospects.items() if one.labels or one.could_turn}
-    model, nearest = next(iter(prospects.items()))
+    hopeful = {model: one for model, one in powers.items() if one.labels or one.could_turn}
+    model, nearest = next(iter(powers.items()))
     needed = (
         f"about {nearest.times:.2g} times as many questions "
         f"({_rounded(nearest.times * nearest.questions):,})"
@@ -126,10 +133,10 @@ def advise(
     return step(source, text, "label", "--baseline", anchor, *chosen, "--budget", budget)
 
 
-def _prospect(
-    source: Source, result: Result, anchor: str, model: str, gap: Span, rows: Bools
-) -> _Prospect:
-    votes, sides = source.arrangement.votes, source.arrangement.models.get_indexer([model, anchor])
+def _power(
+    source: Source, result: Result, models: tuple[str, str], criterion: str, gap: Span, rows: Bools
+) -> _Power:
+    votes, sides = source.arrangement.votes, source.arrangement.models.get_indexer(list(models))
     anywhere = differing_rows(votes, sides[1], sides[:1])
     differing = anywhere & rows
     count = 0 if result.method == "raw" else open_rows(source, differing)
@@ -142,7 +149,8 @@ def _prospect(
         chance = result.answers["probability"].to_numpy()
         floor = min(_sampling_variance(votes, differing, chance, asked, sides[0]), now)
     elif result.target == "population":
-        own = result.estimates[result.estimates["model"].isin([model, anchor])]
+        own = result.estimates[criteria(result.estimates) == criterion]
+        own = own[own["model"].isin(models)]
         floor = now * (1 - own["judge_share"].mean())
     labels = 0
     if count and (floor < needed or not floor):
@@ -152,12 +160,11 @@ def _prospect(
         left = (now - floor) * (1 - budgets / count) * np.sqrt(known / (known + budgets))
         labels = min(count, 5 * -(-int(budgets[np.argmax(floor + left <= needed)]) // 5))
     # Each criterion of a question is numbered as a question of its own.
-    keys = source.arrangement.keys
-    criteria = keys["criterion"][rows].nunique() if source.outcome.facets else 1
+    per_question = criteria(source.arrangement.keys)[rows].nunique()
     swing, size = np.sqrt(now - floor), np.sqrt(needed)
-    return _Prospect(
+    return _Power(
         anywhere,
-        len(asked) // criteria,
+        len(asked) // per_question,
         labels,
         bool(now - floor > _WORTH_LABELLING * now and swing > min(size, np.sqrt(floor) - size)),
         max(max(floor, 1e-12) / max(needed, 1e-15), 1.2),

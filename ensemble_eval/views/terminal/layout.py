@@ -3,25 +3,16 @@
 import re
 from collections.abc import Sequence
 
-import pandas as pd
 from rich.cells import cell_len
 
-from ensemble_eval.cli.console import new_table, out, plain
+from ensemble_eval.messages import plain
+from ensemble_eval.views.terminal.screen import new_table, out
 
 Columns = dict[str, Sequence[str]]
 
 _MOST_ROWS, _ROWS_ON_A_SCREEN = 60, 15
 _LONGEST_HEADER = 20
 _NARROWEST_NAME = 12
-
-
-def figures(values: pd.Series, form: str = ".3f") -> list[str]:
-    return ["-" if pd.isna(value) else format(value, form) for value in values]
-
-
-def intervals(table: pd.DataFrame, prefix: str = "", form: str = ".3f") -> list[str]:
-    ends = zip(*(figures(table[prefix + end], form) for end in ("lower", "upper")), strict=True)
-    return ["-" if low == "-" else f"[{low}, {high}]" for low, high in ends]
 
 
 def show_table(
@@ -53,7 +44,7 @@ def show_table(
         if len(rows) > most:
             out.print(f"and {len(rows) - most:,} more, which {rest} has", style="dim")
         if note and page is pages[-1]:
-            out.print(note, style="dim")
+            out.print(plain(note), style="dim")
         out.print()
 
 

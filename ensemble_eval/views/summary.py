@@ -1,0 +1,69 @@
+"""A view in a few lines of Markdown, for a pull request."""
+
+import pandas as pd
+
+from ensemble_eval.charts import wording
+from ensemble_eval.charts.tables import Table
+from ensemble_eval.messages import counted, unticked
+from ensemble_eval.views import history
+from ensemble_eval.views.exports import as_markdown, to_markdown
+from ensemble_eval.views.view import View
+
+# A comment on GitHub holds 65,536 characters.
+_MOST_ROWS, _MOST_QUESTIONS, _MOST_WARNINGS, _LONGEST = 30, 10, 10, 600
+_MOST_CHANGES = 6
+
+
+def summary(view: View) -> str:
+    said = view.conclusion
+    parts = [f"### {_text(said.headline)}", _text(said.lead), _text(f"{said.gaps} {said.trust}")]
+    parts += map(_text, view.failures[:_MOST_ROWS])
+    parts += [_table(table) for table in [view.against_baseline, *view.overview()] if table]
+    for change in view.changes[:_MOST_CHANGES]:
+        parts += _change(view, change)
+    # An indented block is code whatever it holds, which a fence is not.
+    parts += [
+        f"**Next:** {_text(said.step.text)}",
+        f"    {wording.name(said.step.command, _LONGEST)}",
+    ]
+    parts += _folded(counted(len(view.warnings), "warning"), view.warnings[:_MOST_WARNINGS])
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _text(text: str) -> str:
+    return as_markdown(wording.name(unticked(text), _LONGEST))
+
+
+def _table(table: Table) -> str:
+    write = table.units.gap if table.signed else table.units.figure
+    spans, nothing = table.estimates.spans, wording.NOTHING
+    columns = {
+        **table.names,
+        table.heading: [write(one.estimate) if one else nothing for one in spans],
+        table.interval: [
+            f"{write(one.lower)} to {write(one.upper)}" if one else nothing for one in spans
+        ],
+        **table.written(table.columns),
+    }
+    figures = [heading not in table.names for heading in columns]
+    body = to_markdown(pd.DataFrame(columns).head(_MOST_ROWS), figures).decode().rstrip()
+    more = f"\n\nAnd {len(table) - _MOST_ROWS:,} more." * (len(table) > _MOST_ROWS)
+    return f"**{_text(table.title)}**\n\n{body}{more}"
+
+
+def _change(view: View, change: history.Change) -> list[str]:
+    (down, worse), (up, better) = change.sides
+    told = (
+        f"Against {change.baseline}{change.about}, {change.model} {down} "
+        f"{counted(len(worse), 'question')} and {up} {len(better):,}."
+    )
+    lines = [
+        ": ".join(filter(None, [f"{row['id']}{wording.on_task(row['task'])}", row["question"]]))
+        for row in history.quoted(view.source, change.fails.head(_MOST_QUESTIONS))
+    ]
+    return [_text(told), *_folded(view.outcome.words.worst_changes, lines)]
+
+
+def _folded(title: str, lines: list[str]) -> list[str]:
+    body = "\n".join(f"- {_text(line)}" for line in lines)
+    return [f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"] if lines else []

@@ -1,0 +1,94 @@
+"""What ``score`` and ``compare`` print: a screen or, with ``--full``, all that lies behind it."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ensemble_eval.charts.wording import on_task
+from ensemble_eval.leaderboards import Leaderboard
+from ensemble_eval.messages import plain
+from ensemble_eval.run.power import Step
+from ensemble_eval.views.terminal.harness import show_misgrading
+from ensemble_eval.views.terminal.layout import header
+from ensemble_eval.views.terminal.screen import out
+from ensemble_eval.views.terminal.tables import show, show_grid, show_side_by_side
+from ensemble_eval.views.view import View
+
+_WIDEST_PROSE = 110
+_FEW_ROWS = 12
+
+
+def show_view(view: View, full: bool) -> None:
+    result, conclusion, tables = view.result, view.conclusion, replace(view.tables, full=full)
+    out.print()
+    _say(conclusion.headline, "bold")
+    _say(f"{conclusion.lead} {conclusion.gaps}".strip())
+    _say(conclusion.trust)
+    show_step(conclusion.step)
+    out.print()
+    if view.against_baseline:
+        show(view.against_baseline, full)
+    if full:
+        _show_everything(view)
+    else:
+        _show_overview(view)
+    shares = view.shares()
+    for grid in [*view.own_means(), *shares * (full or len(shares) == 1)]:
+        show_grid(grid, full)
+    for table in [*tables.slices(), *tables.repeats(None if full else _FEW_ROWS)]:
+        show(table, full)
+    if view.misgrading:
+        show_misgrading(view.run, view.misgrading, full)
+    lines = [f"Method: {result.method}. Target: {result.target}."]
+    if full:
+        lines += [text for text in result.assumptions if text not in " ".join(result.warnings)]
+    _say(" ".join(lines + ["--full prints every table."] * (not full)), "dim")
+
+
+def show_step(step: Step) -> None:
+    browser = " Add --browser to label in a web page." * step.in_a_browser
+    _say(f"Next: {step.text}{browser}")
+    # A terminal that wraps the line itself keeps it one line to copy.
+    out.print(f"  {plain(step.command)}", style="bold", soft_wrap=True)
+
+
+def _say(text: str, style: str | None = None) -> None:
+    out.print(plain(text), style=style, width=min(out.width, _WIDEST_PROSE))
+
+
+def _show_everything(view: View) -> None:
+    tables = replace(view.tables, full=True)
+    rankings = [tables.ranking([one]) for one in view.worth_a_table(view.leaderboards)]
+    gaps = tables.head_to_head() or [tables.gaps(one) for one in view.main]
+    for table in [*rankings, *gaps, tables.raters(), *filter(None, [view.checks])]:
+        show(table, full=True)
+
+
+def _show_overview(view: View) -> None:
+    """The ranking that the conclusion speaks of, and each task's where they are small."""
+    main, tables = view.main, view.overview()
+    if len({one.criterion for one in main}) > 1 and _rows(main) > _FEW_ROWS:
+        for task in dict.fromkeys(one.task for one in main):
+            _show_criteria(view, [one for one in main if one.task == task])
+        return
+    tasks = view.worth_a_table([one for one in view.others if one.task is not None])
+    if 0 < _rows(tasks) <= _FEW_ROWS:
+        tables.append(view.tables.ranking(tasks, "Each task"))
+    for table in tables:
+        show(table, full=False)
+
+
+def _rows(leaderboards: list[Leaderboard]) -> int:
+    return sum(len(one.ranks) for one in leaderboards)
+
+
+def _show_criteria(view: View, leaderboards: list[Leaderboard]) -> None:
+    first = leaderboards[0]
+    places = pd.concat(one.ranks for one in leaderboards).groupby("model")["rank"].mean()
+    where = on_task(first.task) if first.task else ", averaged over tasks"
+    where *= view.result.estimates["task"].nunique() > 1
+    show_side_by_side(
+        f"{view.outcome.words.figure} and its {first.table().interval}{where}",
+        {f"{header(one.criterion)}\n{one.scale}": one.table() for one in leaderboards},
+        places.sort_values(kind="stable").index.tolist(),
+    )

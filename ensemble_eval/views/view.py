@@ -1,0 +1,185 @@
+"""The view model: all that is said about a run, whichever medium shows it.
+
+Each part is worked out when it is first wanted. One that cannot be gives its reason instead.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from ensemble_eval.auditing import Audit, audit
+from ensemble_eval.charts.shapes import Grid
+from ensemble_eval.charts.tables import Table
+from ensemble_eval.errors import EnsembleEvalWarning, InputError
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.leaderboards import Leaderboard, main_leaderboards
+from ensemble_eval.outcomes import Outcome
+from ensemble_eval.planning import Plan, plan
+from ensemble_eval.run.gate import Gate, stored_gate
+from ensemble_eval.run.growth import models_in_order, steps
+from ensemble_eval.run.harness import Misgrading, misgrading
+from ensemble_eval.run.source import Source, open_run, open_source
+from ensemble_eval.store import Run
+from ensemble_eval.views import history, plots
+from ensemble_eval.views.conclusion import Conclusion, conclude
+from ensemble_eval.views.disputes import Disputes, find_disputes
+from ensemble_eval.views.tables import Tables, predictive_checks
+
+Part = TypeVar("Part")
+
+# Planning takes about 10 ms for each model on each task.
+_MOST_CELLS_PLANNED_QUICKLY = 200
+
+
+@dataclass
+class View:
+    source: Source
+    result: Result
+    gate: Gate | None = None
+    quick: bool = False
+    """Leave out the cost plan of a run that has very many models and tasks."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """Why ``audit``, ``plan`` or ``disputes`` is missing."""
+
+    @classmethod
+    def of(cls, run: Run | str | Path) -> "View":
+        source = open_run(run)
+        result = source.calibrate()
+        return cls(source, result, stored_gate(source, result))
+
+    @property
+    def run(self) -> Run:
+        assert self.source.run
+        return self.source.run
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.source.outcome
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        return conclude(self.source, self.result, self.gate)
+
+    @property
+    def failures(self) -> list[str]:
+        """Why the gate is shut."""
+        return self.gate.failures if self.gate else []
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*(self.gate.warnings if self.gate else ()), *self.result.warnings]
+
+    @property
+    def leaderboards(self) -> list[Leaderboard]:
+        return self.conclusion.leaderboards
+
+    @cached_property
+    def main(self) -> list[Leaderboard]:
+        """The leaderboards that the conclusion speaks of."""
+        return main_leaderboards(self.leaderboards)
+
+    @cached_property
+    def others(self) -> list[Leaderboard]:
+        return [one for one in self.leaderboards if all(one is not it for it in self.main)]
+
+    @cached_property
+    def tables(self) -> Tables:
+        return Tables(self.result, self.outcome)
+
+    @cached_property
+    def head_to_head(self) -> list[Table]:
+        return self.tables.head_to_head()
+
+    def worth_a_table(self, leaderboards: list[Leaderboard]) -> list[Leaderboard]:
+        """A ranking of two models says nothing that their result head to head does not."""
+        return [one for one in leaderboards if len(one.ranks) > 2 or not self.head_to_head]
+
+    def overview(self) -> list[Table]:
+        """The figures to show where there is room for only a few."""
+        main, title = self.worth_a_table(self.main), ""
+        if len(main) > 1:
+            overall = all(one.task is None for one in main)
+            title = "Average over tasks, with equal weights" if overall else "Each ranking"
+        return [*([self.tables.ranking(main, title)] if main else []), *self.head_to_head[:1]]
+
+    def gaps(self) -> Table | None:
+        """The gaps within the first leaderboard, as they were measured."""
+        if self.head_to_head:
+            return self.head_to_head[0]
+        return self.tables.gaps(self.main[0]) if self.main and len(self.main[0].gaps) else None
+
+    @cached_property
+    def against_baseline(self) -> Table | None:
+        return self.tables.against_baseline(self.gate) if self.gate else None
+
+    @cached_property
+    def checks(self) -> Table | None:
+        """The posterior predictive check, where the fit has one."""
+        checks = getattr(self.result, "checks", ())
+        return predictive_checks(checks, self.outcome, self.result.level) if len(checks) else None
+
+    def shares(self) -> list[Grid]:
+        return list(plots.shares(self.result))
+
+    def own_means(self) -> list[Grid]:
+        return list(plots.own_means(self.result, self.outcome.systems))
+
+    @cached_property
+    def misgrading(self) -> Misgrading | None:
+        return misgrading(self.run, self.result)
+
+    def in_order(self) -> list[Table]:
+        """Each model's own figure in the order added, for a run that has grown."""
+        grown = steps(self.run) and not self.head_to_head
+        return self.tables.in_order(models_in_order(self.run)) if grown else []
+
+    @cached_property
+    def changes(self) -> list[history.Change]:
+        baseline = self.gate.baseline if self.gate else None
+        return [] if self.head_to_head else history.changes(self.source, self.result, baseline)
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        # Without judges there is nothing for its charts, and open_source says so.
+        return self._attempt(
+            "audit", lambda: audit(open_source(self.source, None, None), result=self.result)
+        )
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        return self._attempt("plan", self._plan)
+
+    @cached_property
+    def disputes(self) -> Disputes | None:
+        return self._attempt("disputes", lambda: find_disputes(self.source, self.result))
+
+    def _plan(self) -> Plan:
+        verdicts, _ = self.source.arrangement.sources["verdicts"]
+        if not any(
+            name in verdicts and verdicts[name].notna().any() for name in ("cost", "seconds")
+        ):
+            raise InputError(
+                "The judges' costs are not known. Give their verdicts a cost column, "
+                "or state the costs to ensemble-eval plan."
+            )
+        if self.quick and len(self.result.estimates) > _MOST_CELLS_PLANNED_QUICKLY:
+            raise InputError(
+                "With so many models and tasks it takes a while: ensemble-eval report adds it."
+            )
+        return plan(self.source)
+
+    def _attempt(self, part: str, compute: Callable[[], Part]) -> Part | None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", EnsembleEvalWarning)  # the result has them already
+                return compute()
+        except InputError as error:
+            self.reasons[part] = str(error)
+        except Exception as error:  # the scores are worth a report even so
+            self.reasons[part] = f"It could not be computed ({type(error).__name__}: {error})."
+            message = f"The report has no {part}. {self.reasons[part]}"
+            warnings.warn(message, EnsembleEvalWarning, stacklevel=2)
+        return None
