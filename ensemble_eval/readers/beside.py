@@ -1,5 +1,6 @@
 """What rows hold beside their texts, put where the rule for attachments finds it."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -7,10 +8,14 @@ import pandas as pd
 from ensemble_eval import attachments
 from ensemble_eval.messages import listing
 from ensemble_eval.readers import cells, values
+from ensemble_eval.readers.columns import plain
 from ensemble_eval.readers.keys import TEXTS
 from ensemble_eval.readers.source import Source
 
 IN_THE_CHAT = "question_attachment"
+_A_COUNTER = re.compile(
+    r"(?:sample|epoch|attempt|rollout|generation|iteration)(?:_(?:idx|index|number|no))?|index|idx"
+)
 
 
 def with_attachments(table: pd.DataFrame) -> pd.DataFrame:
@@ -39,6 +44,7 @@ def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
         name
         for name in table
         if not attachments.is_incidental(name)
+        and not _A_COUNTER.fullmatch(plain(name))
         and not pd.api.types.is_float_dtype(table[name])
         and not pd.api.types.is_bool_dtype(table[name])
     ]

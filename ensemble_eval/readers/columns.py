@@ -307,7 +307,10 @@ def rename(
         others = table.set_axis(headers, axis="columns").iloc[:, places]
         hint = _about_ratings(others, schema) if field == "label" else ""
         if field == "response":
-            hint = cures.for_response(others, "references" in found)
+            given = (
+                table.iloc[:, headers.index(found["references"])] if "references" in found else None
+            )
+            hint = cures.for_response(others, given)
         raise missing_column(field, headers, source, hint)
     if columns.get("rater") and "label" in found and "rater" not in found and schema.required:
         source.warn(f"it has no column {shown(columns['rater'])}, so its labels name no rater.")

@@ -27,12 +27,12 @@ def option(**columns: str) -> str:
     return f"--columns {shlex.quote(','.join(pairs))}"
 
 
-def for_response(others: pd.DataFrame, has_references: bool) -> str:
+def for_response(others: pd.DataFrame, references: pd.Series | None) -> str:
     """For a table of answers with no response. ``others`` are the columns of unknown meaning."""
     columns = dict(_leaves(others))
     grades = [name for name, column in columns.items() if _holds_grades(column)]
     texts = [name for name in columns if name not in grades]
-    if grades and not has_references and not any(map(_A_RESPONSE.search, texts)):
+    if grades and references is None and not any(map(_A_RESPONSE.search, texts)):
         if len(grades) == 1:
             return _as_grades(grades)
         each = "+".join(grades)
@@ -40,12 +40,28 @@ def for_response(others: pd.DataFrame, has_references: bool) -> str:
             f" If each of these is one model's grades, add {option(label=each)} where people gave "
             f"them, or {option(verdict=each)} where a judge did."
         )
-    references = [name for name in texts if _A_REFERENCE.search(name)]
-    responses = [name for name in texts if _A_RESPONSE.search(name) and name not in references]
-    if len(responses) != 1:
-        return " With a column for each model, join their names with +." * (len(texts) > 1)
-    found = {"references": references[0]} if len(references) == 1 and not has_references else {}
-    return f" It looks like {option(response=responses[0], **found)}."
+    found = {}
+    if references is None and len(named := list(filter(_A_REFERENCE.search, texts))) == 1:
+        found, references = {"references": named[0]}, columns[named[0]]
+    texts = [name for name in texts if not _A_REFERENCE.search(name)]
+    responses = list(filter(_A_RESPONSE.search, texts))
+    if not responses and references is not None:
+        responses = [name for name in texts if _times_given(references, columns[name])]
+    if len(responses) == 1:
+        return f" It looks like {option(response=responses[0], **found)}."
+    if responses and not any(map(_A_RESPONSE.search, responses)):
+        each = "+".join(responses)
+        return f" If each of these is one model's, add {option(response=each, **found)}."
+    return " With a column for each model, join their names with +." * (len(texts) > 1)
+
+
+def _times_given(references: pd.Series, responses: pd.Series) -> int:
+    """On how many of the first rows the response holds a reference."""
+    rows = zip(references.head(_ROWS).tolist(), responses.head(_ROWS).tolist(), strict=True)
+    return sum(
+        any(last_mention(text, as_text(response)) >= 0 for text in as_references(cell))
+        for cell, response in rows
+    )
 
 
 def for_references(answers: pd.DataFrame) -> str:
@@ -74,11 +90,7 @@ def _references_in(answers: pd.DataFrame) -> str:
     responses = values.text(answers["response"].head(_ROWS)).tolist()
     shares = {}
     for name, column in _leaves(answers):
-        cells = [as_references(cell) for cell in column.tolist()]
-        given = sum(
-            any(last_mention(text, response) >= 0 for text in texts)
-            for texts, response in zip(cells, responses, strict=True)
-        )
+        given = _times_given(column, answers["response"])
         named = _A_REFERENCE.search(name) or re.search("answer", name, re.I)
         # A "label" may as well be a topic, and grades are no references unless responses give them.
         doubtful = name.lower().endswith("label") or _holds_grades(column)

@@ -12,6 +12,7 @@ KEY = "key"
 """The column of the key that a record lay under. Deeper keys are ``key_2`` and so on."""
 
 _LABEL_STUDIO = "annotations"
+_NAMING = ("id", "question", "model", "repeat")
 
 
 def unnested(
@@ -144,8 +145,11 @@ class _Walk:
         if self._is_row(value):
             yield _keyed(value, above, keys)
         elif isinstance(value, list):
-            for cell in value:
-                yield from list(self.rows(cell, above, keys)) or [_keyed(cell, above, keys)]
+            for number, cell in enumerate(value):
+                # Several records under one question, with nothing to name them, are its samples.
+                is_sample = _has_field(above, "id") and not _has_field(cell, *_NAMING)
+                fields = {"repeat": number} | above if is_sample and self._is_row(cell) else above
+                yield from list(self.rows(cell, fields, keys)) or [_keyed(cell, fields, keys)]
         elif isinstance(value, dict):
             yield from self._members(value, above, keys)
 
@@ -155,18 +159,27 @@ class _Walk:
         # Among records under their keys, one with no mark is a faulty record and not a field.
         if are_rows and all(isinstance(cell, dict) for cell in value.values()):
             inside = value
-        above = above | {key: cell for key, cell in value.items() if key not in inside}
+        elif len(inside) > 1 and not are_rows:  # settings beside the records may name an "output"
+            inside = {key: cell for key, cell in inside.items() if not self._is_row(cell)}
+        fields = {key: cell for key, cell in value.items() if key not in inside}
+        if not _has_field(fields, "id", "question", "references"):
+            # A group's numbers are its totals, and no record's.
+            fields = {
+                key: cell for key, cell in fields.items() if not isinstance(cell, int | float)
+            }
+        above = above | fields
         for key, cell in inside.items():
             if not are_rows:
                 yield from self.rows(cell, above, (*keys, key) if len(inside) > 1 else keys)
-            elif "id" in cell or _names_a_question(above):
+            elif "id" in cell or _has_field(above, "id", "question", "references"):
                 yield _keyed(cell, above, (*keys, key))
             else:
                 yield _keyed({"id": key} | cell, above, keys)
 
 
-def _names_a_question(fields: Record) -> bool:
-    return any(plain(key) in ANSWERS.names("id") + ANSWERS.names("question") for key in fields)
+def _has_field(record: Any, *fields: str) -> bool:
+    names = {name for field in fields for name in ANSWERS.names(field)}
+    return isinstance(record, dict) and not names.isdisjoint(map(plain, record))
 
 
 def _keyed(record: Any, above: Record, keys: tuple[str, ...]) -> Any:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.columns import ANSWERS
+from ensemble_eval.readers.columns import ANSWERS, plain
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.source import Source
 
@@ -225,6 +225,8 @@ def table_in(document: Record) -> list[Any] | None:
     lengths = {len(part) if isinstance(part, list) else 0 for part in parts}
     if len(parts) > 1 and len(lengths) == 1 and 0 not in lengths:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    if columns := _beside_totals(document):
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if parts and all(isinstance(part, dict) for part in parts):
         if all(key.isdigit() for key in parts[0]):
             return [{name: part.get(row) for name, part in document.items()} for row in parts[0]]
@@ -236,6 +238,17 @@ def table_in(document: Record) -> list[Any] | None:
         shared = {key: document[key] for key in ("task", "model") if key in document}
         return [shared | row if isinstance(row, dict) else row for row in tables[0]]
     return None
+
+
+def _beside_totals(document: Record) -> Record:
+    """A list for each column, where the object's other fields name no one question."""
+    lists = {name: part for name, part in document.items() if isinstance(part, list)}
+    others = set(map(plain, document.keys() - lists))
+    if not others.isdisjoint([*ANSWERS.names("id"), *ANSWERS.names("question")]):
+        return {}
+    size = next((len(lists[name]) for name in lists if name in ANSWERS.names("response")), 0)
+    columns = {name: part for name, part in lists.items() if len(part) == size > 1}
+    return columns if len(columns) > 1 else {}
 
 
 def batches(rows: Iterable[Numbered]) -> Iterator[tuple[list[object], list[Any]]]:

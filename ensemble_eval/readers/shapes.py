@@ -121,7 +121,7 @@ def check_keys(table: pd.DataFrame, schema: Schema, source: Source) -> None:
     if not asked:  # then questions are known by their places
         keys = [values.text(table[name]).to_numpy() for name in names]
         table, asked = table.assign(question=table.groupby(keys).cumcount()), ["question"]
-        asked += ["references"] * ("references" in table)
+    asked += ["references"] * ("references" in table)
     own = [*asked, *table.columns.intersection(["task", "model", "repeat", "judge", "rater"])]
     for name in names:
         rows = table[[*dict.fromkeys([*own, *names])]].apply(values.text).drop_duplicates()
@@ -132,7 +132,7 @@ def check_keys(table: pd.DataFrame, schema: Schema, source: Source) -> None:
                 f"{cures.option(model=name)} if those are models, or repeat={name} if they are "
                 "samples. To read one of them alone, give its path as records=PATH."
             )
-        if "id" in rest and rows.duplicated([one for one in rest if one != "question"]).any():
+        if "id" in rest and rows.duplicated([one for one in rest if one not in asked[1:]]).any():
             raise source.error(
                 f"the keys {listing(rows[name].unique(), 3)} number their questions alike. Add "
                 f"{cures.option(task=name)}."

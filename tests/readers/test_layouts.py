@@ -1,5 +1,7 @@
 """Tables that are not simply a row for each answer, and the ``--columns`` that read them."""
 
+import re
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -57,6 +59,30 @@ def test_no_group_is_dropped_for_a_faulty_record(tmp_path):
         Reading(write(tmp_path / "a.json", {"results": groups}))
 
 
+def test_groups_that_number_other_questions_alike_are_tasks(tmp_path):
+    groups = {
+        task: {"correct": 1, "items": [{"id": n, "output": "a", "gold": task} for n in range(2)]}
+        for task in ("sums", "logic")
+    }
+    path = write(tmp_path / "a.json", {"args": {"output": "runs/"}} | groups)
+    with pytest.raises(InputError, match="Add --columns task=key"):
+        Reading(path)
+    rows = Reading(path, "task=key").rows
+    assert rows["task"].tolist() == ["sums", "sums", "logic", "logic"] and "correct" not in rows
+
+
+def test_records_under_one_question_are_its_samples(tmp_path):
+    lines = [{"id": n, "gold": "x", "tries": [{"output": "a"}, {"output": "b"}]} for n in range(2)]
+    rows = Reading(write(tmp_path / "a.jsonl", lines)).rows
+    assert (rows["id"] + rows["repeat"]).tolist() == ["00", "01", "10", "11"]
+
+
+def test_a_list_for_each_column_beside_a_total(tmp_path):
+    document = {"accuracy": 0.0, "predictions": ["1", "2"], "references": ["2", "1"]}
+    rows = Reading(write(tmp_path / "a.json", document)).rows
+    assert rows[["response", "references"]].to_numpy().tolist() == [["1", ["2"]], ["2", ["1"]]]
+
+
 def test_one_of_several_lists(tmp_path):
     path = write(tmp_path / "a.json", {"all": records(0, 1, 2), "wrong": records(1)})
     with pytest.raises(InputError, match="records=PATH"):
@@ -73,6 +99,8 @@ def test_a_list_in_each_line_takes_the_lines_fields(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "columns"),
     [
+        ("a.csv", "topic,ours,truth\nsums,4,4\nsums,5,6\n", "response=ours,references=truth"),
+        ("a.csv", "topic,gold,gpt,llama\nsums,4,4,It is 4\n", "response=gpt+llama"),
         ("a.csv", "sys_reply,true_value\n4,4\n5,6\n", "response=sys_reply,references=true_value"),
         (
             "a.jsonl",
@@ -88,7 +116,7 @@ def test_a_list_in_each_line_takes_the_lines_fields(tmp_path):
 )
 def test_unknown_names_are_suggested(tmp_path, name, content, columns):
     path = write(tmp_path / name, content)
-    with pytest.raises(InputError, match=f"--columns {columns}"):
+    with pytest.raises(InputError, match=re.escape(f"--columns {columns}")):
         Reading(path)
     rows = Reading(path, columns).rows
     assert len(rows) == 2 and rows["references"][0] == [rows["response"][0]] == ["4"]
