@@ -1,5 +1,7 @@
 """Replies that never arrived. They are missing, whereas a model's own silence is wrong."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -44,6 +46,22 @@ def without_failures(table: pd.DataFrame, source: Source) -> pd.DataFrame:
             source.leave_out("answer", why, row["id"])
             keep[place] = False
     return table[keep]
+
+
+def answers_asked_for(kept: pd.DataFrame, lost: Sequence[object]) -> pd.DataFrame:
+    """For each id that a file lost an answer to: ``task``, ``id``, ``model``, and the ``samples``
+    that were asked for. ``kept`` has the keys of the file's other answers.
+
+    A failure seldom says whose it is, so a file's models are taken to have been asked alike, and it
+    goes to the task that has the fewest answers under its id.
+    """
+    models, tasks = kept["model"].unique(), kept["task"].unique()
+    counts = pd.Series([as_text(name) for name in lost]).value_counts()
+    had = kept[kept["id"].isin(counts.index)].groupby(["id", "task"]).size().unstack()
+    had = had.reindex(index=counts.index, columns=tasks).fillna(0)
+    samples = np.ceil((had.min(axis=1) + counts) / len(models)).astype(int)
+    asked = pd.DataFrame({"task": had.idxmin(axis=1), "id": counts.index, "samples": samples})
+    return asked.merge(pd.DataFrame({"model": models}), "cross")[["task", "id", "model", "samples"]]
 
 
 def _said(column: str, cell: object) -> str:

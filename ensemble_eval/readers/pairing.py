@@ -70,8 +70,21 @@ def pair_answers(chunks: list[Chunk], baseline: str | None, correctness: bool) -
             f"({name_rows(alone.reset_index(), ANSWER_KEYS)})."
         )
     yield Chunk(
-        pd.DataFrame(columns=PAIR_KEYS), None, chunks[-1].notes, tuple(warnings), tuple(unpaired)
+        pd.DataFrame(columns=PAIR_KEYS),
+        None,
+        chunks[-1].notes,
+        tuple(warnings),
+        tuple(unpaired),
+        _never_answered(chunks, answers),
     )
+
+
+def _never_answered(chunks: list[Chunk], answers: pd.DataFrame) -> pd.DataFrame | None:
+    """One answer to a question is compared, so a lost sample matters only where none is left."""
+    if not (parts := [chunk.lost for chunk in chunks if chunk.lost is not None]):
+        return None
+    lost = pd.concat(parts).merge(answers[[*_QUESTION, "model"]], "left", indicator=True)
+    return lost[lost.pop("_merge") == "left_only"].assign(samples=1)
 
 
 def _unpaired(

@@ -43,6 +43,13 @@ class Source:
             for (noun, why), ids in self._missing.items()
         ]
 
+    @property
+    def lost(self) -> list[object]:
+        """The id of each answer that was left out."""
+        return [
+            name for (noun, _), ids in self._missing.items() if noun != "verdict" for name in ids
+        ]
+
     def at(self, row: object = None) -> str:
         return self.name if row is None else f"{self.name}, {self.unit} {row}"
 

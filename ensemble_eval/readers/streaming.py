@@ -20,6 +20,7 @@ from ensemble_eval.readers.columns import (
     parse_columns,
     plain,
 )
+from ensemble_eval.readers.failures import answers_asked_for
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.inputs import Input, Paths, find_inputs, tell_apart
 from ensemble_eval.readers.joining import References, has_references
@@ -48,6 +49,9 @@ class Chunk:
     warnings: tuple[str, ...] = ()
     unpaired: tuple[tuple[str, str, str, int], ...] = ()
     """Of paired answers: a model, another, a task, and how many questions only the first has."""
+    lost: pd.DataFrame | None = None
+    """Where answers were left out as failures: ``task``, ``id``, ``model``, and the ``samples``
+    that were asked for."""
 
 
 def stream_answers(
@@ -90,10 +94,14 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
     reader = _Reader(schema, mapping, references)
     held = None  # one chunk is held back, so that the last can carry the notes
     for one in inputs:
+        kept = []
         for chunk in reader.chunks(one):
             if held:
                 yield held
             held = chunk
+            kept.append(chunk.rows.filter(["task", "id", "model"]))
+        if held and one.file.source.rows and (lost := one.file.source.lost):
+            held = replace(held, lost=answers_asked_for(pd.concat(kept), lost))
     sources = [one.file.source for one in inputs]
     if held is None:
         why = " ".join(sources[0].warnings) or "check that it is the right file."

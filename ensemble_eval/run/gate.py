@@ -163,7 +163,7 @@ def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule) -> str:
             f"An answer is absent or unjudged on {worst.untested:,} of {baseline}'s {asked}."
         )
     if worst.failed:
-        said.append(f"A verdict is missing on {worst.failed:,} of the {asked}.")
+        said.append(f"An answer or a verdict failed on {worst.failed:,} of the {asked}.")
     if worst.tested:
         said.append(f"At worst its gap is {worst.estimate:+.3f}, which would shut the gate.")
     if worst.failed:

@@ -50,7 +50,8 @@ def additions(run: Run, request: Request, chunks: Iterable[Chunk], tell: Tell) -
             tell(f"{request.first} names no model, so its answers are added as {name!r}.")
         named.append(chunk.rows[["task", "id"]])
         scores = None if chunk.verdicts is None else chunk.verdicts.assign(model=name)
-        yield replace(chunk, rows=chunk.rows.assign(model=name), verdicts=scores)
+        lost = None if chunk.lost is None else chunk.lost.assign(model=name)
+        yield replace(chunk, rows=chunk.rows.assign(model=name), verdicts=scores, lost=lost)
     if name not in (None, _UNNAMED):
         _check_same_model(run, request, held[held["model"] == name], pd.concat(named))
 

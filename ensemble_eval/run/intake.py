@@ -62,7 +62,7 @@ def take_rows(
     if request.add:
         chunks = growth.additions(run, request, chunks, tell)
     else:
-        for part in ("imported", "warnings", "steps", "unpaired"):
+        for part in ("imported", "warnings", "steps", "unpaired", "lost"):
             run.database.put(part, {})
     writer, intake = RowWriter(run.database, adding=request.add), Intake()
     start, read, labelled, scores = writer.count, [], [], []
@@ -74,8 +74,7 @@ def take_rows(
                 labelled.append(given.dropna(subset="label"))
             if chunk.verdicts is not None:
                 scores.append(chunk.verdicts)
-            if chunk.unpaired:
-                run.database.put("unpaired", [*run.database.get("unpaired", ()), *chunk.unpaired])
+            _keep_absences(run, chunk)
             for note in chunk.notes:
                 tell(note)
             _survey(run, chunk, intake)
@@ -138,6 +137,14 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
         return run.outcome.stream(request.inputs, named, request.baseline, graded)
     keys = pd.concat(map(recorded, request.verdicts))
     return [Chunk(keys[run.keys].drop_duplicates(ignore_index=True))]
+
+
+def _keep_absences(run: Run, chunk: Chunk) -> None:
+    """What the input should have had and has not, which a gate must know."""
+    lost = () if chunk.lost is None else chunk.lost.to_numpy().tolist()
+    for part, entries in (("unpaired", chunk.unpaired), ("lost", lost)):
+        if entries:
+            run.database.put(part, [*run.database.get(part, ()), *entries])
 
 
 def _survey(run: Run, chunk: Chunk, intake: Intake) -> None:

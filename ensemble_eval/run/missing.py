@@ -17,7 +17,8 @@ from ensemble_eval.tables import criteria
 
 _CELL = ["task", "criterion"]
 _QUESTION = [*_CELL, "question"]
-_NO_TEXT = -1
+# Stand-ins for the number of a text.
+_ABSENT, _OPPONENT = -1, -2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class WorstCase:
     untested: int
     """The baseline's questions that the model has no answer to, or that no judge was asked."""
     failed: int
-    """The questions on which an answer was asked about, and got no verdict or not all of them."""
+    """The questions on which an answer was lost, or got no verdict or not all of them."""
     tested: int
     """The other questions."""
 
@@ -42,7 +43,8 @@ class MissingRows:
         self._outcome = source.outcome
         self._reach = ndtri((1 + result.level) / 2) * (result.target == "population")
         self._allow_partial = allow_partial
-        self._rows = _rows(source, result)
+        rows = _rows(source, result)
+        self._rows = pd.concat([rows, *_lost(source, rows)], ignore_index=True)
         self._unpaired = unpaired(source)
 
     def worst_case(self, gap: dict[str, Any]) -> WorstCase:
@@ -79,11 +81,14 @@ class MissingRows:
                 rows = rows[own]
         own, theirs = (rows[rows["model"] == name] for name in (model, baseline))
         if self._outcome.even is not None:
-            own = own[own["opponent"] == baseline]
-            theirs = self._as_opponent(theirs, own, model, baseline)
+            # An answer that was lost is a lost comparison with every opponent.
+            both = pd.concat([theirs, own])
+            lost = both[both["opponent"].isna()].drop_duplicates("question")
+            own = pd.concat([own[own["opponent"] == baseline], lost])
+            theirs = self._as_opponent(pd.concat([theirs, lost]), own, model, baseline)
         theirs = theirs[theirs["task"].isin(rows["task"][rows["model"] == model])]
         absent = theirs[~theirs["question"].isin(own["question"])].drop_duplicates("question")
-        absent = absent.assign(text=_NO_TEXT, value=np.nan, untested=True, failed=False)
+        absent = absent.assign(text=_ABSENT, value=np.nan, untested=True, failed=False)
         own = pd.concat([own[own["question"].isin(theirs["question"])], absent])
         sides = [
             side.assign(weight=sign / side.groupby("question")["text"].transform("size"))
@@ -96,15 +101,17 @@ class MissingRows:
     ) -> pd.DataFrame:
         """A win rate is set against an even one, on every question that the baseline answered."""
         questions = theirs.drop_duplicates("question")
-        parts, free = [questions], -1
+        parts, free = [questions], min(self._rows["question"].min(), 0) - 1
         for task, count in self._unpaired.get((baseline, model), {}).items():
             seen = questions[questions["task"] == task]
-            more = count - int((~seen["question"].isin(own["question"])).sum())
+            # The questions that the baseline answered alone may be among the rows already.
+            others = own["question"][own["opponent"].notna() | (own["model"] == baseline)]
+            more = count - int((~seen["question"].isin(others)).sum())
             if len(seen) and more > 0:
                 parts.append(seen.iloc[[0] * more].assign(question=free - np.arange(more)))
                 free -= more
         even = {"value": self._outcome.even, "untested": False, "failed": False}
-        return pd.concat(parts).assign(text=_NO_TEXT - 1, **even)
+        return pd.concat(parts).assign(text=_OPPONENT, **even)
 
 
 def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
@@ -142,13 +149,31 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     return sides.assign(model=sides[outcome.systems[0]], opponent=sides[outcome.systems[-1]])
 
 
+def _lost(source: Source, rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """A failed row for each answer that a reader left out, and that no other file has supplied."""
+    if not (stored := source.run and source.run.database.get("lost")):
+        return []
+    answer = ["task", "id", "model"]
+    lost = pd.DataFrame(stored, columns=[*answer, "samples"]).groupby(answer, as_index=False).max()
+    lost = lost.merge(rows[[*_CELL, "low", "high"]].drop_duplicates())
+    lost = lost.merge(rows.groupby([*answer, "criterion"], as_index=False).size(), "left")
+    lost = lost.loc[lost.index.repeat((lost["samples"] - lost["size"].fillna(0)).clip(lower=0))]
+    # A question that nobody answered gets a number of its own.
+    named = [*_CELL, "id"]
+    lost = lost.merge(rows[[*named, "question"]].drop_duplicates(named), "left")
+    question = lost["question"].fillna(-1 - lost.groupby(named).ngroup()).astype(int)
+    text = _OPPONENT - 1 - np.arange(len(lost))
+    return [lost.assign(question=question, text=text, untested=False, failed=True)]
+
+
 def _gaps(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
     """Each question's gap: as it stands where both models answered, at worst, and at best."""
     rows = rows.assign(
         missing=rows["untested"] | rows["failed"], part=rows["weight"] * rows["value"]
     )
-    answered = ~rows["question"].isin(rows["question"][rows["part"].isna()])
-    now = rows[answered].groupby(_QUESTION)["part"].sum()
+    sides = rows.groupby([*_QUESTION, np.sign(rows["weight"]).rename("side")])["value"].mean()
+    sides = sides.unstack().reindex(columns=[1, -1])
+    now = (sides[1] - sides[-1]).dropna()
     # An answer that both models gave adds nothing to their gap, whatever it is worth.
     texts = rows.groupby([*_QUESTION, "text"]).agg(
         {"weight": "sum", "part": "sum", "missing": "any", "low": "first", "high": "first"}

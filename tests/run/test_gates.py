@@ -69,7 +69,7 @@ def test_failed_rows_shut_a_gate_only_if_they_could_change_its_verdict(outcome, 
     cli(*recorded(outcome, failed=2), *gate)
     for more in ([], ["--allow-partial"]):
         said = shut(*recorded(outcome, failed=120), *gate, *more)
-        assert "A verdict is missing on 120 of the 400 questions" in said
+        assert "a verdict failed on 120 of the 400 questions" in said
 
 
 @GATES
@@ -125,6 +125,33 @@ def test_answers_that_were_never_paired_count_in_a_comparison(gate):
     assert "new has no answers on 'more'" in shut(*command)
     save(pd.concat([table, table[:400].assign(task="more", model="lost")]), "a.jsonl")
     assert "Nothing here compares 'lost'" in shut(*command, "--allow-partial")
+
+
+def cut_off(table, rows):
+    cut = table.index.isin(rows)
+    finish = np.where(cut, "length", "stop")
+    return table.assign(response=table["response"].mask(cut, ""), finish_reason=finish)
+
+
+@pytest.mark.parametrize("command", ["score", "compare"])
+@pytest.mark.parametrize("whose", ["old", "new", "both"])
+def test_answers_that_were_cut_off_are_no_subset_on_purpose(command, whose):
+    table = answers(400, old=280, new=280)
+    # The baseline's lost answers could have been right where the other's are wrong, and so on.
+    starts = {"old": [280], "new": [400], "both": [0, 400]}[whose]
+    for count, more in ((2, []), (120, []), (120, ["--allow-partial"])):
+        rows = [start + place for start in starts for place in range(count)]
+        words = command, save(cut_off(table, rows), "a.jsonl"), *JUDGE, *QUICK, *WITHIN, *more
+        assert cli(*words) if count == 2 else "on 120 of the 400 questions" in shut(*words)
+
+
+def test_samples_that_were_cut_off_count_until_they_are_supplied():
+    old, new = (answers(100, **{name: 100}) for name in ("old", "new"))
+    samples = pd.concat([new.assign(repeat=0), new.assign(repeat=1)], ignore_index=True)
+    cli("score", save(old, "old.jsonl"), *JUDGE, *QUICK, "--out", "run")
+    first = save(cut_off(samples, range(100, 160)).drop(columns="model"), "new.jsonl")
+    assert "At worst its gap is -0.300" in shut("score", first, *ADD, *JUDGE, *WITHIN)
+    cli("score", save(samples[100:160], "rest.jsonl"), *ADD, *JUDGE, *WITHIN)
 
 
 def test_a_task_may_be_left_out_on_purpose():
