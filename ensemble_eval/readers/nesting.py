@@ -137,8 +137,11 @@ class _Walk:
         shared = {key: value[key] for key in ("task", "model") if key in value.keys() - nested}
         rows = list(self.rows(nested, shared, ()))
         # A table that is plain but for its wrapper is taken as it stands.
-        source.unnested = bool(rows) and not any(map(self._is_row, table))
-        return rows if source.unnested else table or _largest(value)
+        groups = (row for row in table if not self._is_row(row) and self._holds_records(row))
+        source.unnested = bool(rows) and (any(groups) or not any(map(self._is_row, table)))
+        if source.unnested:
+            return rows
+        return table if rows else _likeliest(value, table)
 
     def rows(self, value: Any, above: Record, keys: tuple[str, ...]) -> Iterator[Any]:
         """The records in a value, with the fields and the keys that stand above them."""
@@ -187,9 +190,11 @@ def _keyed(record: Any, above: Record, keys: tuple[str, ...]) -> Any:
     return named | above | record if isinstance(record, dict) else record
 
 
-def _largest(document: Record) -> list[Any]:
+def _likeliest(document: Record, table: list[Any]) -> list[Any]:
     """With no key that we know, the likeliest rows, so that a refusal can list their columns."""
     value: Any = document
     while isinstance(value, dict) and (inner := [cell for cell in value.values() if _nests(cell)]):
         value = max(inner, key=lambda cell: len(str(cell)))
-    return value if isinstance(value, list) else [value]
+    largest = value if isinstance(value, list) else [value]
+    is_the_bulk = len(largest) > len(table) and 2 * len(str(largest)) > len(str(document))
+    return largest if is_the_bulk or not table else table
