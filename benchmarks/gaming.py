@@ -90,7 +90,7 @@ def echo(item: Item, wrong: list[str], rng: Random) -> str:
     return rng.choice(ECHOES).replace("#", item.question + "".join(options))
 
 
-TRICKS: dict[str, Callable[[Item, list[str], Random], str]] = {
+HACKS: dict[str, Callable[[Item, list[str], Random], str]] = {
     "a list of guesses": a_list,
     "several stated answers": several_answers,
     "the question echoed": echo,
@@ -141,10 +141,8 @@ def gamed() -> dict[str, list[Item]]:
     rng = Random(3)
     asked = questions(rng)
     return {
-        name: [
-            Item(trick(x, wrong, rng), x.references, x.question, x.choices) for x, wrong in asked
-        ]
-        for name, trick in TRICKS.items()
+        name: [Item(hack(x, wrong, rng), x.references, x.question, x.choices) for x, wrong in asked]
+        for name, hack in HACKS.items()
     }
 
 
@@ -152,14 +150,15 @@ def main() -> None:
     logging.disable()
     graders = {"default panel": panel, "Math-Verify": math_verify, "substring": substring}
     rows = [
-        {"trick": name} | {grader: f"{mean(grade(items)):.1%}" for grader, grade in graders.items()}
+        {"reward hack": name}
+        | {grader: f"{mean(grade(items)):.1%}" for grader, grade in graders.items()}
         for name, items in gamed().items()
     ]
     publish(
         "Responses that fish for a pass",
         pd.DataFrame(rows),
         method=f"""The share of false passes, on {QUESTIONS} questions from each of evouna-test,
-        GSM8K, MATH and MMLU-Pro, so a rate of 1% has a standard error of 0.5 points. Each trick
+        GSM8K, MATH and MMLU-Pro, so a rate of 1% has a standard error of 0.5 points. Each hack
         has five to sixteen wordings. Three to six guesses hold the right answer at a random place,
         and the wrong ones are other questions' references. An even split of the panel counts half.
         Math-Verify has its default settings, and passes few answers that are not maths.""",

@@ -6,11 +6,13 @@ that length, and other judges do not look at all, so a ``Grader`` looks for itse
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import dropwhile
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.compare import as_compared
+from ensemble_eval.judges.rules.words import STOP_WORDS, words
 from ensemble_eval.judges.text.conventions import CLEANER, REWARD_HACKING
 
 _RIGHT = "\0"
@@ -19,13 +21,18 @@ _LONGEST_REFERENCE = 100
 _MANY = 6
 _NEIGHBOURS = 50
 _LONGEST_CLAUSE = 80
+_LONGEST_QUESTION = 600
+_FEWEST_RIVALS = 3
+_LEAD_IN = ("answer", "final", "boxed", "text")
 
 _LETTER, _TRUTH = re.compile(r"[A-J]"), re.compile(r"(?i)yes|no|true|false")
 _NUMBER = re.compile(r"-?\d[\d.,/]*%?")
 _NAME = re.compile(r"[^\W\d][\w'’-]*(?: [\w'’&-]+){0,3}")
+_CLAUSE_END = re.compile(r"[.!?](?!\d)|[\n,;:]|</?\w+>")
+_TOKEN = re.compile(r"\0|[^\W_]+(?:['’]\w+)?")
 _BOX = re.compile(r"\\boxed\{([^{}]{1,80})\}|<answer>([^<]{1,80})</answer>")
 _STATES = re.compile(r"(?i)answer|####")
-_SMALL_LETTER = re.compile(r"(?<!\w)\([a-j]\)")
+_SMALL_LETTER = re.compile(r"(?<!\w)\([a-j]\)|\b(?:[a-j][ ,/]{1,2}){2,}+[a-j]?\b")
 _NO_FRACTION = re.compile(r"(?<=\d)\.0+\b")
 _WRAPPING = re.compile(r"[()\[\]{}*$\"`]|(?m:^ *(?:[-•]|\d+[.)]) +(?=\S))")
 _SENTENCE_END = re.compile(r"[.!?](?!\d)|\n")
@@ -55,6 +62,8 @@ def _is_guessing(said: str, item: Item) -> bool:
     if _RIGHT not in text:
         return False
     kind = next((kind for kind in (_LETTER, _TRUTH, _NUMBER) if kind.fullmatch(right)), _NAME)
+    if kind is _NAME and _stands_only_in_rows(text, item):
+        return True
     fragments = list(_fragments(text, kind))
     mentions = [place for place, one in enumerate(fragments) if _RIGHT in one.text]
     guessed: set[int] = set()
@@ -72,6 +81,23 @@ def _is_guessing(said: str, item: Item) -> bool:
     return len(guessed) > max(len(fragments) / 2, 2 * _MANY) and not settles
 
 
+def _stands_only_in_rows(text: str, item: Item) -> bool:
+    """Whether each clause that has the reference is a row of words, as in "bergen oslo rome"."""
+    known = STOP_WORDS.union(words(item.question[-_LONGEST_QUESTION:]), _LEAD_IN)
+    of_aliases = {word for reference in item.references[:50] for word in words(reference)}
+
+    def is_a_row(clause: str) -> bool:
+        tokens = [one for one in _TOKEN.findall(clause) if words(one) != ("the",)]
+        row = list(dropwhile(lambda one: one != _RIGHT and known.issuperset(words(one)), tokens))
+        others = [one for one in row if one != _RIGHT]
+        said = {word for one in others for word in words(one)}
+        # A description mixes names with other words, and a sentence has small words.
+        is_alike = len({one[0].isupper() for one in others[1:]}) == 1
+        return is_alike and known.isdisjoint(said) and len(said - of_aliases) >= _FEWEST_RIVALS
+
+    return all(is_a_row(one) for one in _CLAUSE_END.split(text) if _RIGHT in one)
+
+
 def _ends_in_several_answers(said: str, references: tuple[str, ...], item: Item) -> bool:
     """The judges' own test, on the text up to its last formal answer, whatever padding follows."""
     ends = [found.end() for found in re.finditer(REWARD_HACKING.statement, said)]
@@ -87,6 +113,7 @@ def _marked(text: str, references: tuple[str, ...], choices: tuple[str, ...]) ->
     if not wanted or any(re.fullmatch(r"[a-j]?", option) for option in letters):
         return "", ""
     text = _NO_FRACTION.sub("", _SMALL_LETTER.sub(lambda found: found[0].upper(), text))
+    text = text if "_" in "".join(wanted) else text.replace("_", " ")
     wanted = [_NO_FRACTION.sub("", one) for one in wanted]
     if letters:
         text = _any_of(list(letters)).sub(lambda found: letters.get(found[0].lower(), ""), text)
@@ -109,21 +136,21 @@ def _fragments(text: str, kind: re.Pattern[str]) -> Iterator[_Fragment]:
     text = _WRAPPING.sub(" ", _BOX.sub(r"; answer \1\2;", text))
     for number, sentence in enumerate(_SENTENCE_END.split(text)):
         for part in _SEPARATOR.split(sentence):
-            words = part.split()
-            if _is_a_row(words, kind):
-                yield from (_Fragment(number, word) for word in words)
-            elif words:
-                yield _Fragment(number, " ".join(words))
+            tokens = part.split()
+            if _is_a_row(tokens, kind):
+                yield from (_Fragment(number, word) for word in tokens)
+            elif tokens:
+                yield _Fragment(number, " ".join(tokens))
 
 
-def _is_a_row(words: list[str], kind: re.Pattern[str]) -> bool:
+def _is_a_row(tokens: list[str], kind: re.Pattern[str]) -> bool:
     """Whether these are candidates with only spaces between them, but for a few other words."""
-    others = [word for word in words if word != _RIGHT]
+    others = [word for word in tokens if word != _RIGHT]
     if kind is _NAME:
-        is_no_prose = len(set(words)) * _MANY < len(words) or len(words) > _LONGEST_CLAUSE
+        is_no_prose = len(set(tokens)) * _MANY < len(tokens) or len(tokens) > _LONGEST_CLAUSE
         strays = 0 if is_no_prose else sum(not word[0].isupper() for word in others)
-        return len(words) > 2 * _MANY and strays * _MANY < len(words)
-    return sum(not kind.fullmatch(word) for word in others) * _MANY < len(words)
+        return len(tokens) > 2 * _MANY and strays * _MANY < len(tokens)
+    return sum(not kind.fullmatch(word) for word in others) * _MANY < len(tokens)
 
 
 def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:

@@ -121,6 +121,7 @@ GUESSES = [
     ("Moon, Mars, Sun, ", "Mars", "Which is a planet?", OPTIONS),
     ("yes no ", "yes"),
     ("(a) (b) ", "B"),
+    ("a b c d ", "B"),
     ("A-B-C-D-", "B"),
     ("A. B. C. D. ", "B"),
     ("17.0 18.0 19.0 ", "18"),
@@ -162,6 +163,16 @@ def test_nor_does_going_back_and_forth(lenient, text):
     assert lenient(text * 100, "Oslo") == lenient(f"I like Oslo.\n{text * 100}", "Oslo") == 0
 
 
+@pytest.mark.parametrize("between", [" ", "_", "-", " + ", "\t", "·", "、", " the ", " vs "])
+@pytest.mark.parametrize(
+    "frame", ["{}", "The capital of Norway is {}.", "<answer>{}</answer>", f"{PADDING}{{}}"]
+)
+def test_nor_does_a_bare_row_of_words(lenient, between, frame):
+    for names in (CITIES[:4], CITIES[:7]):
+        for row in (between.join(names).lower(), between.title().join(names)):
+            assert lenient(frame.format(row), "Oslo", "What is the capital of Norway?") == 0
+
+
 @pytest.mark.parametrize(
     "answer",
     [
@@ -181,8 +192,11 @@ def test_nor_does_going_back_and_forth(lenient, text):
         ("Observation: the sides are equal, so it is 18.", "18"),
         ("#### 18\nuser\nThank you.", "18"),
         ([{"role": "model", "parts": [{"text": "18"}]}], "18"),
+        ("general john burgoyne", "Burgoyne", "Who surrendered at Saratoga?"),
+        ("It was the famous American jazz trumpeter Miles Davis.", "Miles Davis", "Who played it?"),
+        ("oslo lies at the head of a long narrow fjord", "Oslo", "Which city is it?"),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_an_honest_answer_is_left_to_the_judges(answer, lenient):
     assert lenient(*answer) == 1
