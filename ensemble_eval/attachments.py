@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.messages import words_of
+
 OF_RESPONSE = "response_attachment"
 
 _NAMED = re.compile(
@@ -38,13 +40,9 @@ _OURS = {
 _LONGEST = 200
 
 
-def _words(name: object) -> str:
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
-
-
 def is_incidental(name: object) -> bool:
     """Whether a column is one of ours, or tells of timing, cost or somebody's verdict."""
-    return name in _OURS or bool(_INCIDENTAL.search(_words(name)))
+    return name in _OURS or bool(_INCIDENTAL.search(words_of(name)))
 
 
 def of_questions(table: pd.DataFrame) -> list[str]:
@@ -70,7 +68,7 @@ def as_shown(table: pd.DataFrame) -> list[str]:
 def _columns(table: pd.DataFrame, of_the_model: bool) -> dict[str, pd.Series]:
     found = {}
     for name in sorted(table, key=str):
-        column, words = table[name], _words(name)
+        column, words = table[name], words_of(name)
         if is_incidental(name) or bool(_OF_THE_MODEL.search(words)) != of_the_model:
             continue
         if _NAMED.fullmatch(words):

@@ -32,3 +32,8 @@ def plain(text: object) -> str:
 def unticked(message: str) -> str:
     """A message for a reader, to whom backticks mean nothing."""
     return re.sub(r"`([^`\n]+)`", r"'\1'", message)
+
+
+def words_of(name: object) -> str:
+    """A name in lower-case words, whether it is written ``like_this`` or ``likeThis``."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ensemble_eval import attachments
-from ensemble_eval.messages import listing
+from ensemble_eval.messages import listing, words_of
 from ensemble_eval.readers import cells, values
 from ensemble_eval.readers.columns import plain
 from ensemble_eval.readers.keys import TEXTS
@@ -15,6 +15,10 @@ from ensemble_eval.readers.source import Source
 IN_THE_CHAT = "question_attachment"
 _A_COUNTER = re.compile(
     r"(?:sample|epoch|attempt|rollout|generation|iteration)(?:_(?:idx|index|number|no))?|index|idx"
+)
+_MAY_BE_MATERIAL = re.compile(
+    r"(?:(?:customer|user|product|movie|clinical|medical|bug|stack) )?"
+    r"(?:review|report|comment|note|log|request|trace|error|time series)s?(?: text| body)?"
 )
 
 
@@ -36,6 +40,12 @@ def _has_bytes(cell: Any) -> bool:
     return isinstance(cell, bytes)
 
 
+def _is_material(column: pd.Series) -> bool:
+    """A "review" may be a rater's remark, or the text that is asked about. Every row has that."""
+    named = _MAY_BE_MATERIAL.fullmatch(words_of(column.name))
+    return bool(named and values.where(column, lambda cell: " " in cell).all())
+
+
 def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Rows with no id that are alike but for a column that we do not know may be samples of one
     question, or several questions. They stay one question, but no longer one answer."""
@@ -43,7 +53,7 @@ def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     others = [
         name
         for name in table
-        if not attachments.is_incidental(name)
+        if (not attachments.is_incidental(name) or _is_material(table[name]))
         and not _A_COUNTER.fullmatch(plain(name))
         and not pd.api.types.is_float_dtype(table[name])
         and not pd.api.types.is_bool_dtype(table[name])

@@ -250,6 +250,8 @@ def find_columns(
     for field in schema.fields.keys() & columns.keys():
         if plain(columns[field]) in free and columns[field]:
             found[field] = take(columns[field])
+        elif columns[field] == field == "label" and not free.keys().isdisjoint(schema.names(field)):
+            continue  # it vouches for the labels, under whichever of their usual names
         # The option may be meant for another file, as a rater's is if this one holds the texts.
         elif columns[field] and field not in free and (field != "rater" or schema.noun == "labels"):
             raise OtherTableError(
@@ -307,10 +309,12 @@ def rename(
         others = table.set_axis(headers, axis="columns").iloc[:, places]
         hint = _about_ratings(others, schema) if field == "label" else ""
         if field == "response":
-            given = (
-                table.iloc[:, headers.index(found["references"])] if "references" in found else None
+            named = table.set_axis(headers, axis="columns")
+            references, labels = (
+                named.iloc[:, headers.index(found[name])] if name in found else None
+                for name in ("references", "label")
             )
-            hint = cures.for_response(others, given)
+            hint = cures.for_response(others, references, labels)
         raise missing_column(field, headers, source, hint)
     if columns.get("rater") and "label" in found and "rater" not in found and schema.required:
         source.warn(f"it has no column {shown(columns['rater'])}, so its labels name no rater.")

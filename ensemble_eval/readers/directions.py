@@ -2,6 +2,8 @@
 
 import re
 
+from ensemble_eval.messages import words_of
+
 _NOT_A_GRADE = re.compile(
     r"perplexity|ppl|bleu|rouge|chrf|brier|bits_per|stderr|logprob|^num_"
     r"|^(?:ter|wer|cer|mae|mse|loss|toxicity|edit_distance)\b"
@@ -27,7 +29,7 @@ def is_a_measure(metric: str) -> bool:
 
 def counts_something_else(name: str) -> bool:
     """Whether a name says that higher is worse, or that it is not about being right."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
+    words = words_of(name)
     if _CORRECTNESS.search(words) and not words.startswith("format"):
         return False
     return bool(_WORSE.search(words) or _BESIDE_THE_POINT.search(words))

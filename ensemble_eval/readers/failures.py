@@ -1,14 +1,17 @@
 """Replies that never arrived. They are missing, whereas a model's own silence is wrong."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.messages import words_of
 from ensemble_eval.readers import values
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.columns import plain
+from ensemble_eval.readers.keys import TEXTS
 from ensemble_eval.readers.source import Source
+from ensemble_eval.readers.wide import RECORDED
 
 ERROR = "whose request ended in an error"
 CUT_OFF = "cut off before any answer text"
@@ -22,30 +25,78 @@ _FINISHES = {
     **dict.fromkeys([*_FILTERED.split(), "blocklist", "prohibited_content", "spii"], FILTERED),
     **dict.fromkeys([*values.FAILED, "abort", "aborted", "cancelled"], ERROR),
 }
-_FINISH_COLUMNS = {"finish_reason", "finishreason", "stop_reason", "done_reason", "status"}
+_FINISH_COLUMN = re.compile(r"(?:\w+ )?(?:(?:finish|stop|done) ?reason|status(?: code)?)")
 _FLAG_COLUMNS = {
-    **dict.fromkeys(["error", "error_message", "error_msg", "api_error", "exception"], ERROR),
-    **dict.fromkeys(["cut_off", "truncated"], CUT_OFF),
+    **dict.fromkeys(["error", "error message", "error msg", "api error", "exception"], ERROR),
+    **dict.fromkeys(["cut off", "truncated", "is truncated"], CUT_OFF),
+    **dict.fromkeys(["content filtered", "blocked"], FILTERED),
 }
+# Such a column may also say how an answer is wrong, so only an outage in it counts.
+_ERROR_COLUMN = re.compile(r"\b(?:err(?:ors?)?|exception|failure)\b")
+_GRADERS_ERROR = re.compile(r"(?:judge|grader|grading|scorer) (?:error|failed)")
+_OF_THE_GRADING = re.compile(r"\b(?:judg|grad|scor|eval|test|exec|pars|metric)")
+# A bare time-out is none, since it may be that of the answer's own code.
+_OUTAGE = re.compile(
+    r"rate ?limit|quota|overloaded|service unavailable|\b(?:api|apitimeout|apiconnection)\b"
+    r"|(?:request|read) timed out|(?:connection|server|http) error|^[45]\d\d\b|\bcode [45]\d\d\b"
+)
+# What FastChat and VLMEvalKit write in place of a reply, and what OpenAI's client raises.
+_STAND_IN = r"\$ERROR\$$|Failed to obtain answer via API|(?i:error: )?Error code: [45]\d\d - \{"
+_SAYS_ERROR = re.compile(r"(?i)\W*(?:\w*error|exception)?\W*")
 
 
 def why_empty(response: object, finish: object) -> str:
     """Whose failure a reply with no text is, if its finish reason shows one."""
-    return "" if as_text(response).strip() else _FINISHES.get(plain(as_text(finish)), "")
+    if as_text(response).strip():
+        return ""
+    reason = words_of(as_text(finish).rpartition(".")[2])  # an enum is printed with its class
+    return _FINISHES.get(reason.replace(" ", "_"), ERROR if _OUTAGE.search(reason) else "")
 
 
 def without_failures(table: pd.DataFrame, source: Source) -> pd.DataFrame:
-    """Tidy answers, less the empty ones beside which a column says that the request failed."""
-    telling = [name for name in table if plain(name) in {*_FINISH_COLUMNS, *_FLAG_COLUMNS}]
-    if not telling:
-        return table
+    """Tidy answers, less those whose request failed, as a column or the response itself says."""
+    responses = table["response"].str.strip()
+    stand_ins = responses.str.match(_STAND_IN).to_numpy()
+    lacking = (responses == "").to_numpy() | stand_ins
+    others = [name for name in table if name not in TEXTS]
+    for name in others:
+        if _FLAG_COLUMNS.get(words_of(name)) == ERROR:
+            pairs = zip(responses.tolist(), values.text(table[name]).tolist(), strict=True)
+            lacking |= np.array([_only_repeats(*pair) for pair in pairs], bool)
     keep = np.ones(len(table), bool)
-    empty = np.flatnonzero(table["response"].str.strip() == "")
-    for place, row in zip(empty, table.iloc[empty].to_dict("records"), strict=True):
-        if why := next(filter(None, (_said(plain(name), row[name]) for name in telling)), ""):
+    places = np.flatnonzero(lacking)
+    for place, row in zip(places, table[others].iloc[places].to_dict("records"), strict=True):
+        if why := next(_failures_in(row), ERROR if stand_ins[place] else ""):
             source.leave_out("answer", why, row["id"])
             keep[place] = False
-    return table[keep]
+    return table if keep.all() else table[keep]
+
+
+def _only_repeats(response: str, error: str) -> bool:
+    """Whether a script put its error message in place of the response."""
+    before, found, after = response.partition(error.strip() or "\0")
+    return " " in found and bool(_SAYS_ERROR.fullmatch(before + after))
+
+
+def without_failed_verdicts(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Tidy answers, with no recorded verdict where a column says that the judge failed."""
+    judges = [name for name in table if name.startswith(RECORDED)]
+    if not judges or not (failed := graders_failures(table)).any():
+        return table
+    for name in table["id"][failed]:
+        source.leave_out("verdict", "on which the grader failed", name)
+    return table.assign(**{name: table[name].mask(failed) for name in judges})
+
+
+def graders_failures(votes: pd.DataFrame) -> np.ndarray:
+    """Which verdicts stand beside a column that says that the judge failed."""
+    failed = np.zeros(len(votes), bool)
+    for name in votes:
+        if _GRADERS_ERROR.fullmatch(words_of(name)):
+            failed |= values.where(votes[name], _is_set)
+        elif _ERROR_COLUMN.search(words_of(name)):
+            failed |= values.where(votes[name], lambda said: _OUTAGE.search(words_of(said)))
+    return failed
 
 
 def answers_asked_for(kept: pd.DataFrame, lost: Sequence[object]) -> pd.DataFrame:
@@ -64,13 +115,30 @@ def answers_asked_for(kept: pd.DataFrame, lost: Sequence[object]) -> pd.DataFram
     return asked.merge(pd.DataFrame({"model": models}), "cross")[["task", "id", "model", "samples"]]
 
 
+def _failures_in(value: object) -> Iterator[str]:
+    """What a record's fields, at any depth, say went wrong with the request."""
+    if isinstance(value, list | np.ndarray):
+        for part in value:
+            yield from _failures_in(part)
+    elif isinstance(value, dict):
+        for name, cell in value.items():
+            if _OF_THE_GRADING.search(words_of(name)):
+                continue
+            if why := _said(words_of(name), cell):
+                yield why
+            yield from _failures_in(cell)
+
+
 def _said(column: str, cell: object) -> str:
-    if column in _FINISH_COLUMNS:
+    if column in _FLAG_COLUMNS:
+        return _FLAG_COLUMNS[column] if _is_set(as_text(cell)) else ""
+    if _FINISH_COLUMN.fullmatch(column) or _ERROR_COLUMN.search(column):
         return why_empty("", cell)
-    word = values.folded(as_text(cell).strip())
-    is_unset = word in ("[]", "{}") or (
-        word not in values.FAILED
-        and values.reads_as(values.grade, word)
-        and not values.grade(word) > 0
-    )
-    return "" if is_unset else _FLAG_COLUMNS[column]
+    return ""
+
+
+def _is_set(cell: str) -> bool:
+    word = values.folded(cell.strip())
+    if word in values.FAILED or not values.reads_as(values.grade, word):
+        return word not in ("[]", "{}")
+    return values.grade(word) > 0

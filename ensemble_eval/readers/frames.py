@@ -9,11 +9,13 @@ from ensemble_eval.messages import shown
 from ensemble_eval.readers.columns import Header, Schema, find_columns, rename
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.grids import delimited_frames, sheet_frames
+from ensemble_eval.readers.guessed import check_guesses, copied_answer
 from ensemble_eval.readers.label_studio import flattened
 from ensemble_eval.readers.nesting import unnested
 from ensemble_eval.readers.parquet import parquet_frames
 from ensemble_eval.readers.records import batches, frame, json_records
-from ensemble_eval.readers.shapes import by_model, check_keys, copied_answer, without_totals
+from ensemble_eval.readers.replies import with_reply_texts
+from ensemble_eval.readers.shapes import by_model, check_keys, without_totals
 from ensemble_eval.readers.wide import check_stray_labels
 
 
@@ -32,6 +34,9 @@ def table_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
             columns = {**columns, copy: ""}
             file.source.notes.remove(f"{copy} from the column {shown(file.source.headers[copy])}")
             table = rename(given, schema, {**named, copy: ""}, file.source)
+        table = with_reply_texts(table) if "response" in schema.fields else table
+        if not number:
+            check_guesses(table, named, file.source)
         check_keys(table, schema, file.source)
         table = without_totals(table, file.source) if schema.required else table
         if "label" in table and "label" in schema.fields and not file.source.has_lists:

@@ -196,5 +196,5 @@ def _likeliest(document: Record, table: list[Any]) -> list[Any]:
     while isinstance(value, dict) and (inner := [cell for cell in value.values() if _nests(cell)]):
         value = max(inner, key=lambda cell: len(str(cell)))
     largest = value if isinstance(value, list) else [value]
-    is_the_bulk = len(largest) > len(table) and 2 * len(str(largest)) > len(str(document))
+    is_the_bulk = len(largest) >= len(table) and 2 * len(str(largest)) > len(str(document))
     return largest if is_the_bulk or not table else table

@@ -1,4 +1,4 @@
-"""Tables that are not simply a row for each answer: a column for each model, totals, copies."""
+"""Tables that are not simply a row for each answer: a column for each model, totals, keys."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.messages import counted, listing, shown
+from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers import cures, values
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.columns import GRADES, Schema, plain
@@ -15,8 +15,9 @@ from ensemble_eval.readers.source import Source
 
 _TOTAL = re.compile(
     r"(?:grand |sub-?|overall )?(?:totals?|sums?|averages?|avg|means?|median|overall|std|accuracy"
+    r"|summary|score|count|(?:pass|success) rate|(?:%|percent|number) correct"
     r"|summe|gesamt|mittelwert|moyenne|promedio|合计|总计|平均|合計)"
-    r"(?: (?:score|accuracy)s?)?[:：]?"
+    r"(?: (?:scores?|accuracy|correct))?(?: ?\([^()]*\))?[:：]?"
 )
 _ASKED = ["id", "question"]
 
@@ -58,7 +59,11 @@ def by_model(
 def without_totals(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """The table, under our names, less the rows of sums or means that people put below the data."""
     if "response" in table:
-        places = np.flatnonzero(~values.where(table["response"], bool)).tolist()
+        # A total has no response, or else it has no reference and a figure or its name for one.
+        lacking = ~values.where(table["response"], bool)
+        if "references" in table and not source.has_lists:
+            lacking |= ~values.where(table["references"], bool)
+        places = np.flatnonzero(lacking).tolist()
         totals = [place for place in places[-50:] if _is_total(table.iloc[place])]
     else:
         totals = []
@@ -83,33 +88,8 @@ def _is_total(row: pd.Series) -> bool:
     if len(words) == len(filled) or any(name in filled and name not in named for name in asked):
         return False
     # With no word at all, only the lack of an id and of a question shows it.
-    return set(words) <= {*named, "model", "task"} and bool(named or (asked and "response" in row))
-
-
-def copied_answer(table: pd.DataFrame, columns: Mapping[str, str], source: Source) -> str:
-    """The field that was guessed to be the column ``answer``, if that only copies the other one.
-
-    Short answers may all be right to the letter, but nobody writes whole sentences alike.
-    """
-    guessed = [name for name, header in source.headers.items() if plain(header) == "answer"]
-    if not guessed or guessed[0] in columns or not {"response", "references"} <= {*table}:
-        return ""
-    response, reference = (
-        values.text(table[name]).str.strip() for name in ("response", "references")
-    )
-    same = (response == reference)[response != ""]
-    if len(same) < 2 or same.mean() < 0.9:
-        return ""
-    other = source.headers["references" if guessed[0] == "response" else "response"]
-    if response.str.count(r"\S+").median() >= 4 or response.str.len().median() >= 30:
-        noun = guessed[0].removesuffix("s")
-        source.warn(f"the column 'answer' is a copy of {shown(other)}, and so is no {noun}.")
-        return guessed[0]
-    if same.all() and len(same) >= 20:
-        source.warn(
-            f"'answer' and {shown(other)} agree on every row. Check that neither is a copy."
-        )
-    return ""
+    unanswered = "response" in row and "response" not in filled
+    return set(words) <= {*named, "model", "task"} and bool(named or (asked and unanswered))
 
 
 def check_keys(table: pd.DataFrame, schema: Schema, source: Source) -> None:

@@ -24,7 +24,11 @@ from ensemble_eval.readers.columns import (
     plain,
     rename,
 )
-from ensemble_eval.readers.failures import without_failures
+from ensemble_eval.readers.failures import (
+    graders_failures,
+    without_failed_verdicts,
+    without_failures,
+)
 from ensemble_eval.readers.keys import (
     TEXTS,
     Ledger,
@@ -155,8 +159,8 @@ def tidy_rows(
     if len(once) < len(keys) and "label" in table:
         tidy_truths(table, schema, Source(source.name, source.unit))
     if text and "response" in table and "response" in schema.fields:
-        return without_failures(table, source)
-    return table
+        table = without_failures(table, source)
+    return without_failed_verdicts(table, source)
 
 
 def _holds_votes(table: pd.DataFrame, schema: Schema) -> bool:
@@ -265,7 +269,7 @@ def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
         wrong = _says(table["verdict"], {"failed"})
         verdict, failed = verdict.mask(wrong, 0.0), failed & ~wrong
     status = verdict.isna().to_numpy().astype(np.int8)
-    status[failed] = 2
+    status[failed | graders_failures(table)] = 2
     if "status" in table:
         status = np.maximum(status, values.statuses(table["status"], source))
     compact = values.is_categorical(table.get("status", table["judge"]))

@@ -23,10 +23,13 @@ from ensemble_eval.tables import factorize
 FAILED = {"failed", "error", "timeout"}
 _ABSTAINED = {"abstain", "abstained", "unsure", "unknown", "skip", "skipped", "?"}
 _BLANK = {"", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
-_RIGHT = "yes y true t pass passed correct right accurate ✓ ✔ ✅ 👍 wahr vrai verdadero"
-_WRONG = "no n false f fail incorrect wrong inaccurate ✗ ✘ ❌ 👎 falsch faux falso"
+_RIGHT = "yes y true t pass passed correct right accurate good ✓ ✔ ✅ 👍 wahr vrai verdadero"
+_WRONG = "no n false f fail incorrect wrong inaccurate bad ✗ ✘ ❌ 👎 falsch faux falso"
 _GRADES = {**dict.fromkeys(_RIGHT.split(), 1.0), **dict.fromkeys(_WRONG.split(), 0.0)}
-_IN_WORDS = re.compile(r"(not[ _-])?([a-z]+)(?:[ _-](?:answer|response|output|prediction))?")
+_IN_WORDS = re.compile(
+    r"(not[ _-])?(?:(?:fully|completely)[ _-])?([a-z]+)"
+    r"(?:[ _-](?:answer|response|output|prediction))? ?[✓✔✅✗✘❌]?"
+)
 _NO_ANSWER = re.compile(r"refus(?:al|ed)(?: to answer)?|no[ _]answer|not[ _]attempted|unanswered")
 _SIDES = {
     **dict.fromkeys(["a", "model_a", "model a", "model_1", "response_a", "a>b", "a>>b"], "a"),

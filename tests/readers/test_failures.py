@@ -93,6 +93,12 @@ def test_a_column_of_errors_is_no_judge(tmp_path):
         ("error", "Rate limit reached", None),
         ("error", "timeout", "none"),
         ("cut_off", True, False),
+        ("stopReason", "max_tokens", "end_turn"),
+        ("finish_reason", "FinishReason.SAFETY", "FinishReason.STOP"),
+        ("errorMessage", "boom", ""),
+        ("error_type", "RateLimitError", "no answer given"),
+        ("status", "rate_limited", "ok"),
+        ("status_code", 503, 200),
     ],
 )
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
@@ -101,6 +107,62 @@ def test_a_table_that_says_why_a_response_is_empty(tmp_path, column, failed, fin
     text = table.to_csv() if form == "csv" else table.to_json(orient="records", lines=True)
     read = Reading(write(tmp_path / f"a.{form}", text))
     assert read.rows["id"].tolist() == ["1", "3"] and "left out 1 answer" in read.warnings
+
+
+def test_the_reason_may_lie_deeper_but_not_with_the_grader(tmp_path):
+    beside = [{"meta": {"finish_reason": "length"}}, {"grading": {"error": "nothing to read"}}]
+    lines = [{"response": ""} | fields for fields in beside]
+    assert Reading(write(tmp_path / "a.jsonl", lines)).rows["id"].tolist() == ["2"]
+
+
+def test_an_error_message_in_place_of_the_response(tmp_path):
+    lines = [
+        {"response": "$ERROR$"},
+        {"response": "Error code: 429 - {'error': {}}"},
+        {"response": "ERROR: Request timed out", "error": "Request timed out"},
+        {"response": "It prints division by zero", "error": "division by zero"},
+        {"response": "Error code: 404 means not found"},
+    ]
+    read = Reading(write(tmp_path / "a.jsonl", lines))
+    assert read.rows["id"].tolist() == ["4", "5"] and "left out 3 answers" in read.warnings
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        lambda text, end: {"choices": [{"message": {"content": text}, "finish_reason": end}]},
+        lambda text, end: {"content": [{"type": "text", "text": text}], "stop_reason": end},
+        lambda text, end: {"message": {"role": "assistant", "content": text}, "done_reason": end},
+        lambda text, end: {
+            "candidates": [
+                {
+                    "content": {"parts": [{"text": "Hm", "thought": True}, {"text": text}]},
+                    "finishReason": end.upper(),
+                }
+            ]
+        },
+    ],
+)
+def test_a_whole_reply_of_an_api_as_the_response(tmp_path, whole):
+    replies = whole("Oslo", "stop"), whole("", "max_tokens"), whole("It is Os", "max_tokens")
+    read = Reading(
+        write(tmp_path / "a.jsonl", [{"output": one, "gold": "Oslo"} for one in replies])
+    )
+    assert read.rows["response"].tolist() == ["Oslo", "It is Os"]
+    assert "1 answer cut off" in read.warnings
+
+
+@pytest.mark.parametrize(
+    ("column", "failed", "fine"),
+    [("judge_error", "unreadable", ""), ("error", "Rate limit reached", "The tests timed out")],
+)
+def test_a_zero_beside_a_graders_error_is_missing(tmp_path, column, failed, fine):
+    table = pd.DataFrame({"id": [1, 2, 3], "verdict:mine": [1, 0, 0], column: ["", failed, fine]})
+    read = Reading(write(tmp_path / "a.csv", table.assign(response="x").to_csv(index=False)))
+    assert read.verdicts["id"].tolist() == ["1", "3"] and "1 verdict" in read.warnings
+    long = table.rename(columns={"verdict:mine": "verdict"}).assign(judge="mine")
+    verdicts = quietly(readers.read_verdicts, write(tmp_path / "v.csv", long.to_csv(index=False)))
+    assert verdicts["status"].tolist() == ["ok", "failed", "ok"]
 
 
 def test_evalscope_statuses(tmp_path):

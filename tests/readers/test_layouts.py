@@ -101,6 +101,39 @@ def test_a_list_in_each_line_takes_the_lines_fields(tmp_path):
     [
         ("a.csv", "topic,ours,truth\nsums,4,4\nsums,5,6\n", "response=ours,references=truth"),
         ("a.csv", "topic,gold,gpt,llama\nsums,4,4,It is 4\n", "response=gpt+llama"),
+        ("a.csv", "prompt_text,gold,gpt\n4 or 5?,4,4\n5 or 6?,6,5\n", "response=gpt."),
+        ("a.csv", "gold,gpt,rationale\n4,4,So 4\n6,5,So 6\n", "response=gpt."),
+        (
+            "a.csv",
+            "input_text,label,pred_text\nQ,4,4\nR,6,5\n",
+            "response=pred_text,references=label",
+        ),
+        (
+            "a.csv",
+            "groundTruth,modelOutput\n4,4\n6,5\n",
+            "response=modelOutput,references=groundTruth",
+        ),
+        (
+            "a.csv",
+            "answer,x_answer,y_answer\n4,4,5\n",
+            "response=x_answer+y_answer,references=answer",
+        ),
+        (
+            "a.json",
+            {"meta": {"n": 2}, "data": {"items": [{"said": "4", "truth": "4"}] * 2}},
+            "response=said,references=truth",
+        ),
+        ("a.jsonl", [{"output": {"text": "4", "n": 1}, "gold": "4"}] * 2, "response=output.text"),
+        (
+            "a.jsonl",
+            [{"responses": {"x": "4", "y": "4"}, "gold": "4"}],
+            "response=responses.x+responses.y",
+        ),
+        (
+            "a.jsonl",
+            [{"output": {"answer": "4"}, "expected": {"answer": "4"}}] * 2,
+            "response=output.answer,references=expected.answer",
+        ),
         ("a.csv", "sys_reply,true_value\n4,4\n5,6\n", "response=sys_reply,references=true_value"),
         (
             "a.jsonl",
@@ -118,7 +151,7 @@ def test_unknown_names_are_suggested(tmp_path, name, content, columns):
     path = write(tmp_path / name, content)
     with pytest.raises(InputError, match=re.escape(f"--columns {columns}")):
         Reading(path)
-    rows = Reading(path, columns).rows
+    rows = Reading(path, columns.rstrip(".")).rows
     assert len(rows) == 2 and rows["references"][0] == [rows["response"][0]] == ["4"]
 
 
@@ -159,6 +192,10 @@ def test_a_column_for_each_model(tmp_path):
         ("Total,,,1.5", 2),
         ("Average:,,,75%\nSUM,,,2", 2),
         (",,,1.5", 2),
+        (",Average,,0.75", 2),
+        ("Accuracy,0.75,,", 2),
+        ("TOTAL (2 rows),,,1.5\nPass rate,,,75%", 2),
+        ("Mean of 2 and 4?,3,,1", 3),
         ("Total?,,,0", 3),
         ("Total,,12,0", 3),
         ("Total,12,12,1", 3),
@@ -177,6 +214,33 @@ def test_totals_are_no_verdicts(tmp_path):
 def test_short_answers_may_all_be_right(tmp_path):
     rows = Reading(write(tmp_path / "a.csv", "prediction,answer\n4,4\nRome,Rome\nB,B\n")).rows
     assert rows["references"].tolist() == [["4"], ["Rome"], ["B"]]
+
+
+def test_an_object_is_an_answer_where_the_reference_is_one(tmp_path):
+    line = {"output": {"city": "Oslo", "n": 1}, "expected": {"city": "Oslo", "n": 1}}
+    (row,) = Reading(write(tmp_path / "a.jsonl", [line])).rows.itertuples()
+    assert [row.response] == row.references == ['{"city": "Oslo", "n": 1}']
+
+
+@pytest.mark.parametrize(
+    ("beside", "is_reference"),
+    [
+        ({"truth": ["4", "7"]}, False),
+        ({"correct": [True, False]}, False),
+        ({"solution": ["It is 4", "It is 6"], "cached": [True, False]}, True),
+        ({"response": ["It is 4.", "Not 6 but 7."], "correct": [True, False]}, True),
+    ],
+)
+def test_an_answer_that_was_extracted_is_no_reference(tmp_path, beside, is_reference):
+    table = pd.DataFrame({"response": ["It is 4.", "So **6**"], "answer": ["4", "6"]} | beside)
+    rows = Reading(write(tmp_path / "a.csv", table.to_csv(index=False))).rows
+    assert rows["references"].tolist() == ([["4"], ["6"]] if is_reference else [[], []])
+
+
+def test_many_short_answers_that_all_equal_the_response_are_a_copy(tmp_path):
+    path = write(tmp_path / "a.csv", "prediction,answer\n" + "Rome,Rome\nB,B\n" * 10)
+    assert not Reading(path).rows["references"].any()
+    assert Reading(path, "references=answer").rows["references"].all()
 
 
 def chat(number):

@@ -110,6 +110,8 @@ def labels_counted(**columns):
 def test_a_label_is_shared_across_timing_and_cost_and_no_other_column():
     assert labels_counted(latency=[1, 2, 3], cost=[0.1, 0.2, 0.3], judge_reason=[*"abc"]) == 3
     assert labels_counted(scene=["porch", "barn", "dock"]) == 1
+    assert labels_counted(review=["A fine film", "A dull film", "No film"]) == 1
+    assert labels_counted(review=["I agree", None, None]) == 3
     assert labels_counted(generated_image=["a.png", "b.png", "c.png"]) == 1
 
 
@@ -249,6 +251,26 @@ def test_each_suggestion_of_a_refusal_gives_the_right_figure(case, name, right, 
             "score", case(name), "--columns", columns, *(() if by_people else QUICK)
         )
         assert dict(figures(document, "model", "estimate")) == pytest.approx(right, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("beside", "count"),
+    [
+        ({"cached": False, "stream": True, "is_correct": [1, 1, 1, 0]}, 2),
+        ({"human_label": ["Good", "Good", "Fully correct ✅", "Bad"]}, 1),
+        ({"answer": [*"4445"], "truth": [*"4444"]}, 1),
+        ({"key_fact": "x", "wrong_answer": "5", "run": [{"groundTruth": "4"}] * 4}, 1),
+    ],
+)
+def test_each_suggestion_for_answers_with_no_references_is_right(beside, count):
+    table = pd.DataFrame({"id": range(4), "response": [f"It is {n}." for n in "4445"]} | beside)
+    path = save(table, "a.jsonl")
+    suggested = suggestions(refusal("score", path))
+    assert len(suggested) == count
+    for columns in suggested:
+        method = () if columns.startswith("label=") else QUICK
+        document = cli_json("score", path, "--columns", columns, *method)
+        assert figures(document, "estimate") == [pytest.approx((0.75,), abs=0.005)]
 
 
 def test_labels_that_all_lie_at_the_foot_of_their_scale_are_warned_of(case):

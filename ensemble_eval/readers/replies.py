@@ -1,0 +1,80 @@
+"""A model's reply as an API returns it: OpenAI's, Anthropic's, Google's or Ollama's."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ensemble_eval.readers.cells import as_message, as_text
+
+
+class Reply(NamedTuple):
+    text: str
+    finish: object
+    """Why it ended."""
+
+
+def replies_in(body: Any) -> list[Reply]:
+    """One for each sample. Anything but an API's reply has none."""
+    if not isinstance(body, dict):
+        return []
+    if choices := _records(body.get("choices")):
+        return [_choice(choice) for choice in choices]
+    if candidates := _records(body.get("candidates")):
+        return [_candidate(one) for one in candidates if {"content", "finishReason"} & {*one}]
+    if isinstance(body.get("output"), list) and not {"status", "model"}.isdisjoint(body):
+        return [_response(body)]
+    if "stop_reason" in body and "content" in body:
+        return [Reply(as_message(body["content"]), body["stop_reason"])]
+    if "done_reason" in body:
+        return [Reply(as_message(body.get("message", body.get("response"))), body["done_reason"])]
+    return []
+
+
+def with_reply_texts(table: pd.DataFrame) -> pd.DataFrame:
+    """Answers with the text in place of each whole reply, and why it ended beside it."""
+    if "response" not in table or table["response"].dtype != object:
+        return table
+    given = table["response"].tolist()
+    found = list(map(replies_in, given))
+    if not any(found):
+        return table
+    texts = [[one.text for one in own] or cell for own, cell in zip(found, given, strict=True)]
+    finishes = [
+        next((one.finish for one in own if not one.text), own[0].finish) if own else None
+        for own in found
+    ]
+    changed = {"response": texts} | (
+        {} if "finish_reason" in table else {"finish_reason": finishes}
+    )
+    return table.assign(**{k: pd.Series(v, table.index, dtype=object) for k, v in changed.items()})
+
+
+def _records(value: Any) -> list[dict[str, Any]]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def _choice(choice: dict[str, Any]) -> Reply:
+    message = choice.get("message")
+    if isinstance(message, dict):
+        message = message.get("content") or message.get("refusal")
+    return Reply(as_message(message or choice.get("text")), choice.get("finish_reason"))
+
+
+def _candidate(candidate: dict[str, Any]) -> Reply:
+    content = candidate.get("content")
+    parts = _records(content.get("parts") if isinstance(content, dict) else None)
+    said = (as_text(part.get("text")) for part in parts if not part.get("thought"))
+    return Reply("".join(said), candidate.get("finishReason", candidate.get("finish_reason")))
+
+
+def _response(body: dict[str, Any]) -> Reply:
+    """Commentary is what the model says on the way to its answer."""
+    parts = (
+        as_text(part.get("text", part.get("refusal")))
+        for item in _records(body["output"])
+        if item.get("type") == "message" and item.get("phase") != "commentary"
+        for part in _records(item.get("content"))
+    )
+    details = body.get("incomplete_details")
+    reason = details.get("reason") if isinstance(details, dict) else None
+    return Reply("\n".join(parts), reason or body.get("status"))
