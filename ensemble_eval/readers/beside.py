@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ensemble_eval import attachments
-from ensemble_eval.messages import listing, words_of
-from ensemble_eval.readers import cells, values
+from ensemble_eval.messages import listing, shown, words_of
+from ensemble_eval.readers import cells, cures, values
 from ensemble_eval.readers.columns import plain
 from ensemble_eval.readers.keys import TEXTS
 from ensemble_eval.readers.source import Source
@@ -20,6 +20,7 @@ _MAY_BE_MATERIAL = re.compile(
     r"(?:(?:customer|user|product|movie|clinical|medical|bug|stack) )?"
     r"(?:review|report|comment|note|log|request|trace|error|time series)s?(?: text| body)?"
 )
+_WEIGHTS = re.compile(r"(?:model )?(?:revision|checkpoint|ckpt)|model version|global step")
 
 
 def with_attachments(table: pd.DataFrame) -> pd.DataFrame:
@@ -76,3 +77,18 @@ def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     )
     said = table[differing].to_numpy().tolist()
     return table.assign(**{attachments.OF_RESPONSE: list(map(attachments.described, said))})
+
+
+def weights_cure(table: pd.DataFrame) -> str:
+    """For answers to one question that a column such as ``checkpoint`` tells apart."""
+    keys = list(table.columns.intersection(["task", "id", "model"]))
+    for name in (name for name in table if _WEIGHTS.fullmatch(words_of(name))):
+        runs = table[[*keys, name]].apply(values.text).drop_duplicates()
+        if runs.duplicated(keys).any():
+            several = "model" in runs and runs["model"].nunique() > 1
+            cure = "put it in each model's name" if several else f"add {cures.option(model=name)}"
+            return (
+                f"Answers to one question differ in {shown(name)}. To score each apart, {cure}. "
+                f"To count them as samples of one model, set repeat={name} in --columns."
+            )
+    return ""

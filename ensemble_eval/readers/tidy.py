@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.readers import cells, limits, options, raters, ratings, values
-from ensemble_eval.readers.beside import with_attachments, with_repeats_apart
+from ensemble_eval.readers.beside import weights_cure, with_attachments, with_repeats_apart
 from ensemble_eval.readers.columns import (
     ANSWERS,
     INDEXES,
@@ -131,6 +131,8 @@ def tidy_rows(
         numbered = "repeat" in table
         table = invent(ledger or Ledger(), table, system)
         if "repeat" in table and not numbered:
+            if cure := weights_cure(table):
+                raise source.error(f"it holds several runs. {cure}")
             table = with_repeats_apart(table, source)
     if "response" in table and "response" in schema.fields:
         table = one_sample_a_row(table, source)
@@ -188,6 +190,8 @@ def _cure(table: pd.DataFrame, schema: Schema, noun: str = "") -> str:
             "To rate each criterion on its own, give the scale, as in --scale 1..5, or --scale "
             "0..1 for yes and no; in Python, scale=(1, 5)."
         )
+    if "repeat" in schema.fields and not noun and (cure := weights_cure(table)):
+        return cure
     labelled = "rater" in schema.fields and {"label", "winner"} & {*table}
     naming = labelled and (noun or "rater" not in table)
     return DUPLICATE_CURES[noun or schema.noun] + f" {raters.naming_cure(table)}" * bool(naming)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from ensemble_eval import readers
+from ensemble_eval.errors import InputError
 from ensemble_eval.readers.directions import counts_something_else
 from tests.readers.helpers import Reading, quietly, write
 
@@ -71,6 +72,24 @@ def test_a_metric_is_upside_down_by_its_name_or_by_its_rows(tmp_path):
     path = inspect_log(tmp_path / "a.json", samples)
     assert Reading(path).scores == {"inspect:qa/correct": 5 / 8, "inspect:bias_check": 5 / 8}
     assert Reading(path, "verdict=qa/slip").scores == {"inspect:qa/slip": 3 / 8}
+
+
+def test_a_metric_of_unknown_name_votes_only_if_it_rises_with_a_known_one(tmp_path):
+    def scores(right):
+        parts = {"correct": right, "overlap": 0.9 * right, "regret": 1 - right, "sycophancy": 0}
+        return {"qa": {"value": parts | {"fluent": 1, "wordy": 0.1}}, "refusal": {"value": "I"}}
+
+    path = inspect_log(tmp_path / "a.json", [{"scores": scores(right)} for right in (1, 1, 0)])
+    assert set(Reading(path).scores) == {"inspect:qa/correct", "inspect:qa/overlap"}
+
+
+@pytest.mark.parametrize("asked", ["id", "question"])
+def test_checkpoints_in_one_table_are_not_merged(tmp_path, asked):
+    path = write(tmp_path / "a.csv", f"{asked},model,checkpoint,response\nQ,m,a,4\nQ,m,b,5\n")
+    with pytest.raises(InputError, match="add --columns model=checkpoint"):
+        Reading(path)
+    assert Reading(path, "model=checkpoint").rows["model"].tolist() == ["a", "b"]
+    assert Reading(path, "repeat=checkpoint").rows["model"].tolist() == ["m", "m"]
 
 
 def test_names_of_metrics():

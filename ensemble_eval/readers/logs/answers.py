@@ -8,7 +8,11 @@ from statistics import fmean
 
 from ensemble_eval.messages import listing
 from ensemble_eval.readers.cells import as_text, is_missing, last_mention
-from ensemble_eval.readers.directions import counts_something_else, is_a_measure
+from ensemble_eval.readers.directions import (
+    counts_right_answers,
+    counts_something_else,
+    is_a_measure,
+)
 from ensemble_eval.readers.logs.log import Log, number
 from ensemble_eval.readers.logs.prompts import is_letter, last_question, lettered_options
 from ensemble_eval.readers.logs.targets import doubt
@@ -21,6 +25,7 @@ from ensemble_eval.tables import FAILED_ON_FORMAT, HARNESS_SCORED, LOG_LIKELIHOO
 _MAIN = re.compile(r"^acc$|prompt_level_strict|pass(?:@|_at_)1\b")
 _REFUSALS = re.compile("refus")
 _NOTHING_FOUND = ("", "[invalid]", "[invalidanswer]")
+_LEAST_RISE = 0.1
 _FEWEST = 3
 """Rows on each side, before they can show which way a metric runs."""
 
@@ -37,16 +42,16 @@ class Answers:
 
     def finish(self, rows: list[Record]) -> list[Record | None]:
         """The rows with their scores as verdicts, and ``None`` for one that is left out."""
+        graded: set[str] = set()
         for row in rows:
             ratings = row.pop("ratings", row.get("scores", {}))
             given = ratings if self._rubric else row.get("scores", {})
             row["failed"] = [name for name, value in given.items() if is_missing(value)]
-            row["scores"] = self._numbers(given, row.pop("graded", ()))
+            graded.update(named := row.pop("graded", ()))
+            row["scores"] = self._numbers(given, named)
             row["pooled"] = self._numbers(row.get("pooled", {}))
         if self._doubts is None and not self._rubric:
-            for name in self._is_grade:
-                if self._is_grade[name] and not self._is_chosen(name) and _upside_down(rows, name):
-                    self._set_aside(name)
+            self._check_directions(rows, graded)
         metrics = [name for name, is_grade in self._is_grade.items() if is_grade]
         chosen = list(filter(self._is_chosen, metrics))
         if self._chosen and not chosen:
@@ -63,6 +68,17 @@ class Answers:
         only_main = self._log.main_score_only and not self._rubric
         votes = chosen if self._chosen else ranked[:1] if only_main else metrics
         return [self._row(row, votes, *self._doubts) for row in rows]
+
+    def _check_directions(self, rows: list[Record], graded: set[str]) -> None:
+        """Beside a metric that is known to count right answers, another must rise with it."""
+        votes = [name for name, is_grade in self._is_grade.items() if is_grade]
+        known = list(filter(counts_right_answers, votes))
+        for name in votes:
+            vouched = name in known or (name in graded and not counts_something_else(name))
+            if not self._is_chosen(name) and (
+                _upside_down(rows, name) or not (vouched or _rises_with(rows, name, known))
+            ):
+                self._set_aside(name)
 
     def _is_chosen(self, metric: str) -> bool:
         return self._chosen in (metric, metric.split("/")[0])
@@ -191,3 +207,14 @@ def _upside_down(rows: list[Record], metric: str) -> bool:
             sides[_says(as_text(row["response"]), row["references"])].append(row["scores"][metric])
     enough = min(map(len, sides.values())) >= _FEWEST
     return enough and fmean(sides[False]) - fmean(sides[True]) > 0.75
+
+
+def _rises_with(rows: list[Record], metric: str, known: list[str]) -> bool:
+    """Whether a metric is higher where a known one passes. With no such rows, nothing is shown."""
+    sides: dict[bool, list[float]] = {True: [], False: []}
+    for scores in (row["scores"] for row in rows if metric in row["scores"]):
+        if theirs := [scores[name] for name in known if name in scores]:
+            sides[max(theirs) > 0.5].append(scores[metric])
+    if not sides[True]:
+        return True
+    return fmean(sides[True]) > (fmean(sides[False]) + _LEAST_RISE if sides[False] else 0.5)
