@@ -22,7 +22,8 @@ VERDICT = r"verdict|judge?ment|decision|grade"
 VAGUE_VERDICT = r"answer|result|label|outcome|conclusion|assessment|evaluation|output"
 LEAD_IN = (
     r"(?:(?:so|thus|therefore|hence|overall|in (?:conclusion|short|summary)|(?:based on|given|since"
-    r"|because|after) [^,\n]{1,150},|I(?:'d| would)? (?:think|say|conclude|believe|find))"
+    r"|because|after|on a scale) [^,\n]{1,150},"
+    r"|I(?:'d| would)? (?:think|say|conclude|believe|find))"
     r"[,:]? (?:that )?){0,2}"
 )
 """Words that may come before a conclusion."""
@@ -134,8 +135,14 @@ class Grades(Labels):
         rf"{VAGUE_VERDICT}|status|rating|score|correctness"
         r"|(?:is[ _]?)?(?:correct|pass(?:ed)?|match(?:es)?|equivalent)"
     )
-    # Inspect's graders
-    idioms: ClassVar[Mapping[str, str]] = {r"GRADE: C\b": "GRADE: Yes", r"GRADE: I\b": "GRADE: No"}
+    idioms: ClassVar[Mapping[str, str]] = {
+        # Inspect's graders
+        r"GRADE: C\b": "GRADE: Yes",
+        r"GRADE: I\b": "GRADE: No",
+        # A score of 1 may be the foot of a scale, but a verdict of 1 is a pass.
+        r"(?im)\b(verdict:) *1\.?$": r"\1 Yes",
+        r"(?im)\b(verdict:) *0\.?$": r"\1 No",
+    }
 
     def stated(self, phrase: str) -> str | None:
         found = _STATED_GRADE.match(phrase)

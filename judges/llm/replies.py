@@ -61,9 +61,7 @@ def verdict_in(text: str, wording: Wording) -> str | None:
     """The label that a whole reply settles on. Of its formal statements, the last one counts."""
     text = _EMPHASIS.sub("", _json_written_out(without_thoughts(text), wording)).strip()
     text = _LIST_NUMBER.sub("- ", text) if _FIRST_OF_A_LIST.search(text) else text
-    for idiom, meaning in wording.idioms.items():
-        text = re.sub(idiom, meaning, text)
-    text = _QUOTATION.sub(_blank_if_it_holds_a_statement, text)
+    text = _QUOTATION.sub(_blank_if_it_holds_a_statement, _in_plain_words(text, wording))
     if formal := list(_formal_statements(text, wording)):
         start, label = max(formal, key=lambda statement: statement.start)
         own, *afterwards = _sentences(text[start:]) or [""]
@@ -73,8 +71,15 @@ def verdict_in(text: str, wording: Wording) -> str | None:
     return _only(_vague_statements(text, wording) | {in_prose})
 
 
+def _in_plain_words(text: str, wording: Wording) -> str:
+    for idiom, meaning in wording.idioms.items():
+        text = re.sub(idiom, meaning, text)
+    return text
+
+
 def _read(phrase: str, wording: Wording) -> str | None:
-    return wording.stated(phrase[:_LONGEST_PHRASE].lstrip(_OPENING_MARKS + "{"))
+    phrase = phrase[:_LONGEST_PHRASE].lstrip(_OPENING_MARKS + "{")
+    return wording.stated(phrase.removeprefix("\\boxed{"))
 
 
 def _read_after(found: re.Match[str], wording: Wording) -> str | None:
@@ -124,10 +129,11 @@ def _fields(record: dict[str, Any], wording: Wording) -> list[str | None]:
         name = re.compile(rf"{_QUALIFIERS}(?:{headings})", re.IGNORECASE)
         return [value for key, value in record.items() if name.fullmatch(key)]
 
-    def read(values: list[Any]) -> list[str | None]:
-        return [_read(str(value), wording) for value in values if not isinstance(value, dict)]
+    def read(values: list[Any], cue: str = "") -> list[str | None]:
+        said = (f"{cue} {value}" for value in values if not isinstance(value, dict))
+        return [_read(_in_plain_words(text, wording).removeprefix(cue), wording) for text in said]
 
-    if plain := read(under(wording.headings)):
+    if plain := read(under(wording.headings), wording.cue):
         return [_only(set(plain))]
     if vague := set(read(under(wording.vague_headings))) - {None}:
         return [_only(vague)]
