@@ -154,7 +154,7 @@ class File:
                 while data.read(1 << 22):
                     limits.check_expansion(data.tell(), raw.tell(), self.source)
         sample = self._sample()
-        found = UnicodeDammit(sample, user_encodings=_TRIED).original_encoding
+        found = UnicodeDammit(sample or b" ", user_encodings=_TRIED).original_encoding
         if found == "cp1252":
             if _is_damaged_utf8(sample):
                 return "utf-8-sig"  # and reading stops at the damage

@@ -80,7 +80,11 @@ def _is_total(row: pd.Series) -> bool:
     filled = {
         name: word for name, cell in row.items() if (word := values.folded(as_text(cell).strip()))
     }
-    words = {name: word for name, word in filled.items() if not re.fullmatch(r"[-+\d.,% ]+", word)}
+    words = {
+        name: word
+        for name, word in filled.items()
+        if not re.fullmatch(r"[-+\d.,% ]+(?:e[-+]?\d+)?", word)
+    }
     asked = [name for name in _ASKED if name in row]
     if "references" in filled and next(iter(filled)) != "references":
         return False

@@ -192,7 +192,7 @@ def test_a_column_for_each_model(tmp_path):
         ("Total,,,1.5", 2),
         ("Average:,,,75%\nSUM,,,2", 2),
         (",,,1.5", 2),
-        (",Average,,0.75", 2),
+        (",Average,,7.5E-01", 2),
         ("Accuracy,0.75,,", 2),
         ("TOTAL (2 rows),,,1.5\nPass rate,,,75%", 2),
         ("Mean of 2 and 4?,3,,1", 3),
