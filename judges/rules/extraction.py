@@ -3,7 +3,7 @@
 import re
 
 from ensemble_eval.judges.rules.compare import OPTIONS, VALUES
-from ensemble_eval.judges.rules.forms import FORMS, Verbatim
+from ensemble_eval.judges.rules.forms import FORMS, Listed, Verbatim
 from ensemble_eval.judges.rules.key import NO_ANSWER, NO_VALID_ANSWER, Key, Reader
 from ensemble_eval.judges.rules.labels import Labels
 from ensemble_eval.judges.rules.options import Options
@@ -29,7 +29,7 @@ def reader_for(kind: str, question: str, choices: tuple[str, ...]) -> Reader:
     if kind in VALUES:
         return Values(question, symbolic=kind == "math")
     if kind in FORMS:
-        return Verbatim()
+        return Listed() if kind == "sorted" else Verbatim()
     return Labels(question) if kind == "category" else Spans(question)
 
 

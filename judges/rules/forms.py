@@ -3,7 +3,7 @@
 import ast
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -35,6 +35,10 @@ _CHEMISTRY = re.compile(
 )
 _ASKS_TO_SORT = re.compile(ASKS_TO_SORT)
 _ITEM = re.compile(r"-?\d+(?:\.\d+)?|[^\W\d_]+(?:['&.][^\W\d_]+)*")
+_BULLET = re.compile(r"(?m)^ *(?:[-*•]|\d\d?[.)]) +")
+_LINES_OF_A_LIST = re.compile(
+    rf"{_BULLET.pattern}.{{1,40}}$(?:\n+ *(?:[-*•]|\d\d?[.)]) +.{{1,40}}$)++"
+)
 _JOINING = frozenset(["and", "then", "finally", "followed", "by", "the"])
 
 
@@ -57,6 +61,18 @@ class Verbatim:
         if len(text) < 200 or "." not in text[:-1]:
             return self.read(text)
         return Key(without_markup(sentences(text)[-1]), (text,), loose=True)
+
+
+class Listed(Verbatim):
+    """Reads an order, which may be a list with a line for each item."""
+
+    def search(self, text: str) -> Key | None:
+        for found in deque(_LINES_OF_A_LIST.finditer(text[-4 * _LONGEST :]), 1):
+            listed = ", ".join(_BULLET.sub("", without_markup(found[0])).strip().splitlines())
+            # Where the text comes back to its items, the list was only a step on the way.
+            if set(_items(listed)).isdisjoint(_items(found.string[found.end() :])):
+                return Key(listed)
+        return super().search(text)
 
 
 def _same_brackets(said: str, reference: str, question: str) -> bool | None:

@@ -29,7 +29,7 @@ _UNSURE = re.compile(
 )
 _ASKS = re.compile(
     r"(?i)(?:^|[.:,\n] ?)(?:is|are|was|were|do|does|did|can|could|will|would|has|have|had|should) "
-    r"([^.?\n]{3,200})\?[^?]{0,60}$"
+    r"([^.?\n]{3,200})\?[^?]{0,300}$"
 )
 _NEGATIONS = word_set(
     "not no never cannot isnt arent wasnt werent dont doesnt didnt cant wont hasnt havent couldnt "
@@ -37,10 +37,14 @@ _NEGATIONS = word_set(
 )
 _ADDS_NOTHING = word_set(
     "indeed definitely certainly really actually clearly fact any should currently located lying "
-    "sitting standing shown visible see seen photo image picture wide fully completely"
+    "sitting standing shown visible see seen photo image picture wide fully completely "
+    "following"
 )
 _CLAUSE_END = re.compile(r"[,;:(]| (?:because|since|as|so|but) ")
-_THEREFORE = re.compile(r"^(?:So|Thus|Therefore|Hence|In conclusion),? ")
+_THEREFORE = re.compile(r"^(?:(?:So|Thus|Therefore|Hence|In conclusion),?|Conclusion:) ")
+_ADJECTIVE = re.compile(r"\w{3,}(?:[ai]bl|ical|ect|ent|ular|ely|urat)")
+"""As ``_claim`` leaves it, without a last e."""
+_NEGATED = re.compile(rf"(?:i[lmnr]|un|non)(?!flamm|valu|habit|differ)({_ADJECTIVE.pattern})")
 _DETAIL = re.compile(
     r" (?:very well|well|easily|everywhere|(?:on|in|at|near|under|beside|next to) the \w+)\.?$"
 )
@@ -92,8 +96,13 @@ class Labels:
         ours, theirs = _claim(said), _claim(words(asks[1]))
         if denials > 1 or not theirs or re.match(r"(?i)(?:is|are|do|does|can|did) ", sentence):
             return None
-        # A pronoun may stand for the subject, and "it is" for the whole claim.
+        is_bare = len(said) - denials == len(ours) == 1 and bool(_ADJECTIVE.fullmatch(ours[0]))
+        if ours and (negated := _NEGATED.fullmatch(ours[-1])) and negated[1] == theirs[-1]:
+            ours, denials = [*ours[:-1], negated[1]], 1 - denials
+        # A pronoun may stand for the subject, and "it is" for the whole claim. "Not plausible"
+        # leaves the subject out.
         is_short = said[:1] in (("it",), ("they",), ("he",), ("she",)) and len(said) > 1
+        is_short |= is_bare
         if ours == theirs or (is_short and ours == theirs[len(theirs) - len(ours) :]):
             return Key("no" if denials else "yes")
         # What holds with a detail added holds without it, which is not so of a denial.

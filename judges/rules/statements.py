@@ -65,7 +65,7 @@ _BETWEEN_BOXES = re.compile(r"(?:[\s$,;]|\\[()\[\],;]|\\q?quad|\\text\{|\}|and|o
 _UNKNOWN = re.compile(r"(?<![\\a-z])[A-Za-z]")
 _REMARK = re.compile(r"(?:[a-z]{2,}+,? ){3}|[a-z]{4,}+(?:[ ,]|\.?$)(?<!none)")
 _DISPLAY = re.compile(r"\\\[.*?\\\]|\$\$.+?\$\$", re.DOTALL)
-_BULLETS = re.compile(r"(?:(?:[-*•]|\d\.) [^\n]*+\n*+){2,}")
+_BULLETS = re.compile(r"(?:(?:[-*•]|\d\d?[.)]) [^\n]*+\n*+){2,}")
 
 _ADMISSION = (
     r"correction\b|scratch that|oops|my (?:mistake|bad)|i (?:made an? (?:mistake|error)|was wrong"

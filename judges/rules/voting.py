@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this with any change to the rules, or to answer_types.py, that can change a verdict.
-RULES_VERSION = "3"
+RULES_VERSION = "4"
 
 _LONGEST_RECORD = 300
 

@@ -61,7 +61,6 @@ def test_the_answers_and_their_score(case, name, right):
     assert found == [pytest.approx(row) for row in right]
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the rules cannot read these")
 @pytest.mark.parametrize("name", ["lm-eval-prose-yes-no", "lm-eval-numbered-sorted-list"])
 def test_right_answers_in_another_form_than_the_harness_asks_for(case, name):
     document = cli_json("score", case(name), *QUICK)
