@@ -5,19 +5,16 @@ import sys
 
 from benchmarks.common import ROOT
 
-# The priors and the profile come first, since the others use them.
+# The profile comes first, since the others use it.
 NAMES = (
-    "priors",
     "profile",
     "coverage",
-    "panel_coverage",
-    "each_model",
-    "robustness",
-    "win_rates",
+    "methods",
+    "hard_cases",
+    "ablations",
+    "sampler",
+    "length_control",
     "repeats",
-    "ratings",
-    "rating_gains",
-    "rating_tools",
     "raters",
     "gate",
     "label_share",
@@ -32,6 +29,7 @@ NAMES = (
     "llm_http",
     "llm_extractor",
     "audit",
+    "rating_audit",
     "planning",
     "kills",
     "reading",

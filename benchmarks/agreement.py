@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DATA, ROOT, publish
-from benchmarks.protocol import answers_of, panel_verdicts
+from benchmarks.sets import answers_of, panel_verdicts
 from ensemble_eval.judges.encoder import folder, sources
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.split import held_out_model, held_out_question

@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks import audit_simulation as simulated
 from benchmarks.audit_simulation import World
 from benchmarks.common import listed, publish
-from benchmarks.protocol import recorded
+from benchmarks.sets import recorded
 from ensemble_eval.auditing import audit
 from ensemble_eval.auditing.api import sample_with_traits
 from ensemble_eval.auditing.criteria import each_criterion

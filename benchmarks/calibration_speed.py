@@ -13,7 +13,8 @@ import numpy as np
 
 import ensemble_eval as ee
 from benchmarks.common import ROOT, cpu_seconds, publish
-from benchmarks.protocol import World, recorded, take
+from benchmarks.protocol import World, take
+from benchmarks.sets import recorded
 from benchmarks.simulation import simulate, simulate_pairs, some
 
 
@@ -22,7 +23,7 @@ def effective_draws_a_second() -> tuple[float, float]:
     import pymc as pm
     from numpyro.diagnostics import effective_sample_size
 
-    from ensemble_eval.calibration.dawid_skene import fit_cell
+    from ensemble_eval.calibration.baselines.dawid_skene import fit_cell
 
     whole = World.of(*recorded("judging-judges")).arrangement
     votes = take(whole, np.flatnonzero(whole.votes.cell == 0)).votes.value

@@ -1,5 +1,6 @@
 """What the benchmarks share: the data folder, a timer, and the way a figure reaches the docs."""
 
+import json
 import os
 import re
 import sys
@@ -14,6 +15,8 @@ from filelock import FileLock
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ENSEMBLE_EVAL_DATA", ROOT.parent / "shared" / "data"))
 PAGE = ROOT / "docs" / "benchmarks.md"
+RESULTS = ROOT / "benchmarks" / "results"
+_LOCK = FileLock(Path(tempfile.gettempdir()) / "ensemble-eval-figures.lock")
 
 
 def cpu_seconds(work: Callable[..., object], *arguments: object, repeats: int = 1) -> float:
@@ -24,6 +27,21 @@ def cpu_seconds(work: Callable[..., object], *arguments: object, repeats: int = 
         work(*arguments)
         times.append(time.process_time() - start)
     return min(times)
+
+
+def kept(name: str) -> dict:
+    """A benchmark's results, by case and by number of labels."""
+    file = RESULTS / f"{name}.json"
+    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
+
+def keep(name: str, case: str, labels: str, result: dict) -> None:
+    print(case, labels, result, flush=True)
+    with _LOCK:
+        results = kept(name)
+        results.setdefault(case, {})[labels] = result
+        text = json.dumps(dict(sorted(results.items())), indent=1)
+        (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
 
 
 def listed(figures: dict) -> str:
@@ -62,6 +80,6 @@ def publish(title: str, *figures: pd.DataFrame | str, method: str, tuned: str) -
     )
     print(section, flush=True)
     old = re.compile(rf"^## [^\n]*\n\n`{re.escape(program)}\b.*?(?=\n\n## |\n?\Z)", re.M | re.S)
-    with FileLock(Path(tempfile.gettempdir()) / "ensemble-eval-figures.lock"):
+    with _LOCK:
         text, found = old.subn(lambda _: section, PAGE.read_text(encoding="utf-8"))
         PAGE.write_text(text if found else f"{text}\n{section}\n", encoding="utf-8")

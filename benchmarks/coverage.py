@@ -1,95 +1,101 @@
-"""Whether the intervals of scores hold on real data, and how wide they are beside other tools'."""
+"""Whether the default method's intervals hold on every public set, and how wide they are.
+
+``python -m benchmarks.coverage SET...`` measures only those sets. Each result is kept in
+results/coverage.json, beside the last release's in results/release.json.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import listed, publish
-from benchmarks.peers import PEERS, measure_peer
-from benchmarks.priors import SCORES, panels, recorded_world
-from benchmarks.protocol import Tally, World, measure, repetitions
+from benchmarks.agreement import PUBLIC
+from benchmarks.common import keep, kept, publish
+from benchmarks.profile import unseen_world
+from benchmarks.protocol import STANDARD_ERROR, World, measure, shown, until_precise
+from benchmarks.sets import PAIRS, SCALES, SCORES, recorded_world
+from ensemble_eval.calibration.fit import TARGETS
 
-Sweep = dict[int, dict[str, Tally]]
-
-TUNED = """in part. The fitted priors leave out the set's source, but the model's form and its
-eight chosen priors were settled with these sets in view."""
-_WITH_PEERS = ("judging-judges", "nq301")
-_PEER_REPETITIONS, _UNLABELLED_REPETITIONS = 100, 20
-
-
-def sweep(world: World, budgets: tuple[int, ...], count: int, method: str = "anchored") -> Sweep:
-    """The budgets that leave some of every system's rows unlabelled."""
-    fewest = world.arrangement.votes.size.min()
-    return {labels: measure(world, labels, count, method) for labels in budgets if labels < fewest}
+FREE = tuple(f"free {name}" for name in (*PUBLIC, "truthfulqa-multi"))
+SETS = (*SCORES, *FREE, *PAIRS, *SCALES)
+TUNED = """yes. The model's form and its priors were chosen with these data in view, so other data
+may give lower coverage."""
 
 
-def coverage_table(sweeps: dict[str, Sweep]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"Coverage (worst), width": f"{name}, `{target}`"}
-        | {f"{labels} labels": tallies[target].in_full() for labels, tallies in found.items()}
-        for name, found in sweeps.items()
-        for target in ("population", "benchmark")
-    ).fillna("")
+def world_of(name: str) -> World:
+    return unseen_world(name.removeprefix("free ")) if name in FREE else recorded_world(name)
 
 
-def over_labels_alone(worlds: dict[str, World], sweeps: dict[str, Sweep]) -> str:
-    def share(name: str) -> str:
-        alone = measure_peer(PEERS["the labels alone"], worlds[name], 20, 30)
-        return f"{sweeps[name][20]['population'].width / alone.width:.2f}"
-
-    shares = listed({name: share(name) for name in worlds})
-    return f"With 20 labels, the `population` width over that of the labels alone is, on {shares}."
-
-
-def without_labels(world: World) -> dict[str, str]:
-    """The whole panel, which has no profile, and the mean over a few of its judges alone."""
-    count = _UNLABELLED_REPETITIONS
-    whole, *single = (measure(one, 0, count)["population"] for one in panels(world))
-    coverage, width = np.mean([[one.coverage, one.width] for one in single or [whole]], axis=0)
-    return {
-        "Whole panel": whole.in_full(),
-        "One judge": f"{coverage:.1%}, {width:.3f}",
-        "`raw`": measure(world, 0, count, "raw")["population"].with_width(),
-    }
+def record(name: str) -> None:
+    world = world_of(name)
+    # A set of many cells needs few repetitions for its mean, and each of them takes long.
+    fewest = int(np.clip(800 // len(world.truth), 10, 80))
+    for labels in (20, 50):
+        if labels < np.median(world.votes.size):
+            found = until_precise(
+                lambda first, count, tallies, labels=labels: measure(
+                    world, labels, count, gaps=True, tallies=tallies, first=first
+                ),
+                fewest,
+            )
+            keep("coverage", name, str(labels), found)
 
 
-def _beside_peers(world: World, ours: Tally) -> dict[str, str]:
-    tallies = {"**ensemble-eval**": ours}
-    for method in ("raw", "ppi", "bwrs", "dawid-skene"):
-        count = 5 if method == "dawid-skene" else _PEER_REPETITIONS
-        tallies[f"ensemble-eval `{method}`"] = measure(world, 20, count, method)["population"]
-    for name, peer in PEERS.items():
-        count = 10 if "crowd-kit" in name else _PEER_REPETITIONS
-        tallies[name] = measure_peer(peer, world, 20, count)
-    return {name: tally.with_width() for name, tally in tallies.items()}
+def table() -> pd.DataFrame:
+    rows, ours, release = [], kept("coverage"), kept("release")
+    for name in filter(ours.__contains__, SETS):
+        for labels, found in sorted(ours[name].items()):
+            before = release[name][labels]
+            gaps = [found[key] for target in TARGETS if (key := f"{target} gaps") in found]
+            rows.append(
+                {"Set": name, "Labels": labels, "Repetitions": found["population"]["repetitions"]}
+                | {f"`{target}`": shown(found[target]) for target in TARGETS}
+                | {
+                    "Gaps": ", ".join(f"{one['coverage']:.1%}" for one in gaps),
+                    "Width over the last release's": ", ".join(
+                        f"{found[x]['width'] / before[x]['width']:.2f}" for x in TARGETS
+                    ),
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def overall() -> str:
+    ours, release = kept("coverage"), kept("release")
+    rows = pd.DataFrame(
+        one | {"key": key, "ratio": one["width"] / before.get(key, {"width": np.nan})["width"]}
+        for name, budgets in ours.items()
+        for labels, found in budgets.items()
+        for before in [release[name][labels]]
+        for key, one in found.items()
+    )
+    means = rows.groupby("key", sort=False)[["coverage", "ratio"]].mean()
+    parts = (f"{key}, {held:.1%} at {ratio:.2f}" for key, (held, ratio) in means.iterrows())
+    return (
+        f"Over all rows, the mean coverage and width over the last release's: {'; '.join(parts)}."
+    )
 
 
 def main() -> None:
-    count, worlds = repetitions(300), {name: recorded_world(name) for name in SCORES}
-    sweeps = {name: sweep(world, (20, 50, 100), count) for name, world in worlds.items()}
-    peers = {
-        name: _beside_peers(worlds[name], sweeps[name][20]["population"]) for name in _WITH_PEERS
-    }
+    for name in sys.argv[1:] or SETS:
+        record(name)
+    sys.argv[1:] = []
     publish(
-        "Coverage of scores",
-        coverage_table(sweeps),
-        f"""{over_labels_alone(worlds, sweeps)} Redrawing each model's rows apart leaves no
-        identical answers, which [narrow the intervals
-        further](#hard-cases-leaderboards-and-picked-labels).""",
-        pd.DataFrame(peers).reset_index(names="Coverage, width: 20 labels, `population`"),
-        pd.DataFrame(
-            {"No labels and no profile": name} | without_labels(world)
-            for name, world in worlds.items()
-        ),
-        method=f"""Each of {count} seeded repetitions redraws every model's rows with replacement
-        and reveals some labels for each model and task. The truth is the human rate on the whole
-        set (`population`) or on the redrawn rows (`benchmark`). Coverage is a mean over models, and
-        "worst" is the least covered one, whose own error is about
-        ± {200 * np.sqrt(0.09 / count):.0f} points. The judges are the set's recorded ones. A peer
-        that takes one judge gets the mean vote (judgy, the majority), and one that gives up is
-        given 0 to 1. The peers have {_PEER_REPETITIONS} repetitions, the
-        two slow Dawid-Skene rows 5 and 10, and the last table {_UNLABELLED_REPETITIONS}. The fits
-        use one short chain in place of NUTS, [checked against
-        it](#hard-cases-leaderboards-and-picked-labels).""",
+        "Coverage",
+        table(),
+        overall(),
+        method=f"""Each seeded repetition redraws a set's questions with replacement, and reveals
+        the labels of 20 or 50 answers for each model, or pair, and task. The truth is people's
+        figure on the whole set (`population`) or on the redrawn rows (`benchmark`), and with several
+        raters it is the average rater's, by least squares. A cell gives the coverage, that of the
+        least covered model or pair, and the mean width as a share of the scale. Repetitions go on
+        until each coverage has a standard error of {100 * STANDARD_ERROR:g} points. A single
+        model's is larger, so the least of many lies some points below its true value by chance.
+        Pairs of figures are for `population` and `benchmark`. The judges are the set's recorded
+        ones. A "free" set has the default panel, with a profile fitted without that set; there a
+        set with under 60 rows a model counts as one model. vicuna80 to mtbench are win rates, and
+        the last five are ratings. Every fit is by the product's own sampler. The last release was
+        measured in the same way, with 8 to 30 repetitions.""",
         tuned=TUNED,
     )
 

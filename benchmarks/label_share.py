@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.common import ROOT, publish
-from benchmarks.protocol import World, recorded, repetitions, reveal, take
-from ensemble_eval.calibration.summaries import mode
-from ensemble_eval.estimation.arrays import Arrangement
+from benchmarks.protocol import World, repetitions, reveal, take
+from benchmarks.sets import recorded
+from ensemble_eval.calibration.intervals import mode
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.draws import JointDraws, Wanted
 
 SHARES = (0.0, 0.1, 0.3, 0.6, 1.0)
 METHODS = {"raw": "#777777", "bwrs": "#E69F00", "dawid-skene": "#CC79A7", "anchored": "#0072B2"}
@@ -53,8 +55,10 @@ def errors(name: str, count: int) -> pd.DataFrame:
         place = pd.Series(rng.random(len(cell))).groupby(cell).rank(pct=True).to_numpy()
         for share in SHARES:
             for method in METHODS if share else (m for m in METHODS if m != "bwrs"):
-                fit = world.fit(reveal(world.arrangement, place <= share), method)[0]
-                for point, found in (("estimate", fit.estimate), ("mode", mode(fit.population))):
+                estimator = world.estimator(reveal(world.arrangement, place <= share), method)
+                rates = JointDraws(estimator, estimator.fit, Wanted()).figures()
+                points = {"estimate": rates.draws.estimate, "mode": mode(rates.of("population"))}
+                for point, found in points.items():
                     rows.append([method, point, share, np.abs(found - world.truth).mean()])
     table = pd.DataFrame(rows, columns=["method", "point", "share", "error"])
     return table.pivot_table("error", "share", ["method", "point"])
@@ -99,7 +103,7 @@ def main() -> None:
         majority. BWRS needs labels. On the swapped sets the paper plots BWRS at about 0.02-0.05
         with 30% labels, against 0.14-0.18 for single judges. On HANNA, with other judges, its
         notebook has Dawid-Skene without a prior at 0.129, against 0.079 raw.""",
-        tuned="yes, the priors of `anchored` were fitted on these sets, among others.",
+        tuned="yes, the priors of `anchored` were chosen with these sets in view, among others.",
     )
 
 

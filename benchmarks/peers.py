@@ -8,7 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.protocol import Tally, World
+from ensemble_eval.calibration import intervals
 from ensemble_eval.calibration.data import Floats, Votes
+from ensemble_eval.calibration.design_based import mean_vote_prediction
 
 Interval = tuple[float, float, float]
 
@@ -19,7 +21,11 @@ def _wilson(right: float, count: int) -> Interval:
 
 
 def labels_alone(score: Floats, label: Floats, value: Floats) -> Interval:
-    return _wilson(np.nansum(label), int((~np.isnan(label)).sum()))
+    """Wilson's interval for right and wrong, and otherwise Student's."""
+    label = label[~np.isnan(label)]
+    if np.isin(label, (0, 1)).all():
+        return _wilson(label.sum(), len(label))
+    return label.mean(), *stats.t.interval(0.95, len(label) - 1, label.mean(), stats.sem(label))
 
 
 def ppi_python(score: Floats, label: Floats, value: Floats) -> Interval:
@@ -66,10 +72,11 @@ PEERS: dict[str, Peer] = {
     "judgy": judgy,
     "crowd-kit Dawid-Skene": crowd_kit,
 }
+ANY_SCALE = ("the labels alone", "ppi-python (PPI++)")
 
 
-def _intervals(peer: Peer, votes: Votes) -> pd.DataFrame:
-    score, rows = np.nan_to_num(votes.score, nan=0.5), []
+def _intervals(peer: Peer, votes: Votes) -> intervals.Interval:
+    score, rows = mean_vote_prediction(votes), []
     for cell in range(len(votes.cells)):
         own = votes.cell == cell
         try:
@@ -79,11 +86,11 @@ def _intervals(peer: Peer, votes: Votes) -> pd.DataFrame:
             found = (np.nan,) * 3
         # A tool that gives up, say on labels of one class, has said that anything is possible.
         rows.append(found if np.isfinite(found).all() else (0.5, 0, 1))
-    return pd.DataFrame(rows, columns=["estimate", "lower", "upper"])
+    return intervals.Interval(*np.transpose(rows))
 
 
 def measure_peer(peer: Peer, world: World, labels: int, repetitions: int) -> Tally:
     tally = Tally()
     for sample, _ in world.trials(labels, repetitions):
-        tally.add(_intervals(peer, sample.votes), world.truth)
+        tally.add(_intervals(peer, sample.votes), world.votes.mean(world.votes.label))
     return tally

@@ -10,7 +10,7 @@ import pandas as pd
 import ensemble_eval as ee
 from benchmarks import audit_simulation as simulated
 from benchmarks.common import cpu_seconds, listed, publish
-from benchmarks.protocol import answers_of, recorded
+from benchmarks.sets import answers_of, recorded
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import outcome_of
 from ensemble_eval.store import Stage

@@ -8,7 +8,8 @@ import pandas as pd
 import ensemble_eval as ee
 from benchmarks.agreement import PUBLIC, set_aside
 from benchmarks.common import publish
-from benchmarks.protocol import World, answers_of, measure, panel_verdicts, pooled, repetitions
+from benchmarks.protocol import World, measure, repetitions
+from benchmarks.sets import answers_of, panel_verdicts, pooled
 from ensemble_eval.estimation.profiles import SHIPPED
 from ensemble_eval.readers import tidy_answers
 

@@ -1,74 +1,39 @@
-"""The coverage protocol: redraw each system's rows, reveal a few labels, check the interval.
+"""The coverage protocol: redraw the questions, reveal a few labels, and check the intervals.
 
-The truth for the population target is the human rate on the whole set, and for the benchmark
-target the human rate on the redrawn rows.
+The truth for ``population`` is people's figure on the whole set, and for ``benchmark`` their figure
+on the redrawn rows. Every fit is the product's own.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from unittest.mock import patch
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from platformdirs import user_cache_path
 
 import ensemble_eval as ee
-from benchmarks.common import DATA, ROOT
-from benchmarks.short_chain import short_chain
-from ensemble_eval.calibration import anchored_model
-from ensemble_eval.calibration.data import Cells, Fit, Floats, Ints, Votes, number_rows
-from ensemble_eval.calibration.history import History
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, group_mean, number_rows
+from ensemble_eval.calibration.differences import standings
+from ensemble_eval.calibration.fit import TARGETS, draw_count
+from ensemble_eval.calibration.intervals import Interval
 from ensemble_eval.calibration.priors import PRIORS, Priors
-from ensemble_eval.estimation import figures
-from ensemble_eval.estimation.api import TARGETS
-from ensemble_eval.estimation.arrays import Arrangement, arrange
-from ensemble_eval.estimation.methods import fit_rows
-from ensemble_eval.estimation.profiles import find_history, with_copies
-from ensemble_eval.judging.panel import DEFAULT_JUDGES
-from ensemble_eval.judging.specs import build_judge
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.methods import Estimator
+from ensemble_eval.estimation.profiles import find_profile, with_copies
+from ensemble_eval.estimation.raters import with_raters
+from ensemble_eval.outcomes import Outcome
+
+LEVEL = 0.95
+STANDARD_ERROR = 0.015
 
 
 def repetitions(usual: int) -> int:
     """Those asked for on the command line, or else the usual number."""
     return int(sys.argv[1]) if len(sys.argv) > 1 else usual
-
-
-def answers_of(name: str) -> pd.DataFrame:
-    own = ROOT / "benchmarks" / "data" / f"{name}.jsonl"
-    return ee.read_answers(
-        own if own.exists() else next((DATA / "answers" / name).glob("answers.*"))
-    )
-
-
-def panel_verdicts(name: str, answers: pd.DataFrame) -> pd.DataFrame:
-    """The default panel's verdicts on a set, kept on disk for each version of each judge."""
-    folder = user_cache_path("ensemble-eval") / "benchmarks"
-    folder.mkdir(parents=True, exist_ok=True)
-    tables = []
-    for judge in map(build_judge, DEFAULT_JUDGES):
-        path = folder / f"{name}-{len(answers)}-{judge.name}-{judge.version}.parquet"
-        if not path.exists():
-            ee.judge(answers, [judge]).to_parquet(path)
-        tables.append(pd.read_parquet(path))
-    return pd.concat(tables, ignore_index=True)
-
-
-def recorded(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A set's recorded verdicts, and its answers or pairs with their labels."""
-    if (folder := DATA / "pairs" / name).exists():
-        verdicts = ee.read_pair_verdicts(folder / "verdicts.csv.gz")
-        return verdicts, ee.read_pairs(folder / "pairs.jsonl.gz")
-    folder = DATA / "answers" / name
-    labels = folder / "labels.csv.gz"
-    rows = ee.read_labels(labels) if labels.exists() else answers_of(name)
-    return ee.read_verdicts(folder / "verdicts.csv.gz"), rows
-
-
-def pooled(table: pd.DataFrame, task: str, models: bool = False) -> pd.DataFrame:
-    """As one task and, with ``models``, one model: for sets with a handful of rows in each."""
-    table = table.assign(id=table["task"] + "/" + table["id"], task=task)
-    return table.assign(id=table["id"] + "/" + table["model"], model="all") if models else table
 
 
 @dataclass(frozen=True)
@@ -78,145 +43,185 @@ class World:
     arrangement: Arrangement
     profile: ee.Profile | None = None
     priors: Priors = PRIORS
-    sampler: Callable = short_chain
+    same_questions: bool = False
+    """Every model gets its labels on the same questions."""
 
     @classmethod
     def of(
-        cls, verdicts: pd.DataFrame, labels: pd.DataFrame, profile: ee.Profile | None = None
+        cls,
+        verdicts: pd.DataFrame,
+        labels: pd.DataFrame,
+        profile: ee.Profile | None = None,
+        outcome: Outcome | None = None,
     ) -> "World":
-        whole = arrange(verdicts, labels)
+        whole = with_raters(arrange(verdicts, labels, None, outcome))[0]
         whole = replace(whole, flipped=np.zeros_like(whole.flipped))
         return cls(take(whole, np.flatnonzero(whole.votes.labelled)), profile)
 
     @property
+    def votes(self) -> Votes:
+        return self.arrangement.votes
+
+    @cached_property
+    def _severity(self) -> Floats:
+        """By rater: a least-squares fit of rows and raters, less the mean of those beside them."""
+        lines = self.votes.lines
+        board = self.votes.cells.leaderboard[self.votes.cell[lines.row]]
+        severity = np.zeros(lines.rater.max() + 1)
+        for _ in range(100):
+            row = group_mean(lines.row, lines.value - severity[lines.rater])
+            severity = np.nan_to_num(group_mean(lines.rater, lines.value - row[lines.row]))
+        first = number_rows(board, lines.rater)[1]
+        usual = group_mean(board[first], severity[lines.rater[first]])
+        return severity - np.nan_to_num(group_mean(lines.rater, usual[board]))
+
+    def true_labels(self, votes: Votes) -> Floats:
+        """The average rater's, on fully labelled rows of this set."""
+        if votes.by_raters is None:
+            return votes.label
+        return votes.label - group_mean(votes.lines.row, self._severity[votes.lines.rater])
+
+    @property
     def truth(self) -> Floats:
-        return self.arrangement.votes.mean(self.arrangement.votes.label)
+        return self.votes.mean(self.true_labels(self.votes))
 
-    def redraw(
-        self, rng: np.random.Generator, paired: bool = False, size: int | None = None
-    ) -> Arrangement:
-        """Each system's rows drawn with replacement or, if ``paired``, whole questions.
-
-        What is drawn twice becomes two questions, so only ``paired`` keeps identical answers.
-        """
-        votes = self.arrangement.votes
-        groups = votes.question if paired else votes.cell
-        members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-        if paired:
-            drawn = [members[number] for number in rng.integers(len(members), size=len(members))]
-            question = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn])
-        else:
-            drawn = [rng.choice(rows, size or len(rows)) for rows in members]
-            question = np.arange(sum(map(len, drawn)))
+    def redraw(self, rng: np.random.Generator, size: int | None = None) -> Arrangement:
+        """Each task's questions, drawn with replacement. One drawn twice becomes two questions."""
+        votes = self.votes
+        question, example = number_rows(votes.question)
+        members = np.split(np.argsort(question, kind="stable"), np.cumsum(np.bincount(question)))
+        task = votes.cells.task[votes.cell[example]]
+        asked = (np.flatnonzero(task == one) for one in np.unique(task))
+        drawn = [members[x] for own in asked for x in rng.choice(own, size or len(own))]
+        question = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn])
         sample = take(self.arrangement, np.concatenate(drawn))
         text = number_rows(question, sample.votes.text)[0]
         return replace(sample, votes=replace(sample.votes, question=question, text=text))
 
     def trials(
-        self,
-        labels: int,
-        count: int,
-        paired: bool = False,
-        size: int | None = None,
-        first: int = 0,
+        self, labels: int, count: int, size: int | None = None, first: int = 0
     ) -> Iterator[tuple[Arrangement, Votes]]:
-        """Redrawn sets with ``labels`` labels a system, each beside its fully labelled votes."""
+        """Redrawn sets with ``labels`` labels a cell, each beside its fully labelled votes.
+
+        An answer is labelled on all of its criteria or on none.
+        """
         for repetition in range(first, first + count):
             rng = np.random.default_rng([2026, labels, repetition])
-            sample = self.redraw(rng, paired, size)
+            sample = self.redraw(rng, size)
             votes = sample.votes
-            place = pd.Series(rng.random(len(votes.cell))).groupby(votes.cell).rank().to_numpy()
-            yield reveal(sample, place <= labels), votes
+            repeat = pd.Series(votes.cluster).groupby(votes.cluster).cumcount().to_numpy()
+            answer = number_rows(votes.question, votes.cells.system[votes.cell], repeat)[0]
+            answer = votes.question if self.same_questions else answer
+            place = pd.Series(rng.random(len(answer))[answer]).groupby(votes.cell).rank()
+            yield reveal(sample, place.to_numpy() <= labels), votes
+
+    def with_votes(self, votes: Votes) -> "World":
+        return replace(self, arrangement=replace(self.arrangement, votes=votes))
 
     def fooled_by(self, cell: int, share: float = 0.1) -> "World":
         """With a share of one system's answers, wrong ones that the judges fail, passed by all."""
-        votes = self.arrangement.votes
+        votes = self.votes
         wrong = np.flatnonzero((votes.cell == cell) & (votes.label == 0))
         wrong = np.random.default_rng(cell).permutation(wrong)
         rows = wrong[np.argsort(votes.score[wrong] > 0.5, kind="stable")]
         passed = np.isin(np.arange(len(votes.cell)), rows[: round(share * votes.size[cell])])
-        votes = replace(
-            votes,
-            value=np.where(passed[:, None], 1, votes.value),
-            abstained=votes.abstained & ~passed[:, None],
+        return self.with_votes(
+            replace(
+                votes,
+                value=np.where(passed[:, None], 1, votes.value),
+                abstained=votes.abstained & ~passed[:, None],
+                text=np.where(passed, votes.text.max() + 1 + np.arange(len(passed)), votes.text),
+            )
         )
-        return replace(self, arrangement=replace(self.arrangement, votes=votes))
 
-    def history(self, sample: Arrangement) -> History | None:
-        return find_history(sample, self.profile, False, self.priors)[0]
+    def alone(self, cell: int, judge: int) -> "World":
+        """One model before one judge."""
+        one = take(self.arrangement, np.flatnonzero(self.votes.cell == cell))
+        votes = one.votes.with_judges(np.array([judge]))
+        return replace(self, arrangement=replace(one, votes=votes, judges=[one.judges[judge]]))
 
-    def fit(
-        self, sample: Arrangement, method: str = "anchored", seed: int = 0
-    ) -> tuple[Fit, dict[str, dict[str, Floats]]]:
-        """The product's fit, and its intervals under both targets."""
-        history = self.history(sample)
-        sample = with_copies(sample, history)
-        with patch.object(anchored_model, "sample", self.sampler):
-            fit = fit_rows(sample, method, history, seed, self.priors)[0]
-        return fit, {name: figures.intervals(sample, fit, method, name, 0.95) for name in TARGETS}
+    def estimator(self, sample: Arrangement, method: str = "anchored", seed: int = 0) -> Estimator:
+        profile = find_profile(sample, self.profile, shipped=False)[0]
+        return Estimator(
+            arrangement=with_copies(sample, profile),
+            method=method,
+            profile=profile,
+            draws=draw_count(sample.votes, LEVEL),
+            seed=seed,
+            priors=self.priors,
+        )
 
 
 def take(arrangement: Arrangement, rows: Ints) -> Arrangement:
     """Some of the rows. Cells that have none left are dropped."""
-    votes = arrangement.votes
-    cell, example = number_rows(votes.cell[rows])
-    kept = votes.cell[rows][example]
-    opponent = None if votes.cells.opponent is None else votes.cells.opponent[kept]
-    cells = Cells(task=votes.cells.task[kept], model=votes.cells.model[kept], opponent=opponent)
-    part = replace(votes.take(rows), cells=cells, cell=cell)
+    votes = arrangement.votes.take(rows)
+    flipped = arrangement.flipped[np.unique(votes.cell)]
     return replace(
-        arrangement, votes=part, exact=arrangement.exact[rows], flipped=arrangement.flipped[kept]
+        arrangement,
+        votes=votes.without_empty_cells(),
+        exact=arrangement.exact[rows],
+        flipped=flipped,
     )
 
 
-def reveal(sample: Arrangement, shown: np.ndarray) -> Arrangement:
-    return replace(
-        sample, votes=replace(sample.votes, label=np.where(shown, sample.votes.label, np.nan))
-    )
+def reveal(sample: Arrangement, shown: Bools) -> Arrangement:
+    label = np.where(shown, sample.votes.label, np.nan)
+    return replace(sample, votes=replace(sample.votes, label=label))
 
 
 class Tally:
-    """Intervals against truths, a row a repetition and a column a system."""
+    """Intervals against truths. Each belongs to a ``system``, whose own coverage is kept too."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[Floats, Floats, Floats]] = []
+        self._parts: list[pd.DataFrame] = []
 
-    def add(self, table: Mapping, truth: Floats) -> None:
-        estimate, lower, upper = (np.array(table[name]) for name in ("estimate", "lower", "upper"))
-        held = (lower - 1e-9 <= truth) & (truth <= upper + 1e-9)
-        self._rows.append((held, upper - lower, np.abs(estimate - truth)))
+    def add(self, found: Interval, truth: Floats, system: Ints | None = None) -> None:
+        estimate, lower, upper = map(np.atleast_1d, found)
+        columns = {
+            "repetition": len(self._parts),
+            "system": np.arange(len(lower)) if system is None else system,
+            "held": (lower - 1e-6 <= truth) & (truth <= upper + 1e-6),
+            "width": upper - lower,
+            "error": np.abs(estimate - truth),
+        }
+        self._parts.append(pd.DataFrame(columns).dropna())
 
-    def _mean(self, part: int) -> Floats:
-        return np.mean([row[part] for row in self._rows], axis=0)
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat(self._parts)
 
     @property
     def coverage(self) -> float:
-        return float(self._mean(0).mean())
+        return float(self.table["held"].mean())
 
     @property
     def each(self) -> Floats:
         """The coverage of each system."""
-        return self._mean(0)
+        return self.table.groupby("system")["held"].mean().to_numpy()
 
     @property
     def worst(self) -> float:
-        return float(self._mean(0).min())
+        return float(self.each.min())
 
     @property
     def width(self) -> float:
-        return float(self._mean(1).mean())
+        return float(self.table["width"].mean())
 
     @property
     def error(self) -> float:
-        return float(self._mean(2).mean())
+        return float(self.table["error"].mean())
 
     @property
-    def noise(self) -> float:
-        """The Monte Carlo error of the coverage: two standard errors over repetitions."""
-        return float(2 * np.std([row[0].mean() for row in self._rows]) / np.sqrt(len(self._rows)))
+    def standard_error(self) -> float:
+        """Of the coverage, over the repetitions."""
+        return float(self.table.groupby("repetition")["held"].mean().sem())
+
+    def record(self) -> dict[str, float]:
+        names = ("coverage", "standard_error", "worst", "width", "error")
+        return {x: round(getattr(self, x), 4) for x in names} | {"repetitions": len(self._parts)}
 
     def shown(self) -> str:
-        return f"{self.coverage:.1%} ± {100 * self.noise:.1f}"
+        return f"{self.coverage:.1%} ± {200 * self.standard_error:.1f}"
 
     def in_full(self) -> str:
         return f"{self.shown()} ({self.worst:.0%}), {self.width:.3f}"
@@ -225,18 +230,80 @@ class Tally:
         return f"{self.coverage:.1%}, {self.width:.3f}"
 
 
+def shown(record: dict[str, float]) -> str:
+    return f"{record['coverage']:.1%} ({record['worst']:.0%}), {record['width']:.3f}"
+
+
+def until_precise(
+    more: Callable[[int, int, dict[str, Tally]], object], fewest: int
+) -> dict[str, dict[str, float]]:
+    """Records of the tallies that ``more(first, count, tallies)`` adds repetitions to."""
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    done, count = 0, fewest
+    while count:
+        more(done, count, tallies)
+        done += count
+        # Stopping is by the error at the stated level too, lest a lucky start end it early.
+        cells = len(tallies["population"].table) / done
+        errors = [np.sqrt(LEVEL * (1 - LEVEL) / done / cells)]
+        errors += [tally.standard_error for tally in tallies.values()]
+        count = max(done // 8, 2) if max(errors) > STANDARD_ERROR else 0
+    return {name: tally.record() for name, tally in tallies.items()}
+
+
+def true_gaps(votes: Votes, labels: Floats, cells: Ints) -> Floats:
+    """Those cells by those cells, on the questions that both answered."""
+    first = number_rows(votes.cluster)[1]
+    label = np.full((len(votes.cells), votes.question.max() + 1), np.nan)
+    label[votes.cell[first], votes.question[first]] = group_mean(votes.cluster, labels)
+    return np.ma.masked_invalid(label[cells, None] - label[cells]).mean(axis=2).filled(np.nan)
+
+
 def measure(
     world: World,
     labels: int,
     count: int,
     method: str = "anchored",
     change: Callable[[Arrangement, Votes, int], Arrangement] | None = None,
-    **drawing: bool | int,
+    gaps: bool = False,
+    tallies: dict[str, Tally] | None = None,
+    apart: int | None = None,
+    size: int | None = None,
+    first: int = 0,
 ) -> dict[str, Tally]:
-    """Tallies for both targets. ``change`` may choose other labels for each trial."""
-    tallies = {"population": Tally(), "benchmark": Tally()}
-    for number, (sample, full) in enumerate(world.trials(labels, count, **drawing)):
-        _, found = world.fit(change(sample, full, number) if change else sample, method, number)
-        tallies["population"].add(found["population"], world.truth)
-        tallies["benchmark"].add(found["benchmark"], full.mean(full.label))
+    """Tallies of the scores by target and, with ``gaps``, of "TARGET gaps" too.
+
+    ``change`` may choose other labels for each trial. ``tallies`` are earlier ones to add to.
+    With ``apart``, that cell is one system, and all the others are another.
+    """
+    tallies = defaultdict(Tally) if tallies is None else tallies
+    gaps = gaps and not world.votes.family.contrast and bool(world.votes.cells.model.any())
+    for number, (sample, full) in enumerate(world.trials(labels, count, size, first), first):
+        estimator = world.estimator(
+            change(sample, full, number) if change else sample, method, number
+        )
+        draws = JointDraws(estimator, estimator.fit, Wanted(differences=TARGETS * gaps))
+        scores, cells = draws.figures(), full.cells
+        for target, votes in zip(TARGETS, (world.votes, full), strict=True):
+            # A redraw can miss every question of a small cell.
+            place = np.searchsorted(_names(votes), _names(full))
+            system = votes.cells.system[place] if apart is None else place == apart
+            label = world.true_labels(votes)
+            tallies[target].add(scores.interval(target, LEVEL), votes.mean(label)[place], system)
+            found = []
+            for board in np.unique(cells.leaderboard) if gaps else ():
+                own = np.flatnonzero(cells.leaderboard == board)
+                gap = standings(draws.paired(own, target), scores.draws.estimate[own], LEVEL)[1]
+                truth = true_gaps(votes, label, place[own])[gap["first"], gap["second"]]
+                found.append(np.array([*(gap[name] for name in Interval._fields), truth]))
+            if found:
+                *ends, truth = np.hstack(found)
+                tallies[f"{target} gaps"].add(Interval(*ends), truth, np.zeros(len(truth), int))
     return tallies
+
+
+def _names(votes: Votes) -> Ints:
+    cells = votes.cells
+    return np.ravel_multi_index(
+        (cells.task, cells.criterion, cells.model, cells.opponent + 1), (2**12,) * 4
+    )

@@ -10,14 +10,14 @@ OPPONENT = "base"
 SCALE = (1, 5)
 
 
-def _opinions(story, merit, rng):
+def _opinions(story, latent, rng):
     """What ann and bo would say of every row."""
 
     def seen(noise=0.4):
-        return merit + noise * rng.standard_normal(len(merit))
+        return latent + noise * rng.standard_normal(len(latent))
 
     def slips(rate):
-        return rng.random(len(merit)) < rate
+        return rng.random(len(latent)) < rate
 
     def sides(opinion):
         return np.select([opinion > 0.25, opinion < -0.25], [1, 0], 0.5)
@@ -28,8 +28,8 @@ def _opinions(story, merit, rng):
     stories = {
         "alike": lambda: (seen() > 0, seen() > 0),
         "other thresholds": lambda: (seen() > 0.5, seen() > -0.5),
-        "one-sided slips": lambda: ((merit > 0) & ~slips(0.3), (merit > 0) | slips(0.4)),
-        "one careless": lambda: (seen() > 0, (merit > 0) ^ slips(0.3)),
+        "one-sided slips": lambda: ((latent > 0) & ~slips(0.3), (latent > 0) | slips(0.4)),
+        "one careless": lambda: (seen() > 0, (latent > 0) ^ slips(0.3)),
         "pairs": lambda: (sides(seen() - 0.5), sides(seen() + 0.5)),
         "ratings": lambda: (stars(seen() - 0.5), stars(seen() + 0.5)),
     }
@@ -42,15 +42,17 @@ def world(story, seed, own=80, shared=20, questions=QUESTIONS):
     Of each model, one rater labels ``own`` rows alone, and both label ``shared`` more.
     """
     rng = np.random.default_rng(seed)
-    merit = 0.6 + rng.standard_normal(2 * questions)
+    latent = 0.6 + rng.standard_normal(2 * questions)
     rows = pd.DataFrame({"id": np.tile(np.arange(questions), 2)})
     rows["model"] = np.repeat(["first", "second"], questions)
     verdicts = pd.concat(
-        rows.assign(judge=judge, verdict=1.0 * (merit + 0.7 * rng.standard_normal(len(merit)) > 0))
+        rows.assign(
+            judge=judge, verdict=1.0 * (latent + 0.7 * rng.standard_normal(len(latent)) > 0)
+        )
         for judge in "xyz"
     )
     place = np.concatenate([rng.permutation(questions) for _ in range(2)])
-    said = _opinions(story, merit, rng)
+    said = _opinions(story, latent, rng)
     labels = pd.concat(
         rows.assign(rater=rater, label=said[rater])[place < shared + own * (rows["model"] == model)]
         for rater, model in zip(said, ("first", "second"), strict=True)

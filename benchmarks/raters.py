@@ -1,7 +1,6 @@
 """Whether two equal models come out equal, though a harsh and a kind rater labelled them."""
 
 import warnings
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,6 @@ import ensemble_eval as ee
 from benchmarks.common import publish
 from benchmarks.protocol import repetitions
 from benchmarks.rater_simulation import QUESTIONS, SCALE, world
-from benchmarks.short_chain import short_chain
-from ensemble_eval.calibration import anchored_model
 
 _OWN = 80
 _CASES = (
@@ -68,23 +65,22 @@ def case(story: str, shared: int, count: int) -> dict[str, object]:
 def main() -> None:
     count = repetitions(200)
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
-    with patch.object(anchored_model, "sample", short_chain):
-        table = pd.DataFrame(case(story, shared, count) for story, shared in _CASES)
+    table = pd.DataFrame(case(story, shared, count) for story, shared in _CASES)
     publish(
         "Harsh and kind raters",
         table,
         """With no shared row the gap stays biased, and only the wider interval covers it. These
-        raters' leans are about as large as the prior expects; larger ones would not be covered.""",
+        raters' severities are about as large as the prior expects; larger ones would not be covered.""",
         method=f"""Two equal models answer {QUESTIONS} questions before three judges. Each has
         {_OWN} rows labelled by its own rater, and the shared rows by both. The raters are alike;
-        or set their thresholds one standard deviation of merit apart, on right and wrong, on pairs
+        or set their thresholds one standard deviation of the latent score apart, on right and wrong, on pairs
         or on ratings from 1 to 5; or one fails 30% of right answers while the other passes 40% of
         wrong ones; or one gives the opposite label 30% of the time. The truth is the two raters'
         mean, so the true gap is 0, and a false gap is an interval for it that excludes 0. Default
-        method, on the short chain, at 95%, over {count} simulations, with one standard error. The
+        method, at 95%, over {count} simulations, with one standard error. The
         peer, over the first {count // 4}, is the same method on one label a row with no names.
         Warned is the share of runs that say that rater and model cannot be told apart.""",
-        tuned="yes, the model for right/wrong labels and pairs was developed on these simulations.",
+        tuned="yes, the model was developed with these simulations in view.",
     )
 
 

@@ -53,3 +53,23 @@ def labels(rows: pd.DataFrame, each: int, seed: int = 0) -> pd.DataFrame:
         rows[["model", "id"]].drop_duplicates().groupby("model").sample(each, random_state=seed)
     )
     return rows.merge(chosen).drop(columns=["worth", "length"])
+
+
+def skewed(questions: int = 500, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Verdicts and labels from 0 to 100 for six models, most of them near the top, as people rate
+    translations. Two judges see a part of the differences, and one has a scale of its own."""
+    rng = np.random.default_rng(seed)
+    rows = answers(questions, seed, {f"model-{n}": 0.6 + 0.4 * n for n in range(6)})
+    quality = rows.pop("worth") + rng.normal(0, 0.5, len(rows))
+    rows = rows[["model", "id"]]
+
+    def points(values: pd.Series) -> pd.Series:
+        return (104 / (1 + np.exp(-1.3 * values))).round().clip(0, 100)
+
+    seen = quality + rng.normal(0, 0.8, len(rows))
+    judges = {
+        "rater": 5 * (points(0.7 * seen + 0.8 + rng.normal(0, 0.4, len(rows))) // 5),
+        "metric": -np.exp(-0.5 * seen + rng.normal(0, 0.4, len(rows))),
+    }
+    parts = [rows.assign(judge=name, verdict=verdict) for name, verdict in judges.items()]
+    return pd.concat(parts, ignore_index=True), rows.assign(label=points(quality))

@@ -6,9 +6,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from ensemble_eval.calibration.data import Floats, Ints
+from ensemble_eval.calibration.priors import PRIORS
 
-# A normal prior this wide keeps an unbeaten model's strength finite, and centres the strengths.
-_PRIOR_DEVIATION = 5.0
 _TOLERANCE = 1e-4
 
 
@@ -31,7 +30,7 @@ def strengths(rates: Floats, first: Ints, second: Ints, size: Floats, models: in
         (np.repeat([1.0, -1, -1, 1], len(first)), (np.tile(pairs, 4), np.concatenate(corners))),
         shape=(len(first), models**2),
     )
-    prior = np.eye(models) / _PRIOR_DEVIATION**2
+    prior = np.eye(models) / PRIORS.strength_sd**2
 
     def gradient(strength: Floats, wanted: Floats) -> Floats:
         chance = 0.5 + 0.5 * np.tanh(0.5 * (strength @ sides.T))

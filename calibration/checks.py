@@ -1,24 +1,70 @@
 """Signs that a result should not be taken at its word."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit, ndtri, stdtrit
+from scipy import sparse
+from scipy.special import ndtri
 
-from ensemble_eval.calibration.anchored import labelled_design
-from ensemble_eval.calibration.data import Bools, Fit, Floats, Ints, Votes, majority, ratio
-from ensemble_eval.calibration.history import History
-from ensemble_eval.calibration.laplace import from_other_cells
-from ensemble_eval.calibration.outliers import outlier_evidence
-from ensemble_eval.calibration.patterns import count_patterns
-from ensemble_eval.calibration.ppi import ppi_moments
-from ensemble_eval.calibration.priors import Priors
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, majority, ratio
+from ensemble_eval.calibration.fit import POSTERIOR_DRAWS
+from ensemble_eval.calibration.predictive import Predictive
+from ensemble_eval.calibration.predictor import SCALES
+from ensemble_eval.calibration.priors import PRIORS
+from ensemble_eval.calibration.signals import comparable
 
-_FALSE_ALARMS = 0.005
-# With one more for each cell that is tested. It is low, since a model that games the judges costs
-# more than a look at its labels does.
-_LEAST_BAYES_FACTOR = 4
-_HELD = 0.01
+_REPLICATED_AT_ONCE = 4_000_000
+# How often a run may name a cell that the judges treat as usual. It is high, since a model that
+# games the judges costs more than a look at its labels does.
+_NAMED_BY_CHANCE = 0.1
+
+
+class Replicates(NamedTuple):
+    """For each cell that has labels: their mean, and by draws that of labels from the model."""
+
+    cell: Ints
+    observed: Floats
+    drawn: Floats
+
+    @property
+    def p_value(self) -> Floats:
+        """Two-sided."""
+        gap = self.drawn - self.observed[:, None]
+        tails = (((sign * gap > -1e-6).sum(axis=1) + 1) / (gap.shape[1] + 1) for sign in (1, -1))
+        return np.minimum(2 * np.minimum(*tails), 1)
+
+    @property
+    def surprising(self) -> Bools:
+        """Further out than chance explains among so many cells, by the draws and, where those are
+        too few to tell, by their normal approximation."""
+        alpha = _NAMED_BY_CHANCE / max(len(self.cell), 2)
+        far = np.abs(self.observed - self.drawn.mean(axis=1)) > -ndtri(alpha / 2) * self.drawn.std(
+            axis=1
+        )
+        return far & (self.p_value <= max(alpha, 2 / self.drawn.shape[1]))
+
+
+def predictive_check(votes: Votes, fitted: Predictive, seed: int) -> Replicates:
+    """A mixed posterior predictive check (Marshall and Spiegelhalter, 2003).
+
+    Each model's own effects are drawn afresh from their prior, with no contamination, so the
+    replicates are the labels that it would get if the judges treated it as they do the others.
+    """
+    rows, rng = np.flatnonzero(~np.isnan(fitted.labels)), np.random.default_rng([seed, 3])
+    cells, cell = np.unique(votes.cell[rows], return_inverse=True)
+    answers, answer = np.unique(fitted.answer[rows], return_inverse=True)
+    means = sparse.csr_array((1 / np.bincount(cell)[cell], (cell, answer)))
+    parts = []
+    batches = 1 + len(answers) * POSTERIOR_DRAWS // _REPLICATED_AT_ONCE
+    for draws in np.array_split(np.arange(POSTERIOR_DRAWS), batches):
+        sites = dict(fitted.posterior.sites(draws, rng))
+        for name in ("model", "cell", "question", "response"):
+            sites[name] = rng.standard_normal(sites[name].shape, np.float32)
+        sites["scale"][[SCALES.index("model"), SCALES.index("cell")]] = 0
+        sites["contamination"][:] = PRIORS.contamination_hurdle
+        parts.append(means @ fitted.replicate(answers, sites, rng).value)
+    observed = np.bincount(cell, fitted.labels[rows]) / np.bincount(cell)
+    return Replicates(cells, observed, np.hstack(parts))
 
 
 def unlike_a_random_sample(votes: Votes) -> bool:
@@ -26,51 +72,25 @@ def unlike_a_random_sample(votes: Votes) -> bool:
     chosen = votes.labelled & np.isnan(votes.picked)
     pool = chosen | ~votes.labelled
     count, size = votes.total(chosen), votes.total(pool)
-    score = np.nan_to_num(votes.score, nan=0.5)
+    score = np.nan_to_num(comparable(votes).score, nan=0.5)
     for sign in (score, score * (1 - score)):
-        gap = np.where(pool, sign, np.nan)
-        gap = gap - votes.mean(gap)[votes.cell]
-        variance = ratio(count * (size - count) * votes.total(gap**2), size * (size - 1), 0).sum()
+        gap = pool * (sign - ratio(votes.total(pool * sign), size, empty=0)[votes.cell])
+        # The labels on one question, such as an answer's on several criteria, go together.
+        by_question = np.bincount(votes.question[chosen], gap[chosen])
+        alone = ratio(count * (size - count) * votes.total(gap**2), size * (size - 1), 0).sum()
+        variance = alone * max(ratio(by_question @ by_question, gap[chosen] @ gap[chosen], 1), 1)
         # One odd row is allowed for, since rare votes make the sum far from normal.
         excess = abs(gap[chosen].sum()) - np.abs(gap[chosen]).max(initial=0)
-        if excess > ndtri(1 - _FALSE_ALARMS / 4) * np.sqrt(variance) + 1e-9:
+        if excess > ndtri(1 - PRIORS.false_alarms / 4) * np.sqrt(variance) + 1e-9:
             return True
     return False
-
-
-def disagrees_with_ppi(votes: Votes, fit: Fit) -> tuple[Bools, Floats]:
-    """The cells whose PPI++ estimate is further off than chance explains, and those estimates."""
-    estimate, _, variance, count = ppi_moments(votes)
-    # Few labels often look less noisy than they are, so the model's own view of them is a floor.
-    chance = np.nan_to_num(fit.probability, nan=0.5)
-    noise = votes.mean(np.where(votes.labelled, np.nan, chance * (1 - chance)))
-    variance = np.fmax(variance, ratio(noise, count))
-    limit = stdtrit(np.maximum(count - 1, 1), 1 - _FALSE_ALARMS / len(count))
-    return np.abs(estimate - fit.estimate) > limit * np.sqrt(variance), estimate
-
-
-def treated_differently(votes: Votes, history: History | None, priors: Priors) -> Floats:
-    """Cells by (too kind, too harsh): how many more of a cell's labels go against the judges than
-    the other cells' labels lead one to expect. It is 0 where chance and the usual differences
-    between models explain it."""
-    patterns, _ = count_patterns(votes)
-    if (tested := np.count_nonzero(votes.labels)) < 2:
-        return np.zeros((len(votes.cells), 2))
-    count, wins = patterns.outcomes.sum(axis=1), patterns.outcomes @ np.array([0, 0.5, 1])
-    # Left free, the spread between cells would grow until it explained the odd one.
-    design = replace(labelled_design(patterns, history, priors), log_spread_sd=_HELD)
-    chance, doubt = from_other_cells(design, patterns, count[:, None])
-    sd = ratio(np.sqrt(doubt[:, 0]), patterns.total(count * chance * (1 - chance)), empty=0)
-    evidence = outlier_evidence(patterns, logit(np.clip(chance, 1e-6, 1 - 1e-6)), sd, priors)
-    excess = patterns.total(count * chance - wins)[:, None] * [1, -1]
-    return excess * (evidence > np.log(_LEAST_BAYES_FACTOR + tested))
 
 
 def contradicted(votes: Votes) -> tuple[Ints, Ints]:
     """For each task whose labels have nothing to do with the votes, or oppose them: how many
     disagree, and of how many. Both are 0 for the other tasks."""
     vote, label = majority(votes.score), majority(votes.label)
-    both = np.abs((label - 0.5) * (vote - 0.5)) == 0.25
+    both = (np.abs((label - 0.5) * (vote - 0.5)) == 0.25) & votes.family.probabilities
     task, tasks = votes.cells.task[votes.cell[both]], int(votes.cells.task.max()) + 1
     place = 4 * task + (2 * vote[both] + label[both]).astype(int)
     a, b, c, d = np.bincount(place, minlength=4 * tasks).reshape(-1, 4).T

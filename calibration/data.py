@@ -1,23 +1,22 @@
-"""What every method takes, and what it hands back."""
+"""The one table that every method takes: a row for each answer on each criterion."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+from ensemble_eval.calibration.families import Family
+from ensemble_eval.calibration.priors import PRIORS
 
 # NumPy's stubs type a weighted bincount as integers, so the float type cannot be any stricter.
 Floats = NDArray[Any]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-RowChances = Callable[[Ints], tuple[Ints, Floats]]
-"""From some rows to each one's pattern of votes, and those patterns' chances by draws."""
-
-DRAWS = 2000
 
 
 class CalibrationError(ValueError):
@@ -26,52 +25,113 @@ class CalibrationError(ValueError):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cells:
-    """The things to estimate: a model on a task, or a pair of models on a task."""
+    """The things to estimate: a model, or a pair of models, on a task and a criterion."""
 
     task: Ints
+    criterion: Ints
     model: Ints
-    opponent: Ints | None = None
+    opponent: Ints
+    """-1 where a model is scored alone."""
 
     def __len__(self) -> int:
         return len(self.task)
 
+    @cached_property
+    def leaderboard(self) -> Ints:
+        """Numbers alike the cells of one task and criterion, which can be ranked together."""
+        return number_rows(self.task, self.criterion)[0]
+
+    @cached_property
+    def system(self) -> Ints:
+        """Numbers alike the cells of one model, or of one pair of models."""
+        return number_rows(self.model, self.opponent + 1)[0]
+
+    def take(self, cells: Ints) -> Cells:
+        return Cells(**{one.name: getattr(self, one.name)[cells] for one in fields(self)})
+
+
+class Labels(NamedTuple):
+    """The labels as people gave them, a line each."""
+
+    row: Ints
+    rater: Ints
+    """From 1 on. A label by rater 0 is the truth as it stands, and settles its row."""
+    value: Floats
+
+    def take(self, lines: Ints | Bools) -> Labels:
+        return Labels(*(column[lines] for column in self))
+
+    def of_rows(self, rows: Ints, count: int) -> Labels:
+        """The lines of some of ``count`` rows, which are numbered anew."""
+        lines = indicator(self.row, count)[rows].tocoo()
+        return self.take(lines.col)._replace(row=lines.row)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Votes:
-    """A row per answer and a column per judge.
+    """A row for each answer and criterion, and a column for each judge.
 
-    A comparison is an answer whose outcome is 1 when the cell's model wins, 0 when its opponent
-    wins, and a half for a tie.
+    Every scale runs from 0 to 1. A comparison is an answer whose outcome is 1 when the cell's
+    model wins, 0 when its opponent wins, and a half for a tie.
     """
 
+    family: Family
     cells: Cells
+    levels: tuple[Floats, ...]
+    """By criterion: the values that a label can have. Empty where they are too many to list."""
+    on_scale: Bools
+    """Criteria by judges: the judge votes on the labels' scale, not in numbers of its own."""
+    copies: Ints
+    """Numbers the judges, with copies of one judge alike."""
+
     cell: Ints
     question: Ints
-    """Rows with the same number are one cluster. Tasks share no numbers."""
+    """Rows with the same number are one cluster, whatever their model and criterion."""
     text: Ints
     """Rows with the same number are the same answer to one question, so they have one truth."""
+    weight: Floats
+    """The row's weight in its cell. The samples of one question share that question's weight."""
+    stratum: Ints
+    """The slice that the row is in. The judges may err differently in each."""
+    answer_type: Ints
+    side: Floats
+    """-1 where the input names a comparison's opponent first, and otherwise 1."""
     value: Floats
-    """Each judge's vote in [0, 1]. NaN where it abstained, failed or did not run."""
+    """Each judge's vote. NaN where it abstained, failed or did not run."""
     abstained: Bools
     tied: Bools
     """The judge called a tie. A half that is not tied is a judge in two minds."""
     label: Floats
-    """NaN where there is none. It may lie between the outcomes where raters differ."""
+    """NaN where there is none. It may lie between the levels where raters differ."""
     picked: Floats
     """A label's probability of having been picked. NaN where it was not recorded."""
-    answer_type: Ints
     covariates: dict[str, Floats] = field(default_factory=dict)
     """Further evidence on a scale of about -1 to 1, such as length."""
-    copies: Ints | None = None
-    """Numbers the judges, with copies of one judge alike."""
-
-    @property
-    def paired(self) -> bool:
-        return self.cells.opponent is not None
+    by_raters: Labels | None = None
+    """Who said what, where several people labelled."""
 
     @cached_property
     def labelled(self) -> Bools:
         return ~np.isnan(self.label)
+
+    @cached_property
+    def lines(self) -> Labels:
+        """Every label with its rater. Those of a single rater are the truth as they stand."""
+        if self.by_raters is not None:
+            return self.by_raters.take(self.labelled[self.by_raters.row])
+        row = np.flatnonzero(self.labelled)
+        return Labels(row, np.zeros_like(row), self.label[row])
+
+    @cached_property
+    def criterion(self) -> Ints:
+        return self.cells.criterion[self.cell]
+
+    @cached_property
+    def step(self) -> Floats:
+        """By cell: the least difference between two labels that people would care about."""
+        finest = 1 / (PRIORS.most_levels - 1)
+        steps = [np.diff(levels).min() if len(levels) else finest for levels in self.levels]
+        return np.array(steps)[self.cells.criterion]
 
     @cached_property
     def size(self) -> Floats:
@@ -85,36 +145,49 @@ class Votes:
 
     @cached_property
     def score(self) -> Floats:
-        """The mean of the votes cast on each row. NaN where there is none."""
-        return mean_vote(self.value, self.copies)
+        """The mean of the votes that were cast on the labels' scale. NaN where there is none."""
+        if self.on_scale.all():
+            return mean_vote(self.value, self.copies)
+        own = np.where(self.on_scale[self.criterion], self.value, np.nan)
+        return mean_vote(own, self.copies).clip(0, 1)
 
     @cached_property
     def cluster(self) -> Ints:
-        """Numbers the repeats of one question in one cell alike."""
-        return number_rows(self.question, self.cell)[0]
+        """Numbers the samples of one question in one cell alike, in the order of the cells."""
+        return number_rows(self.cell, self.question)[0]
 
     @cached_property
-    def repeats(self) -> Floats:
-        """How many rows of its cell share a typical row's question, itself included."""
-        return self.mean(np.bincount(self.cluster)[self.cluster].astype(float))
+    def questions(self) -> Floats:
+        """Questions in each cell."""
+        return self.total(1 / np.bincount(self.cluster)[self.cluster])
 
     def total(self, values: Floats | Bools) -> Floats:
-        """Sums per cell, with NaN as nothing."""
+        """Sums by cell, with NaN as nothing."""
         return np.bincount(self.cell, np.nan_to_num(values), minlength=len(self.cells))
 
-    def mean(self, values: Floats) -> Floats:
-        """Means per cell of the values that are not NaN."""
-        return ratio(self.total(values), self.total(~np.isnan(values)))
+    def weights_among(self, present: Bools) -> Floats:
+        """The rows' weights, where those that are ``present`` stand for their whole question."""
+        whole, left = (np.bincount(self.cluster, self.weight * x) for x in (1, present))
+        return self.weight * present * ratio(whole, left, empty=0)[self.cluster]
 
-    def noise(self, probability: Floats) -> Floats:
-        """Each row's variance, if an unlabelled one is a coin with that probability."""
-        return np.nan_to_num(probability * (1 - probability), nan=0.25) * ~self.labelled
+    def mean(self, values: Floats | Bools) -> Floats:
+        """Weighted means by cell, of the values that are not NaN."""
+        missing = np.isnan(values)
+        weight = self.weights_among(~missing) if missing.any() else self.weight
+        return ratio(self.total(weight * values), self.total(weight))
 
     def take(self, rows: Ints) -> Votes:
         """Some of the rows, in the same cells."""
-        names = [x.name for x in fields(self) if x.name not in ("cells", "covariates", "copies")]
-        covariates = {name: values[rows] for name, values in self.covariates.items()}
-        return replace(self, covariates=covariates, **{x: getattr(self, x)[rows] for x in names})
+        return replace(
+            self,
+            covariates={name: values[rows] for name, values in self.covariates.items()},
+            by_raters=self.by_raters and self.by_raters.of_rows(rows, len(self.cell)),
+            **{name: getattr(self, name)[rows] for name in _BY_ROW},
+        )
+
+    def without_empty_cells(self) -> Votes:
+        cell, example = number_rows(self.cell)
+        return replace(self, cells=self.cells.take(self.cell[example]), cell=cell)
 
     def with_judges(self, columns: Ints) -> Votes:
         return replace(
@@ -122,42 +195,27 @@ class Votes:
             value=self.value[:, columns],
             abstained=self.abstained[:, columns],
             tied=self.tied[:, columns],
-            copies=None if self.copies is None else self.copies[columns],
+            on_scale=self.on_scale[:, columns],
+            copies=self.copies[columns],
         )
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fit:
-    """A method's answer for every cell, under both targets."""
+_BY_ROW = (
+    *("cell", "question", "text", "weight", "stratum", "answer_type", "side"),
+    *("value", "abstained", "tied", "label", "picked"),
+)
 
-    estimate: Floats
-    population: Floats
-    """Draws by cells: the rate on questions like these."""
-    benchmark: Floats
-    """Draws by cells: the rate that people would give exactly these rows."""
-    judge_share: Floats
-    """The part of the population variance that is judge error."""
-    probability: Floats
-    """Each row's expected outcome."""
-    counted: Floats
-    """What each row adds to the estimate, which for most methods is its probability."""
-    noise: Floats
-    """The variance of each row's outcome that more labels on other rows would leave."""
-    tie: Floats
-    """Each cell's share of ties."""
-    joint: bool = False
-    """The draws of two cells move together as far as their answers are identical."""
-    settled: bool = True
-    """A labelled row's outcome is known, as it is not where raters differ."""
-    step: float = 1.0
-    """The size of a difference between two answers that a sample of questions could miss."""
-    favoured: Floats | None = None
-    """For ``summaries.interval``: where each cell is expected to lie, and on what scale."""
-    chances: RowChances | None = None
-    diagnostics: dict[str, float] = field(default_factory=dict)
 
-    def draws(self, target: str) -> Floats:
-        return self.benchmark if target == "benchmark" else self.population
+def indicator(group: Ints, groups: int, weights: Floats | float = 1.0) -> sparse.csr_array:
+    """Groups by members: multiplying by it takes each group's weighted sum."""
+    weights = np.broadcast_to(np.asarray(weights, np.float32), len(group))
+    return sparse.csr_array((weights, (group, np.arange(len(group)))), (groups, len(group)))
+
+
+def group_mean(group: Ints, values: Floats, weights: Floats | float = 1.0) -> Floats:
+    """For each group, the weighted mean of its values that are not NaN."""
+    weights = weights * ~np.isnan(values)
+    return ratio(np.bincount(group, weights * np.nan_to_num(values)), np.bincount(group, weights))
 
 
 def ratio(top: Floats | Ints, bottom: Floats | Ints, empty: float = np.nan) -> Floats:

@@ -1,227 +1,294 @@
-"""The anchored model's terms: a regression of the label on the votes, with random effects."""
+"""The regression's terms: what each pattern of votes says, and which random effects it has."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy.special import ndtri
 
-from ensemble_eval.calibration.data import Floats, Ints, number_rows, ratio
-from ensemble_eval.calibration.patterns import ABSTAINED, MISSING, TIE, VALUES, Patterns
-from ensemble_eval.calibration.priors import Priors
-
-_MOST_OWNERSHIP = 3
-
-
-class Group(IntEnum):
-    """Coefficients that share a spread, which the labels then adjust."""
-
-    PANEL = 0
-    JUDGE = 1
-    TASK = 2
-    MODEL = 3
-    CELL = 4
-
-
-class Term(NamedTuple):
-    """One column or several, each with a coefficient that is normal and the same in every cell."""
-
-    values: Floats
-    mean: float
-    sd: float
-    group: Group
-
-
-class Effect(NamedTuple):
-    """A coefficient for each member, normal around 0. An ``opponent``'s counts against."""
-
-    member: Ints
-    loading: Floats
-    group: Group
-    opponent: Ints | None = None
+from ensemble_eval.calibration.baselines.raw import verdict
+from ensemble_eval.calibration.cutpoints import Levels
+from ensemble_eval.calibration.data import (
+    Bools,
+    Floats,
+    Ints,
+    Votes,
+    group_mean,
+    mean_vote,
+    number_rows,
+    ratio,
+)
+from ensemble_eval.calibration.patterns import (
+    ABSTAINED,
+    FINITE_VALUES,
+    MISSING,
+    TIE,
+    VALUES,
+    Patterns,
+    count_patterns,
+)
+from ensemble_eval.calibration.predictor import EFFECTS, Structure, Terms
+from ensemble_eval.calibration.priors import PRIORS, Priors
+from ensemble_eval.calibration.profile_prior import ProfilePrior
+from ensemble_eval.calibration.signals import comparable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Design:
-    """Log-odds are ``baseline + matrix @ coefficients``, each coefficient normal around 0."""
+    """The model's view of a table. ``terms`` are by pattern."""
 
-    baseline: Floats
-    shared: Floats
-    """Patterns by the terms' columns, scaled to a prior deviation of 1."""
-    slot: Ints
-    loading: Floats
-    """Each pattern's random effects: their numbers, and how strongly and in which sign they act."""
-    group: Ints
-    """The group of each coefficient, shared ones first."""
-    log_spread_sd: float
-    tie_evidence: Floats
-    """Patterns by 3: a constant, the share of judges that called a tie, and the panel's doubt."""
+    votes: Votes
+    patterns: Patterns
+    pattern: Ints
+    """By row."""
+    terms: Terms
+    structure: Structure
+    levels: Levels
+    members: int
+    """The length of each site of ``EFFECTS``."""
+    priors: Priors
 
-    @classmethod
-    def of(
-        cls, patterns: Patterns, terms: Sequence[Term], effects: Sequence[Effect], priors: Priors
-    ) -> Design:
-        count = len(patterns.cell)
-        blocks = [term.values.reshape(count, -1) for term in terms]
-        groups = [term.group for term, x in zip(terms, blocks, strict=True) for _ in x.T]
-        features, slots, loadings = len(groups), [], []
-        for member, loading, group, opponent in effects:
-            sides = [member] if opponent is None else [member, opponent]
-            for side, sign in zip(sides, (1, -1), strict=False):
-                slots.append(len(groups) - features + side)
-                loadings.append(sign * loading)
-            groups += [group] * (int(np.max(sides)) + 1)
-        ties = ratio((patterns.codes == TIE).sum(axis=1), (patterns.codes <= TIE).sum(axis=1), 0)
-        return cls(
-            baseline=np.sum([t.mean * x.sum(1) for t, x in zip(terms, blocks, strict=True)], 0),
-            shared=np.hstack([term.sd * x for term, x in zip(terms, blocks, strict=True)]),
-            slot=np.column_stack(slots),
-            loading=np.column_stack(loadings),
-            group=np.array(groups),
-            log_spread_sd=priors.log_spread_sd,
-            tie_evidence=np.column_stack([np.ones(count), ties, 0.5 - np.abs(patterns.vote)]),
-        )
-
-    def matrix(self) -> sparse.csr_array:
-        count, width = self.slot.shape
-        offsets = sparse.csr_array(
-            (self.loading.ravel(), self.slot.ravel(), np.arange(count + 1) * width),
-            shape=(count, len(self.group) - self.shared.shape[1]),
-        )
-        return sparse.hstack([sparse.csr_array(self.shared), offsets], format="csr")
-
-    def take(self, patterns: Ints | slice) -> Design:
-        return replace(
-            self,
-            baseline=self.baseline[patterns],
-            shared=self.shared[patterns],
-            slot=self.slot[patterns],
-            loading=self.loading[patterns],
-            tie_evidence=self.tie_evidence[patterns],
-        )
+    @property
+    def criterion(self) -> Ints:
+        """By pattern."""
+        return self.structure.criterion[self.terms.group]
 
 
-def build_design(patterns: Patterns, priors: Priors, baseline: Floats | None = None) -> Design:
-    """A ``baseline``, such as a profile's log-odds, takes the place of the prior means."""
-    terms = [*panel_terms(patterns, priors), *_judge_terms(patterns, priors)]
-    effects = [*task_effects(patterns, priors.task_sd), *model_effects(patterns, priors)]
-    design = Design.of(patterns, terms, effects, priors)
-    return design if baseline is None else replace(design, baseline=baseline)
+class _Slot(NamedTuple):
+    """One random effect of each group, with the prior deviations of its intercept and slope."""
+
+    effect: str
+    member: Ints
+    intercept_sd: Floats | float
+    slope_sd: Floats | float
 
 
-def panel_terms(patterns: Patterns, priors: Priors) -> list[Term]:
-    """Judges add to the slope as far as they are independent, so copies say no more than one.
+def build_design(
+    votes: Votes, profile: ProfilePrior | None = None, priors: Priors = PRIORS
+) -> Design:
+    """The prior is centred on the profile's prediction, or else on the votes as they stand."""
+    judged = votes if profile else comparable(votes)
+    patterns, pattern = count_patterns(_with_context(judged))
+    levels, family = Levels.of(votes), votes.family
+    criterion = votes.cells.criterion[patterns.cell]
+    signals = _signals(patterns)
+    vote = mean_vote(signals, patterns.copies) - patterns.covariates.get("position", 0)
+    silent = np.isnan(vote)
+    if not family.probabilities:
+        vote = _standardised(vote, criterion, patterns.rows)
+    slope = getattr(priors, family.slope)
+    if family.probabilities:
+        slope *= min(patterns.independent_judges, priors.most_independent_judges)
 
-    For pairs every term changes sign when the models swap, which leaves no intercept.
-    """
-    silent, base_rate = np.isnan(patterns.score), patterns.base_rate
-    one = np.full(len(silent), float(not patterns.paired))
-    # Weak judges squeeze the models' scores together, and it may take a steep slope to part them.
-    stretch = 0 if patterns.paired else priors.blind_base_rate_sd * patterns.unexplained**2
-    usual = np.average(base_rate, weights=patterns.rows)
-    slope, slope_sd = priors.slope(patterns.paired)
-    slope_sd = np.hypot(slope_sd, priors.blind_model_sd * patterns.unexplained**4)
-    terms = [
-        Term(patterns.diversity * patterns.vote, slope, slope_sd, Group.PANEL),
-        Term(base_rate, priors.base_rate_mean, priors.base_rate_sd, Group.PANEL),
-        Term(one, 0, priors.intercept_sd, Group.PANEL),
-        Term(base_rate - usual, 0, stretch, Group.PANEL),
-    ]
-    if silent.any():
-        # A row with no vote is expected to fare as its cell does.
-        terms += [
-            Term(silent * base_rate, 1 - priors.base_rate_mean, priors.base_rate_sd, Group.PANEL),
-            Term(silent * one, 0, priors.intercept_sd, Group.PANEL),
-        ]
-    return terms
+    # A row with no vote is expected to fare as the others of its cell and slice do.
+    stratum = number_rows(patterns.cell, patterns.stratum)[0]
+    usual = np.nan_to_num(group_mean(stratum, vote, patterns.rows))[stratum]
+    vote = np.nan_to_num(vote)
+    offset = slope * np.where(silent, 0, vote)
+    checked = np.bincount(votes.criterion, votes.labelled, len(votes.levels)) > 0
+    if family.probabilities:
+        cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2) * family.contrast
+    else:
+        offset = offset + slope * usual * np.where(silent, 1.5, 0.5)
+        cutpoints = _matching_cutpoints(levels, criterion, offset, patterns.rows)
 
+    rate = _raw_rates(votes, stratum[pattern], priors)[stratum]
+    spread = np.full(len(vote), priors.unprofiled_spread)
+    if profile:
+        offset = profile.latent(patterns) * np.sqrt(1 + np.mean(cutpoints**2))
+        spread = profile.spread(patterns)
+    else:
+        # Labels on a free scale have centred its cutpoints already.
+        centred = ~np.isnan(rate) & (family.probabilities | ~checked[criterion])
+        part = number_rows(stratum, silent)[0]
+        shift = _shift_to(np.nan_to_num(rate, nan=0.5), offset, part, patterns, levels, cutpoints)
+        offset = offset + centred * shift
 
-def _judge_terms(patterns: Patterns, priors: Priors) -> list[Term]:
-    codes, vote, say = patterns.codes, patterns.vote, patterns.say
-    signed = 2 * VALUES[codes] - 1
-    each = [
-        np.nan_to_num(signed - vote[:, None]),
-        # Zero at 0, a half and 1: it lets 0.9 mean much less than 0.999.
-        np.nan_to_num(signed * (1 - signed**2)),
-    ]
-    if not patterns.paired:
-        lacking = (codes == ABSTAINED, codes == MISSING)
-        each += [x - np.average(x, axis=0, weights=patterns.rows) for x in lacking]
-    columns = np.column_stack(
-        [
-            vote * (1 - vote**2),
-            vote * ((codes <= TIE) @ say - 1),
-            *patterns.covariates.values(),
-            *(np.sqrt(say) * block for block in each),
-        ]
+    context = ndtri(np.nan_to_num(rate, nan=0.5)) if family.probabilities else 2 * slope * usual
+    panel = [priors.slope_sd * slope * vote, priors.contextual_sd * context]
+    if not family.contrast:
+        # Labels on one criterion cannot show how kind the judges are on another.
+        own = np.where(checked[criterion], criterion, -1)
+        panel += [priors.intercept_sd * (own == number) for number in np.unique(own)]
+        panel += [priors.intercept_sd * silent] * bool(silent.any())
+
+    group, example = number_rows(stratum, patterns.answer_type, silent)
+    # Where a profile shows that the votes are as good as proofs, no model can sway them much.
+    exposure = np.minimum(group_mean(group, spread, patterns.rows) / priors.usual_spread, 1)
+    spread = spread / priors.unprofiled_spread
+    spreads = group_mean(group, spread, patterns.rows)
+    slots = list(_slots(patterns, example, silent, spreads, exposure, priors))
+    member, loading, members = _stacked(slots)
+    raters = np.r_[False, np.bincount(votes.lines.rater)[1:] > 0]
+    return Design(
+        votes=votes,
+        patterns=patterns,
+        pattern=pattern,
+        terms=Terms(
+            offset=offset.astype(np.float32),
+            vote=vote.astype(np.float32),
+            panel=(spread[:, None] * np.column_stack(panel)).astype(np.float32),
+            judge=_judge_columns(patterns, signals, vote, priors.judge_sd * spread),
+            group=group,
+        ),
+        structure=Structure(
+            member=member,
+            loading=loading,
+            system=votes.cells.system[patterns.cell[example]],
+            exposure=exposure.astype(np.float32),
+            criterion=criterion[example],
+            cutpoints=cutpoints.astype(np.float32),
+            raters=(raters / max(raters.sum(), 1)).astype(np.float32),
+        ),
+        levels=levels,
+        members=members,
+        priors=priors,
     )
-    return [Term(columns[:, (np.abs(columns) > 1e-9).any(axis=0)], 0, priors.judge_sd, Group.JUDGE)]
 
 
-def shift_and_slope(
-    patterns: Patterns, member: Ints, sd: Floats | float, group: Group
-) -> list[Effect]:
-    """The panel may be too strict or too lenient for a member, and more or less telling."""
-    slope = Effect(member, sd * patterns.vote, group)
-    return [slope] if patterns.paired else [Effect(member, sd + 0.0 * member, group), slope]
+def _with_context(votes: Votes) -> Votes:
+    """With the mean vote on the model's other answers to the question, or on its other criteria.
+
+    A doubtful sample among failures is more often wrong than one among passes.
+    """
+    response = number_rows(votes.question, votes.cells.system[votes.cell])[0]
+    if response.max() + 1 == len(response):
+        return votes
+    weight = votes.weight * ~np.isnan(votes.score)
+    own = weight * np.nan_to_num(votes.score)
+    total, count = (np.bincount(response, x)[response] - x for x in (own, weight))
+    others = ndtri(ratio(total, count - 1e-9).clip(*FINITE_VALUES[[0, TIE - 1]]))
+    others = np.nan_to_num(others - votes.mean(others)[votes.cell])
+    return replace(votes, covariates=votes.covariates | {"other answers": others})
 
 
-def task_effects(patterns: Patterns, sd: float) -> list[Effect]:
-    members = (patterns.cells.task[patterns.cell], patterns.answer_type)
-    varied = (number_rows(member)[0] for member in members if np.ptp(member))
-    return [x for member in varied for x in shift_and_slope(patterns, member, sd, Group.TASK)]
+def _signals(patterns: Patterns) -> Floats:
+    """Patterns by judges: a probability from -1 to 1, or a rank's normal score."""
+    table = 2 * VALUES - 1 if patterns.family.probabilities else ndtri(FINITE_VALUES)
+    return table.astype(np.float32)[patterns.codes]
 
 
-def model_effects(patterns: Patterns, priors: Priors) -> list[Effect]:
-    cells, cell = patterns.cells, patterns.cell
-    # Different judges have different blind spots. What people prefer can escape them all.
-    scale = _oddness(patterns)[cell] / np.sqrt(1 if patterns.paired else patterns.diversity)
-    opponent = None if cells.opponent is None else cells.opponent[cell]
-    # Judges that say little leave the models' own differences for their effects to carry.
-    blind = priors.blind_model_sd * patterns.unexplained**4
-    effects = [
-        Effect(cells.model[cell], np.hypot(priors.model_sd * scale, blind), Group.MODEL, opponent),
-        Effect(cell, np.hypot(priors.cell_sd * scale, blind / 3), Group.CELL),
-        Effect(cell, priors.cell_sd * scale * patterns.vote, Group.CELL),
+def _standardised(values: Floats, group: Ints, weights: Floats) -> Floats:
+    centred = values - group_mean(group, values, weights)[group]
+    return centred / np.sqrt(group_mean(group, centred**2, weights) + 1e-6)[group]
+
+
+def _matching_cutpoints(levels: Levels, criterion: Ints, latent: Floats, rows: Floats) -> Floats:
+    def mean(values: Floats) -> Floats:
+        total, count = (
+            np.bincount(criterion, x, len(levels.values)) for x in (rows * values, rows)
+        )
+        return ratio(total, count, empty=0)
+
+    return levels.cutpoints(mean(latent), 1 + mean(latent**2) - mean(latent) ** 2)
+
+
+def _raw_rates(votes: Votes, stratum: Ints, priors: Priors) -> Floats:
+    """Each stratum's raw figure, kept off the ends. NaN where no judge votes on the scale."""
+    raw = verdict(votes) - votes.covariates.get("position", 0) / 2
+    count = np.bincount(stratum, votes.weight * ~np.isnan(raw))
+    total = count * group_mean(stratum, raw, votes.weight).clip(0, 1)
+    return (total + priors.pseudo_count) / (count + 2 * priors.pseudo_count)
+
+
+def _shift_to(
+    rate: Floats, latent: Floats, part: Ints, patterns: Patterns, levels: Levels, cutpoints: Floats
+) -> Floats:
+    """What to add to the latent scores of each part, for its mean label to be its ``rate``."""
+    # Patterns with nearly the same latent score are solved for together.
+    kind, example = number_rows(part, np.rint(20 * (latent - latent.min())).astype(int))
+    rows, criterion = np.bincount(kind, patterns.rows), patterns.cells.criterion[patterns.cell]
+    shift, stride = np.zeros(part.max() + 1), 4.0
+    for _ in range(12):
+        moved = latent[example] + shift[part[example]]
+        excess = levels.expected(criterion[example], cutpoints, moved) - rate[example]
+        shift -= stride * np.sign(np.bincount(part[example], rows * excess))
+        stride /= 2
+    return shift[part]
+
+
+def _judge_columns(patterns: Patterns, signals: Floats, vote: Floats, sd: Floats) -> Floats:
+    """Judges that deserve more or less weight than the rest, their silences, and the covariates."""
+    codes, share = patterns.codes, patterns.judge_weights.astype(np.float32)
+    each = [
+        np.nan_to_num(signals - mean_vote(signals, patterns.copies).astype(np.float32)[:, None])
     ]
-    own = _ownership(patterns)
-    return [effect._replace(loading=effect.loading * own) for effect in effects]
+    together = [*patterns.covariates.values()]
+    if patterns.family.probabilities:
+        # Zero at 0, a half and 1: it lets 0.9 mean much less than 0.999.
+        each.append(np.nan_to_num(signals * (1 - signals**2)))
+        together += [vote * (1 - vote**2), vote * ((codes <= TIE) @ share - 1)]
+    if not patterns.family.contrast:
+        for lacking in (codes == ABSTAINED, codes == MISSING):
+            each.append(lacking - np.average(lacking, 0, patterns.rows).astype(np.float32))
+    columns = [*together, *(column for block in each for column in (np.sqrt(share) * block).T)]
+    used = [sd * column for column in columns if np.abs(column).max() > 1e-6]
+    return np.array(used, np.float32).reshape(len(used), len(vote)).T
 
 
-def _ownership(patterns: Patterns) -> Floats:
-    """How far each pattern's answers are their model's alone, over the mean of its task.
+def _slots(
+    patterns: Patterns,
+    example: Ints,
+    silent: Bools,
+    spread: Floats,
+    exposure: Floats,
+    priors: Priors,
+) -> Iterator[_Slot]:
+    """The random effects of each group, given by one of its patterns."""
+    cells = patterns.cells.take(patterns.cell[example])
+    stratum, silent = patterns.stratum[example], silent[example]
+    task, criterion, system = cells.task, cells.criterion, cells.system
+    contrast = patterns.family.contrast
 
-    An answer that many models gave has one truth, so what is special to a model lies in the rest.
-    """
-    task = patterns.cells.task[patterns.cell]
-    company = patterns.covariates.get("company", np.zeros(len(task)))
-    least = np.full(task.max() + 1, np.inf)
-    np.minimum.at(least, task, company)
-    own = np.maximum(1 - company + least[task], 0.05)
-    usual = ratio(np.bincount(task, own * patterns.rows), np.bincount(task, patterns.rows))
-    return np.minimum(own / usual[task], _MOST_OWNERSHIP)
+    settings = (
+        [task],
+        [criterion],
+        [task, criterion],
+        [task, stratum],
+        [patterns.answer_type[example]],
+    )
+    for member in _distinct(settings, but=0 * task):
+        sd = priors.task_sd * spread
+        # Each criterion has an intercept of its own already.
+        nested = number_rows(member, criterion)[0].max() == criterion.max()
+        yield _Slot("task", member, sd * (not contrast and not nested), sd)
+    intercept, slope = exposure * priors.model_sd, exposure * priors.model_slope_sd
+    yield _Slot("model", cells.model, intercept, slope)
+    if contrast:
+        yield _Slot("model", cells.opponent, -intercept, slope)
+    cell = [system, task, criterion]
+    crossings = cell, [system, task], [system, criterion], [*cell, stratum]
+    for number, member in enumerate(_distinct(crossings)):
+        if (contrast and not number) or member.max() > system.max():
+            yield _Slot("cell", member, exposure * priors.cell_sd, slope)
+    if silent.any():
+        yield _Slot("unjudged", number_rows(*cell, stratum)[0], priors.unjudged_sd * silent, 0)
 
 
-def _oddness(patterns: Patterns) -> Floats:
-    """How unlike its task's other cells the judges treat each cell. The mean square is 1.
+def _distinct(keys: tuple[list[Ints], ...], but: Ints | None = None) -> list[Ints]:
+    """Each key's numbering of the groups, less those that divide them as an earlier one does."""
+    found = [] if but is None else [but]
+    for key in keys:
+        member = number_rows(*key)[0]
+        if not any(x.max() == member.max() == number_rows(x, member)[0].max() for x in found):
+            found.append(member)
+    return found[but is not None :]
 
-    When the judges split differently on one model, it writes differently, and the errors that
-    were measured on the other models say less about it.
-    """
-    gaps = np.nan_to_num(VALUES[patterns.codes] - patterns.score[:, None])
-    signs = np.column_stack([gaps, (patterns.codes == ABSTAINED) / 2, np.zeros(len(gaps))])
-    size = patterns.total(patterns.rows)
-    habit = np.column_stack([patterns.total(patterns.rows * sign) / size for sign in signs.T])
-    task = patterns.cells.task
 
-    def task_mean(values: Floats) -> Floats:
-        return ratio(np.bincount(task, values), np.bincount(task))[task]
-
-    distance = np.mean([(column - task_mean(column)) ** 2 for column in habit.T], axis=0)
-    # Every cell keeps a share, and differences of under a point or so mean nothing.
-    distance += 0.5 * task_mean(distance) + 1e-4
-    return np.sqrt(distance / task_mean(distance))
+def _stacked(slots: list[_Slot]) -> tuple[Ints, Floats, int]:
+    """The slots as ``Structure`` has them, and the length of each effect's site."""
+    used, starts = dict.fromkeys(EFFECTS, 0), []
+    for slot in slots:
+        # Both sides of a comparison draw on the same models' effects.
+        starts.append(0 if slot.effect == "model" else used[slot.effect])
+        used[slot.effect] = max(used[slot.effect], starts[-1] + int(slot.member.max()) + 1)
+    length = max(used.values())
+    member = [
+        EFFECTS.index(slot.effect) * length + start + slot.member
+        for slot, start in zip(slots, starts, strict=True)
+    ]
+    loading = [np.broadcast_arrays(*slot[1:])[1:] for slot in slots]
+    return np.column_stack(member), np.array(loading, np.float32).transpose(2, 0, 1), length

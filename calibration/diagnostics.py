@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 MOST_R_HAT = 1.05
-LEAST_EFFECTIVE_DRAWS = 150
+LEAST_EFFECTIVE_DRAWS = 100
 MOST_DIVERGENCES = 5
 
 

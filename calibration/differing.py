@@ -11,7 +11,7 @@ def differing_rows(votes: Votes, baseline: int, models: Sequence[int]) -> Bools:
     """Either side's answers, to a question that both answered, that the other did not give.
     In a comparison, the rows that set one of the models against the baseline."""
     own = votes.cells.model[votes.cell]
-    if votes.cells.opponent is not None:
+    if votes.family.contrast:
         other = votes.cells.opponent[votes.cell]
         return (own == baseline) & np.isin(other, models) | (other == baseline) & np.isin(
             own, models

@@ -1,101 +1,147 @@
-"""How wide the anchored intervals of a coming job will be, judged from a pilot."""
+"""How wide the default method's intervals will be on a coming job, by a Laplace fit of a pilot.
 
-from collections.abc import Sequence
+The job has ``growth`` times the pilot's questions. Its labels are random, and are its own.
+"""
+
+from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.special import ndtr, ndtri
 
-from ensemble_eval.calibration.anchored import cell_means, labelled_design
-from ensemble_eval.calibration.assumed import assumed_design
-from ensemble_eval.calibration.data import Floats, Votes
-from ensemble_eval.calibration.design import Group
-from ensemble_eval.calibration.history import History
-from ensemble_eval.calibration.laplace import approximate, as_matrix, chances, information, invert
-from ensemble_eval.calibration.patterns import Patterns, count_patterns
+from ensemble_eval.calibration.data import Floats, Votes, indicator
+from ensemble_eval.calibration.design import build_design
+from ensemble_eval.calibration.duplicates import distinct_answers
+from ensemble_eval.calibration.inference import prior_parameters
+from ensemble_eval.calibration.predictor import Parameters, contamination, linear_predictor
 from ensemble_eval.calibration.priors import PRIORS
+from ensemble_eval.calibration.profile_prior import ProfilePrior
+from ensemble_eval.calibration.regression import Regression
+
+# So many cells and rows stand for them all.
+_CELLS, _ROWS = 100, 1000
 
 
-def allowance(votes: Votes) -> Floats:
-    """The standard deviation that is assumed for each cell's bias, when nothing measures it."""
-    return np.sqrt(_assumed_variance(count_patterns(votes)[0], None))
+class Forecast:
+    """Widths are by cell, as shares of the scale, for the ``cells`` that stand for them all."""
 
+    def __init__(self, votes: Votes, profile: ProfilePrior | None = None) -> None:
+        distinct, self._answer = distinct_answers(votes)
+        self._votes, self._design = votes, build_design(distinct, profile)
+        every = np.random.default_rng(0).permutation(len(votes.cells))
+        self.cells = np.sort(every[:_CELLS])
+        share = votes.weight / votes.total(votes.weight)[votes.cell]
+        self._means = sparse.csr_array((share, (votes.cell, self._answer)))[self.cells]
+        """Cells by distinct answers."""
 
-def _assumed_variance(patterns: Patterns, history: History | None) -> Floats:
-    design = assumed_design(patterns, history, PRIORS)
-    normal = np.random.default_rng(0).standard_normal((len(design.group), 200))
-    chance = expit(design.baseline[:, None] + as_matrix(design) @ normal)
-    return (cell_means(patterns, patterns.rows) @ chance).var(axis=1)
+        self._regression = Regression(self._design)
+        self._fitted = self._regression.fit()
+        mean, variance = self._fitted.latent()
+        cutpoints = self._design.structure.cutpoints[self._design.criterion]
+        values = self._design.levels.values[self._design.criterion]
+        sd = np.sqrt(1 + variance)[:, None]
+        distance = np.pad((cutpoints - mean[:, None]) / sd, ((0, 0), (1, 1)))
+        distance[:, [0, -1]] = -np.inf, np.inf
+        # By pattern and level: its chance, and the slope of that in the latent score.
+        chance = np.diff(ndtr(distance))
+        slope = -np.diff(np.exp(-(distance**2) / 2)) / np.sqrt(2 * np.pi) / sd
+        self._expected = (chance * values).sum(axis=1)
+        self._slope = (slope * values).sum(axis=1)
+        noise = (chance * (values - self._expected[:, None]) ** 2).sum(axis=1)
 
+        # The mean of several raters' labels is less noisy than the fit takes one label to be.
+        own = self._design.pattern[distinct.labelled]
+        residual = distinct.label[distinct.labelled] - self._expected[own]
+        usual = PRIORS.prior_rows * noise.mean()
+        steadier = (residual @ residual + usual) / (noise[own].sum() + usual)
+        steadier = 1 if votes.by_raters is None else min(steadier, 1)
+        self._noise = steadier * noise
 
-def forecast(
-    votes: Votes,
-    budgets: Sequence[int],
-    history: History | None = None,
-    growth: float = 1.0,
-    level: float = 0.95,
-    target: str = "population",
-) -> Floats:
-    """The mean width over cells, for each number of random labels, spread evenly over the cells.
+    @cached_property
+    def _sampling_variance(self) -> Floats:
+        """That of the questions, at the pilot's size."""
+        votes, pattern = self._votes, self._design.pattern
+        expected = self._expected[pattern[self._answer]]
+        share = votes.weight / votes.total(votes.weight)[votes.cell]
+        gap = share * (expected - votes.mean(expected)[votes.cell])
+        between = votes.total(gap * np.bincount(votes.cluster, gap)[votes.cluster])[self.cells]
+        return between + self._means.power(2) @ self._noise[pattern]
 
-    The job has ``growth`` times the pilot's questions, and does not reuse the pilot's labels.
-    """
-    patterns, pattern = count_patterns(votes)
-    design = labelled_design(patterns, history, PRIORS)
-    fitted = approximate(design, patterns.outcomes)
-    chance = chances(design, fitted)
-    ties = patterns.outcomes[:, 1].sum() / max(patterns.outcomes.sum(), 1)
-    slope = chance * (1 - chance)
-    # Ties make an outcome vary less than a coin with the same mean.
-    calm = 1 - min(ties / 4 / np.average(slope, weights=patterns.rows), 0.9)
-    matrix, means = as_matrix(design), cell_means(patterns, patterns.rows)
-    gradient = means @ (matrix * slope[:, None])
-    gradient = gradient if isinstance(gradient, np.ndarray) else gradient.toarray()
-    per_label = information(matrix, slope * means.sum(axis=0) / len(votes.cells) / calm)
-
-    size, noise = growth * votes.size, calm * (means @ slope)
-    gap = chance[pattern] - (means @ chance)[votes.cell]
-    luck = votes.total(gap * np.bincount(votes.cluster, gap)[votes.cluster]) / votes.size / size
-    rivals = np.bincount(votes.cells.task)[votes.cells.task]
-    together = _residual_covariance(votes, chance[pattern])
-    unknown, groups = np.full(len(Group), np.exp(design.log_spread_sd**2)), len(Group)
-    prior_weight = 0.5 / design.log_spread_sd**2
-
-    def judge_variance(budget: int) -> Floats:
-        if not budget:
-            return _assumed_variance(patterns, history)
-        # The job's own labels move the spreads from their prior towards the pilot's.
-        variance = unknown
-        for _ in range(2):
-            covariance = invert(budget * per_label + np.diag(1 / variance[design.group]))
-            known = 1 - np.diag(covariance) / variance[design.group]
-            learned = np.bincount(design.group, known, groups)
-            variance = (prior_weight * unknown + learned * fitted.spread**2) / (
-                prior_weight + learned
-            )
-        covariance = invert(budget * per_label + np.diag(1 / variance[design.group]))
-        return ((gradient @ covariance) * gradient).sum(axis=1)
-
-    widths = []
-    for budget in budgets:
-        share = np.minimum(budget / len(size) / size, 1)
-        # Random labels meet on the same questions, where they tell less than they seem to.
-        judged = judge_variance(budget) + together * (rivals - 1) / rivals / size * (budget > 0)
-        if target == "benchmark":
-            total = (1 - share) ** 2 * judged + (1 - share) * votes.repeats * noise / size
+    def widths(self, labels: int, growth: float, level: float, target: str) -> Floats:
+        """With so many labels in all."""
+        z, pattern = ndtri((1 + level) / 2), self._design.pattern
+        share = min(labels / growth / len(self._answer), 1)
+        unlabelled = (1 - share) ** np.bincount(self._answer)
+        variance = self._means.power(2) @ (unlabelled * self._noise[pattern]) / growth
+        if labels:
+            variance += self._model_variance(unlabelled, growth, labels)
         else:
-            total = (1 - share**2) * judged + luck + share * votes.repeats * noise / size
-        widths.append(np.minimum(2 * ndtri((1 + level) / 2) * np.sqrt(total), 1).mean())
-    return np.array(widths)
+            variance += (self.prior_widths(level) / 2 / z) ** 2
+        if target == "population":
+            questions, step = (x[self.cells] for x in (self._votes.questions, self._votes.step))
+            variance += self._sampling_variance / growth
+            variance += PRIORS.pseudo_count * (step / (growth * questions + 1)) ** 2
+        return np.minimum(2 * z * np.sqrt(variance), 1)
 
+    @cached_property
+    def _gradient(self) -> sparse.csr_array:
+        """Patterns by unknowns: the slope of the expected label in the regression's coefficients,
+        and then in each system's contamination at each end of the scale."""
+        structure, group = self._design.structure, self._design.terms.group
+        sd = contamination(np.random.default_rng(0).standard_normal(4000), PRIORS).std()
+        shifts = (sd * structure.exposure[group] * (end - self._expected) for end in (0, 1))
+        ends = (indicator(structure.system[group], structure.system.max() + 1, x).T for x in shifts)
+        return sparse.hstack([self._regression.matrix * self._slope[:, None], *ends], format="csr")
 
-def _residual_covariance(votes: Votes, chance: Floats) -> float:
-    """How far the judges' errors go together for two models on one question."""
-    residual = np.nan_to_num(votes.label - chance)
+    def _model_variance(self, unlabelled: Floats, growth: float, labels: int) -> Floats:
+        """Of the expected label on the unlabelled answers."""
+        design, gradient = self._design, self._gradient
+        patterns = indicator(design.pattern, len(self._slope))
+        count = growth * (patterns @ (1 - unlabelled))
+        # The job's own labels move the scales from their prior towards the pilot's.
+        learned = np.sqrt(min(labels / max(design.votes.labelled.sum(), 1), 1))
+        prior = np.ones(gradient.shape[1])
+        kind, scales = self._regression.kind, self._fitted.approximation.variance**learned
+        prior[: len(kind)] = PRIORS.tail_variance * scales[kind]
+        # One label cannot show much more than that its own row is no exception.
+        noise = self._noise + self._noise.mean() / PRIORS.prior_rows
+        precision = gradient.T @ (gradient * (count / noise)[:, None])
+        precision += sparse.diags_array(1 / prior)
+        means = ((self._means * unlabelled) @ patterns.T @ gradient).toarray().T
+        solved = splu(sparse.csc_array(precision), "MMD_AT_PLUS_A", 0).solve(means)
+        return (means * solved).sum(axis=0)
 
-    def across_cells(values: Floats) -> float:
-        by_question, by_cluster = (
-            np.bincount(by, values) for by in (votes.question, votes.cluster)
-        )
-        return float(by_question @ by_question - by_cluster @ by_cluster)
+    @cached_property
+    def _prior(self) -> Parameters:
+        return prior_parameters(self._design)
 
-    return max(across_cells(residual), 0) / (across_cells(votes.labelled * 1.0) + 20)
+    def prior_widths(self, level: float) -> Floats:
+        """Those that judge error alone gives a run with no labels."""
+        votes, design, found = self._votes, self._design, self._prior
+        rows = np.flatnonzero(np.isin(votes.cell, self.cells))
+        priority = np.random.default_rng(0).random(len(rows))
+        rows = rows[priority * votes.size[votes.cell[rows]] * len(self.cells) < _ROWS]
+        patterns, place = np.unique(design.pattern[self._answer[rows]], return_inverse=True)
+        terms, criterion = design.terms.take(patterns), design.criterion[patterns]
+        above = ndtr(linear_predictor(found, terms)[:, None] - found.cutpoints[criterion])
+        expected = np.einsum("pkd,pk->pd", above, np.diff(design.levels.values)[criterion])
+        lowest, highest = found.contamination[terms.group].swapaxes(0, 1)
+        expected = expected * (1 - lowest - highest) + highest
+        cell = np.searchsorted(self.cells, votes.cell[rows])
+        means = indicator(cell, len(self.cells), 1 / np.bincount(cell)[cell])
+        lower, upper = np.quantile(means @ expected[place], [(1 - level) / 2, (1 + level) / 2], 1)
+        return upper - lower
+
+    def labels_alone(self, labels: int, growth: float, level: float, target: str) -> Floats:
+        """With no judge: Wilson's interval on each cell's own labels, widened to any scale."""
+        votes, pattern = self._votes, self._design.pattern[self._answer]
+        expected = self._expected[pattern]
+        variance = votes.mean(self._noise[pattern] + expected**2) - votes.mean(expected) ** 2
+        share = min(labels / growth / len(pattern), 1)
+        count = share * growth * votes.size
+        z = ndtri((1 + level) / 2) * (np.sqrt(1 - share) if target == "benchmark" else 1)
+        # Samples of one question count once, when all of them have a label.
+        count /= 1 + share * (votes.size / votes.questions - 1) * (target == "population")
+        pseudo = (z * votes.step) ** 2
+        return (2 * z * np.sqrt(count * variance + pseudo / 4) / (count + pseudo))[self.cells]

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from ensemble_eval.calibration.anchored import labelled_design
 from ensemble_eval.calibration.data import Floats, Ints, Votes, number_rows, ratio
-from ensemble_eval.calibration.history import History
-from ensemble_eval.calibration.laplace import approximate, chances
-from ensemble_eval.calibration.patterns import count_patterns
-from ensemble_eval.calibration.priors import PRIORS
-from ensemble_eval.calibration.twins import shared_labels
+from ensemble_eval.calibration.design import build_design
+from ensemble_eval.calibration.duplicates import shared_labels
+from ensemble_eval.calibration.profile_prior import ProfilePrior
+from ensemble_eval.calibration.regression import Regression
 
 # Rows that look certain keep this much of an even chance, because that is where a panel's
 # shared blind spot would hide. The strict method takes no row for certain, and needs far more.
@@ -17,39 +15,30 @@ _EVEN_SHARE, _STRICT_EVEN_SHARE = 0.1, 0.9
 
 def pick(
     votes: Votes,
+    answer: Ints,
     budget: int,
     eligible: Floats,
-    history: History | None,
+    profile: ProfilePrior | None,
     rng: np.random.Generator,
     strict: bool = False,
 ) -> tuple[Ints, Floats]:
     """Up to ``budget`` eligible rows in random order, and each one's chance.
 
-    ``eligible`` weighs each row from 0 to 1. One row stands for all the identical answers,
-    and none is picked if one of them has a label.
+    ``eligible`` weighs each row from 0 to 1. Rows with the same ``answer`` are picked together, so
+    that it is read once for all its criteria. One row stands for all the identical answers, and
+    none is picked if one of them has a label.
     """
     votes = shared_labels(votes)
-    patterns, pattern = count_patterns(votes)
-    design = labelled_design(patterns, history, PRIORS)
-    chance = chances(design, approximate(design, patterns.outcomes))[pattern]
-    worth = (chance * (1 - chance)) ** 1.5
+    design = build_design(votes, profile)
+    expected = Regression(design).fit().expected()[design.pattern]
+    # A rating in the middle of its scale is no more in doubt than one near an end.
+    worth = (expected * (1 - expected) + 1e-9) ** (1.5 * votes.family.probabilities)
     even = _STRICT_EVEN_SHARE if strict else _EVEN_SHARE
     worth = (1 - even) * worth + even * votes.mean(worth)[votes.cell]
 
     # A cell's share of all labels, old and new, grows with how uncertain its rows are.
     share = np.ones(len(votes.cells)) if strict else np.sqrt(votes.mean(worth))
-    rows, weight = _candidates(votes, budget, share, worth * eligible, rng)
-    picked, probability = _systematic(weight, budget, votes.cell[rows], chance[rows], rng)
-    return rows[picked], probability
-
-
-def pick_answers(
-    votes: Votes, answer: Ints, budget: int, eligible: Floats, rng: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """As ``pick``, for ratings: whole answers, each with its rows that lack a label, so that an
-    answer is read once for all its criteria. Every cell is brought to a like number of labels."""
-    votes = shared_labels(votes)
-    rows, weight = _candidates(votes, budget, np.ones(len(votes.cells)), eligible, rng)
+    rows, weight = _candidates(votes, budget, share, worth * eligible * votes.weight, rng)
     if not len(rows):
         return rows, weight
     # Identical answers are one, and are known by the first of their texts.
@@ -58,8 +47,8 @@ def pick_answers(
     unit = number_rows(first[answer[rows]])[0]
     size, cell = np.bincount(unit), np.full(unit.max() + 1, len(votes.cells))
     np.minimum.at(cell, unit, votes.cell[rows])
-    count = -(-budget // size.min())
-    picked, chance = _systematic(np.bincount(unit, weight) / size, count, cell, size, rng)
+    weight, kind = np.bincount(unit, weight) / size, np.bincount(unit, expected[rows])
+    picked, chance = _systematic(weight, -(-budget // size.min()), cell, kind, rng)
     place = np.full(len(size), len(picked))
     place[picked] = np.arange(len(picked))
     lines = np.lexsort((votes.cell[rows], place[unit]))[: size[picked].sum()]

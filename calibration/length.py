@@ -7,14 +7,11 @@ and, where all models meet one baseline, the question's difficulty.
 import numpy as np
 from scipy.special import expit, logit
 
-from ensemble_eval.calibration.data import Fit, Floats, Votes, ratio
+from ensemble_eval.calibration.data import Floats, Votes, ratio
+from ensemble_eval.calibration.priors import PRIORS
 
-# Prior deviations in log-odds: of the length effect and of a question's difficulty, which are
-# vague, and of the judges' error about length.
-_VAGUE = 3.0
-_JUDGE_ERROR = 0.4
-# Lengths are known only inside this middle part of a pair's differences.
-_SUPPORT = (0.05, 0.95)
+_VAGUE = PRIORS.strength_sd
+_SUPPORT = ((1 - PRIORS.length_support) / 2, (1 + PRIORS.length_support) / 2)
 
 
 def length_covariate(votes: Votes, difference: Floats) -> Floats:
@@ -32,14 +29,17 @@ def nearest_to_equal(votes: Votes) -> Floats:
 
 
 def length_controlled(
-    votes: Votes, fit: Fit, draws: Floats, rng: np.random.Generator
+    votes: Votes, expected: Floats, estimate: Floats, draws: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Estimates and draws. Each cell has its own intercept, and all share the slope."""
-    seen = ~np.isnan(fit.counted)
-    outcome, length, cell = np.nan_to_num(fit.counted), votes.covariates["length"], votes.cell
+    """Estimates, and draws by cells, from those of the win rates and each row's expected outcome.
+
+    Each cell has its own intercept, and all share the slope.
+    """
+    seen = ~np.isnan(expected)
+    outcome, length, cell = np.nan_to_num(expected), votes.covariates["length"], votes.cell
     # Each cell keeps its estimated rate, whatever the mean of its rows' probabilities.
     count = np.maximum(votes.total(seen), 1)
-    rate = np.clip(fit.estimate, 0.25 / count, 1 - 0.25 / count)
+    rate = np.clip(estimate, 0.25 / count, 1 - 0.25 / count)
     side, question = _baseline_side(votes)[cell], votes.question
     log_odds, slope, difficulty = logit(rate)[cell], 0.0, np.zeros(question.max() + 1)
     for _ in range(200):
@@ -66,7 +66,7 @@ def length_controlled(
     curvature -= taken**2 @ (1 / firmness)
     sampling = max(np.sum(np.bincount(question, pull) ** 2) / curvature**2, 1 / curvature)
     labelled = (weight * votes.labelled) @ centred**2
-    judging = (1 - votes.labelled.mean()) / (labelled + _JUDGE_ERROR**-2)
+    judging = (1 - votes.labelled.mean()) / (labelled + PRIORS.length_error_sd**-2)
     slope_error = np.sqrt(sampling + judging) * rng.standard_normal((len(draws), 1))
 
     change = nearest_to_equal(votes)[cell] - length
@@ -83,7 +83,6 @@ def length_controlled(
 def _baseline_side(votes: Votes) -> Floats:
     """1 or -1 for the side that faces a task's one baseline, and 0 in a task that has none."""
     cells = votes.cells
-    assert cells.opponent is not None
     side = np.zeros(len(cells))
     for task in np.unique(cells.task):
         own = np.flatnonzero(cells.task == task)

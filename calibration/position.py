@@ -3,6 +3,7 @@
 import numpy as np
 
 from ensemble_eval.calibration.data import Floats, Ints, number_rows, ratio
+from ensemble_eval.calibration.priors import PRIORS
 
 
 def position_bias(judge: Ints, cell: Ints, first: Floats, value: Floats, judges: int) -> Floats:
@@ -19,6 +20,6 @@ def position_bias(judge: Ints, cell: Ints, first: Floats, value: Floats, judges:
     group = number_rows(judge, cell[known])[0]
     centred = first - (np.bincount(group, first) / np.bincount(group))[group]
     variation = np.bincount(judge, centred**2, judges)
-    # A few imagined unbiased verdicts keep a handful of real ones from deciding.
-    bias = ratio(np.bincount(judge, centred * signed, judges), variation + 10)
+    # A few unbiased pseudo-verdicts keep a handful of real ones from deciding.
+    bias = ratio(np.bincount(judge, centred * signed, judges), variation + PRIORS.prior_rows)
     return np.where(variation > 0, bias, np.nan)

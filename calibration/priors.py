@@ -1,78 +1,116 @@
-"""Every prior of the anchored model. docs/methods.md has the equations that they enter."""
+"""Every chosen constant that moves a figure. docs/methods.md has the equations that they enter.
 
-from dataclasses import dataclass
+Unless a field says otherwise, a mean or a standard deviation is in probits: units of the spread of
+the latent score among answers that got the same votes.
 
+Each field says where its value comes from. "Tuned" means set by hand on the public sets and the
+simulations of ``benchmarks.coverage``, and ``benchmarks.ablations`` shows what happens without it.
+"""
 
-@dataclass(frozen=True, kw_only=True)
-class Priors:
-    """Means and standard deviations are in log-odds.
-
-    The fields without a default are fitted, by empirical Bayes over the public sets that have
-    recorded judges and labels. ``python -m benchmarks.priors`` rewrites ``PRIORS`` with them.
-
-    Those sets have no useless panel and no model that games its judges. So the fields with a
-    default are chosen, as about the least that covers such cases in simulations, and the worst
-    covered models of the public sets.
-    """
-
-    slope_mean: float
-    """The weight of the mean vote, which runs from -1 to 1, for each independent judge."""
-    slope_sd: float
-    preference_mean: float
-    """The same weight in a comparison, which is harder to call than a fact."""
-    preference_sd: float
-    intercept_sd: float
-    """How strict or lenient a panel is."""
-    base_rate_mean: float
-    """The weight of the cell's own pass rate, as log-odds."""
-    base_rate_sd: float
-    judge_sd: float
-    """The weights of single judges, abstentions, length and the other small terms."""
-    task_sd: float
-    """The random effects of a task, an answer type, or a data set in a profile."""
-    model_sd: float
-    """The random effects of a model."""
-    cell_sd: float
-    """The random effects of a model on one task, or of a pair of models."""
-    log_spread_sd: float
-    """Each group's deviations are multiplied by a log-normal spread, of this deviation."""
-
-    blind_model_sd: float = 1.1
-    """What is added to ``model_sd`` and the slope's deviation where the judges are useless."""
-    blind_base_rate_sd: float = 6.0
-    """What is added there to ``base_rate_sd``, between the cells of a run."""
-    lenient_outlier: float = 0.05
-    """The probability that the judges pass a share of a cell's wrong answers, as when a model has
-    learned to please them."""
-    harsh_outlier: float = 0.08
-    """That they fail a share of its right answers, as when the references lack its wording. It is
-    divided by the square of the number of independent judges."""
-    pair_outlier: float = 0.17
-    """That they give a share of a pair's comparisons wrongly to one side, for each side."""
-    outlier_size: float = 0.115
-    """The mean of that share of the answers, which is gamma-distributed."""
-    core: float = 0.63
-    """What is left of ``model_sd`` and ``cell_sd`` beside the outliers."""
-    pair_core: float = 1.25
-    """The same for pairs, which need more to cover the worst of them."""
-
-    def slope(self, paired: bool) -> tuple[float, float]:
-        if paired:
-            return self.preference_mean, self.preference_sd
-        return self.slope_mean, self.slope_sd
+from typing import NamedTuple
 
 
-PRIORS = Priors(
-    slope_mean=1.94,
-    slope_sd=0.49,
-    preference_mean=0.72,
-    preference_sd=0.4,
-    intercept_sd=1.13,
-    base_rate_mean=0.67,
-    base_rate_sd=0.25,
-    judge_sd=0.83,
-    task_sd=0.94,
-    model_sd=0.28,
-    cell_sd=0.26,
-    log_spread_sd=0.5,
-)
+class Priors(NamedTuple):
+    # The regression of the latent score on the votes.
+    binary_slope: float = 1.15
+    """Median slope on the mean vote, for each independent judge: one judge errs on an eighth of
+    the answers. An empirical Bayes fit over five sets with recorded judges gave it."""
+    pairwise_slope: float = 0.45
+    """The same for a preference, which is harder to call than a fact. From the same fit."""
+    ordinal_slope: float = 0.55
+    """The same for a rating, by the judges' normal score: a correlation of about a half."""
+    most_independent_judges: float = 2.2
+    """Judges that agree less than so many independent ones would are noisy, not diverse. Tuned."""
+    slope_sd: float = 0.55
+    """Deviation of that slope, as a share of its median. Tuned."""
+    slope_skew: float = 0.35
+    """Judges are more often nearly perfect than worse than chance, and more often narrow the gaps
+    between models than reverse them (Johnson's gamma, for both slopes). Tuned."""
+    intercept_sd: float = 0.5
+    """How strict or lenient a panel is. From the empirical Bayes fit."""
+    contextual_sd: float = 0.35
+    """Deviation of the slope on a cell's mean vote. Tuned."""
+    judge_sd: float = 0.35
+    """Scale of the slopes on single judges, abstentions and the covariates. From the same fit."""
+
+    # Random effects.
+    task_sd: float = 0.35
+    """Scale of the effects of a task, a criterion, a slice and an answer type. The same fit."""
+    model_sd: float = 0.33
+    """Scale of a model's intercept. Tuned."""
+    model_slope_sd: float = 0.17
+    """Scale of the slope on the mean vote, of a model and of a cell. Tuned."""
+    cell_sd: float = 0.2
+    """Scale of a model's intercept on one task, criterion or slice, and of a pair's. Tuned."""
+    unjudged_sd: float = 1.0
+    """Scale of a cell's effect on rows that no judge voted on: any rate is then possible."""
+    log_scale_sd: float = 0.7
+    """Each scale is log-normal around its value here, with this deviation. Tuned."""
+    tail_weight: float = 0.6
+    """Effects follow Johnson's SU distribution, with tails near those of Student's t with 4
+    degrees of freedom, so that an exceptional model keeps its own figure."""
+    tail_variance: float = 1.5
+    """What those tails amount to, as a factor on a normal variance, in the planner's forecast.
+    Tuned, in ``benchmarks.planning``."""
+    contamination_hurdle: float = 0.9
+    """A model has some labels at an end of the scale whatever the votes, if a standard normal
+    exceeds this. With the next, one model in ten has a share above 2% at each end. Tuned."""
+    contamination_sd: float = 0.55
+    """How fast that share grows with the excess. Tuned."""
+    cluster_sd: float = 0.6
+    """Scale of the effects of a question and of a response, over that of the residual. Tuned."""
+    cutpoint_sd: float = 0.7
+    """Deviation of the log of each gap between cutpoints, and of a factor on them all."""
+
+    # Raters.
+    severity_sd: float = 0.4
+    """Scale of the raters' severity. About what conala's sixteen raters show."""
+    log_noise_sd: float = 0.5
+    """Deviation of the log of a rater's own noise."""
+
+    # Profiles. Spreads are in log-odds, as a profile stores them.
+    profile_weight_sd: float = 1.15
+    """How far an answer type changes the weight of a vote: a proof is not a guess. Vague."""
+    base_rate_slope: float = 0.67
+    """Mean slope on the cell's pass rate, where a profile cannot tell. The empirical Bayes fit."""
+    sure: float = 0.9
+    """Votes that a profile trusts more than this, as it does proofs, vary less between sets."""
+    profile_labels: int = 1000
+    """No data set counts for more labels than this, so that none outvotes the others."""
+    usual_spread: float = 0.7
+    """How far the judges' error varies between data sets. The shipped profile's pooled value."""
+    unfamiliar_spread: float = 1.5
+    """A factor on a profile's widest spread, for what it has not seen or the judges guess at."""
+    unknown_spread: float = 2.0
+    """For a pattern of votes that a profile has never seen. Vague."""
+    unprofiled_spread: float = 3.0
+    """The spread to which the deviations above amount. A profile's, over this, scales them."""
+
+    # Comparisons.
+    strength_sd: float = 5.0
+    """Of Bradley-Terry strengths and length effects, in log-odds. Vague, but it keeps an unbeaten
+    model finite."""
+    length_error_sd: float = 0.4
+    """How far judges and people differ on what length is worth, in log-odds."""
+    length_support: float = 0.9
+    """The middle share of a pair's differences in length within which its effect is known."""
+
+    # Smoothing, and how much data is enough.
+    pseudo_count: float = 0.5
+    """Added at each end of a rate, as Jeffreys's prior does."""
+    prior_sets: float = 4
+    """A prior guess at a spread or a distribution is worth this many data sets or labels."""
+    prior_rows: float = 10
+    """A prior guess at a slope or a bias is worth this many rows."""
+    enough_rows: int = 20
+    """Fewer rows do not show that two judges are copies, or that some models answer alike."""
+    copy_concordance: float = 0.9
+    """Lin's concordance from which two judges are one. On the public sets different models reach
+    0.83, and two prompts of one model 0.96."""
+    most_levels: int = 11
+    """A scale with more steps is cut into this many bins, at the labels' quantiles."""
+    false_alarms: float = 0.005
+    """How often a test may wrongly find a judge reversed, or the labels not a random sample."""
+
+
+PRIORS = Priors()

@@ -1,4 +1,4 @@
-"""How much each label counts. Each function gives one weight per labelled row."""
+"""How much each label counts. Each function gives one weight for each labelled row."""
 
 import numpy as np
 
@@ -14,48 +14,16 @@ def design_weights(votes: Votes) -> Floats:
     return np.where((votes.labels == votes.size)[cell], 1, 1 / chance)
 
 
-def likelihood_weights(votes: Votes) -> Floats:
-    """Weights for a model of all cells, in which a text that several of them gave counts once."""
-    text, cell = votes.text[votes.labelled], votes.cell[votes.labelled]
-    return own_weights(votes) / np.bincount(text[number_rows(text, cell)[1]])[text]
+def likelihood_weights(votes: Votes, alike: Ints) -> Floats:
+    """Weights under which the labels describe the unlabelled rows that are ``alike``.
 
-
-def outlier_weights(votes: Votes) -> Floats:
-    """Weights for what sets a cell apart, of which a text says less the more cells gave it.
-
-    Each cell's rarest texts count in full, so a copy of a model takes nothing from its evidence.
+    A label that was picked with probability p stands for 1/p - 1 of those (Sverchkov and
+    Pfeffermann, 2004). Picking by cell and by the votes cannot bias a model of the label given
+    the votes, so only the differences that remain among like rows are weighted away.
     """
-    cells = np.bincount(votes.text[number_rows(votes.text, votes.cell)[1]])[votes.text]
-    fewest = np.full(len(votes.cells), len(votes.cells))
-    np.minimum.at(fewest, votes.cell, cells)
-    return own_weights(votes) * (fewest[votes.cell] / cells)[votes.labelled]
-
-
-def own_weights(votes: Votes) -> Floats:
-    """Weights for a model of one cell's label given the votes.
-
-    Picking by cell and by the votes cannot bias such a model, so only the differences in
-    probability that remain among like rows are weighted away. The labelled repeats of one
-    question count as one label between them.
-    """
-    labelled = votes.labelled
-    cluster = number_rows(votes.question[labelled], votes.cell[labelled])[0]
-    weights = 1 / np.bincount(cluster)[cluster]
-    if np.isnan(votes.picked[labelled]).all():
-        return weights
-    design, stratum = design_weights(votes), _strata(votes)
+    if np.isnan(votes.picked[votes.labelled]).all():
+        return np.ones(int(votes.labelled.sum()))
+    others, stratum = design_weights(votes) - 1, number_rows(alike[votes.labelled])[0]
+    others[(np.bincount(stratum, others) <= 0)[stratum]] = 1
     # Each stratum's weights add up to its effective number of labels (Kish's formula).
-    scale = np.bincount(stratum, design) / np.bincount(stratum, design**2)
-    return weights * design * scale[stratum]
-
-
-def relative_weights(votes: Votes) -> Floats:
-    """Design weights over their mean among like rows: all 1 if picked by cell and votes alone."""
-    design, stratum = design_weights(votes), _strata(votes)
-    return design * (np.bincount(stratum) / np.bincount(stratum, design))[stratum]
-
-
-def _strata(votes: Votes) -> Ints:
-    """Labelled rows of one cell with about the same mean vote share a number."""
-    band = np.rint(6 * np.nan_to_num(votes.score[votes.labelled], nan=7 / 6)).astype(int)
-    return number_rows(votes.cell[votes.labelled], band)[0]
+    return others * (np.bincount(stratum, others) / np.bincount(stratum, others**2))[stratum]

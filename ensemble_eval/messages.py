@@ -1,7 +1,7 @@
 """Users' values and counts, as messages quote them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 Tell = Callable[[str], None]
 """Receives a line of news for the user, such as what was read."""
@@ -18,6 +18,12 @@ def shown(value: object, width: int = 60) -> str:
 def listing(values: Sequence[object], most: int = 12, width: int = 60) -> str:
     names = ", ".join(shown(value, width) for value in values[:most])
     return names if len(values) <= most else f"{names} and {len(values) - most:,} more"
+
+
+def listed(names: Collection[str], most: int = 4) -> str:
+    """Names as they are, without quotation marks."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(list(names)[:most]) + more
 
 
 def counted(number: int, noun: str) -> str:

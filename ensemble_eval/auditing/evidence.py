@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.ratings.links import Judged
 from ensemble_eval.calibration.shares import Array, Share, mean_cast, shares
+from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.calibration.weights import design_weights
-from ensemble_eval.estimation.arrays import Arrangement
-from ensemble_eval.estimation.ratings.arrays import ratings_of
+from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 
@@ -120,7 +119,7 @@ def gather(arrangement: Arrangement) -> Evidence:
     outcome, votes, keys = arrangement.outcome, arrangement.votes, arrangement.keys
     cells, cell = votes.cells, votes.cell
     sides = cells.model[cell, None]
-    if cells.opponent is not None:
+    if votes.family.contrast:
         sides = np.column_stack([sides, cells.opponent[cell]])
         sides = np.where(arrangement.swapped[:, None], sides[:, ::-1], sides)
 
@@ -137,15 +136,15 @@ def gather(arrangement: Arrangement) -> Evidence:
     verdicts, row = arrangement.sources["verdicts"]
     judge, judges = pd.factorize(verdicts["judge"])
     status, ballots, stated = _ballots(outcome, verdicts, row, judge, keys)
-    scales, criterion, on_scale, backwards, label = _criteria(arrangement)
+    scales, criterion = arrangement.scales, votes.criterion
     # A judge that never voted has no column in the arrangement.
     column = pd.Index(arrangement.judges).get_indexer(judges)
     scalings = tuple(
         Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
-        for scale, on, back in zip(scales, on_scale, backwards, strict=True)
+        for scale, on, back in zip(scales, votes.on_scale, reversed_judges(votes), strict=True)
     )
     low, high = np.array([(scale.low, scale.high) for scale in scales])[criterion].T
-    label = np.where(arrangement.swapped, 1 - label, label)
+    label = np.where(arrangement.swapped, 1 - votes.label, votes.label)
     weight = np.ones(len(keys))
     weight[votes.labelled] = design_weights(votes)
     return Evidence(
@@ -168,19 +167,6 @@ def gather(arrangement: Arrangement) -> Evidence:
         weight=weight,
         traits={} if np.isnan(length).all() else {"length": length},
     )
-
-
-def _criteria(arrangement: Arrangement) -> tuple[list[Criterion], Array, Array, Array, Array]:
-    """The scales; each row's criterion; by criterion and judge, who is on the scale and who runs
-    against it; and the labels from 0 to 1."""
-    votes = arrangement.votes
-    if not arrangement.outcome.rubric:
-        everyone = np.ones((1, len(arrangement.judges)), bool)
-        criterion = np.zeros(len(votes.cell), np.intp)
-        return [arrangement.outcome.scale_of()], criterion, everyone, ~everyone, votes.label
-    ratings = ratings_of(arrangement)
-    rated, backwards = ratings.rated, Judged.of(ratings.rated, ratings.sample).backwards
-    return ratings.scales, rated.row_criterion, ratings.on_scale, backwards, rated.votes.label
 
 
 def _reversed(outcome: Outcome, table: pd.DataFrame, row: Array, keys: pd.DataFrame) -> Array:

@@ -14,10 +14,9 @@ from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.results import Audit
 from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.notes import listed
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.messages import counted
+from ensemble_eval.messages import counted, listed
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import FINAL
 

@@ -8,20 +8,20 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.summaries import HIGHEST_LEVEL
+from ensemble_eval.calibration.checks import predictive_check
+from ensemble_eval.calibration.fit import TARGETS, draw_count
+from ensemble_eval.calibration.inference import SampleCache
+from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation import figures, leaderboard, notes
-from ensemble_eval.estimation.arrays import Arrangement
-from ensemble_eval.estimation.methods import METHODS, run_method
-from ensemble_eval.estimation.profiles import Profile, find_history, with_copies
-from ensemble_eval.estimation.raters import with_average_rater
-from ensemble_eval.estimation.ratings.api import rating_result
-from ensemble_eval.estimation.ratings.figures import Scope
-from ensemble_eval.estimation.repeats import has_repeats, no_repeats, repeats_table
-from ensemble_eval.estimation.results import Result
-from ensemble_eval.estimation.slices import named, sliced
-
-TARGETS = ("population", "benchmark")
+from ensemble_eval.estimation import figures, notes, raters, slices
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.leaderboard import score_leaderboards
+from ensemble_eval.estimation.methods import METHODS, Estimator, check_method
+from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
+from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
+from ensemble_eval.estimation.results import Result, no_scales, no_shares
+from ensemble_eval.estimation.strengths import pair_leaderboards
 
 
 def check_settings(method: str, target: str, level: float, seed: int) -> None:
@@ -45,101 +45,115 @@ def result_of(
     by: str | Sequence[str],
     key_answers: Callable[[], pd.Series],
     average_criteria: bool = False,
+    cache: SampleCache | None = None,
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
-    asked, level = level, min(level, HIGHEST_LEVEL)
-    if arrangement.outcome.rubric:
-        result = rating_result(
-            arrangement, method, Scope(target, level), seed, by, average_criteria
+    asked, level, outcome = level, min(level, HIGHEST_LEVEL), arrangement.outcome
+    check_method(method, outcome)
+    labelled = arrangement.votes.labelled.any()
+    shipped = method in ("anchored", "strict") or (method == "bwrs" and not labelled)
+    prior, about_profile = find_profile(arrangement, profile, shipped)
+    arrangement, names = raters.with_raters(with_copies(arrangement, prior))
+    arrangement, sliced = slices.with_strata(arrangement, by)
+    if outcome.has_opponent:
+        arrangement = figures.with_lengths(arrangement)
+    sampling = find_repeats(arrangement.votes, key_answers)
+    estimator = Estimator(
+        arrangement=arrangement,
+        method="raw" if arrangement.exact_cells.all() else method,
+        profile=prior,
+        draws=draw_count(arrangement.votes, level),
+        seed=int(seed),
+        final_answers=sampling.final_answers,
+        cache=cache,
+    )
+    draws, raw = _draw(estimator, target, sliced, sampling)
+    scores = figures.scores_of(estimator, draws, raw)
+    replicates = None
+    if estimator.method == "anchored" and estimator.fit.diagnostics:
+        replicates = predictive_check(arrangement.judged_votes, estimator.predictive, seed)
+    warnings = [*arrangement.warnings, *about_profile, *notes.warnings(estimator, replicates)]
+
+    estimates = scores.table(target, level)
+    if outcome.has_opponent:
+        estimates = estimates.assign(
+            **figures.win_tie_loss(estimates["estimate"], draws.ties()),
+            **figures.length_columns(estimator, scores, draws.expected, target, level, warnings),
         )
-        warnings = ["A profile is about right and wrong, so it was not used."] if profile else []
+        tables = pair_leaderboards(scores, estimates, target, level, warnings)
     else:
-        result = _result(arrangement, method, target, level, profile, seed, by, key_answers)
-        warnings = []
+        settings = target, level, average_criteria, warnings
+        tables = score_leaderboards(estimator, draws, raw, scores, estimates, *settings)
+
+    by_row = draws
+    if sampling.cells and estimator.method not in ("anchored", "raw"):
+        by_row = JointDraws(estimator, estimator.anchored, Wanted(repeats=sampling.cells))
+        warnings.append(
+            f"{method} gives pass@k and maj@k for k = 1 only. The larger k come from the "
+            "default method, and rest on its assumptions."
+        )
+    if sampling.short:
+        warnings.append(
+            f"{sampling.short:,} of the models' questions have fewer samples than the rest, so "
+            "pass@k and maj@k leave them out at the larger k."
+        )
     if asked > level:
         warnings.append(
             f"The draws cannot resolve a level above {HIGHEST_LEVEL}, so these are "
             f"{HIGHEST_LEVEL:.1%} intervals, not the level {asked} that was asked for."
         )
-    return replace(result, warnings=(*result.warnings, *warnings))
-
-
-def _result(
-    arrangement: Arrangement,
-    method: str,
-    target: str,
-    level: float,
-    profile: Profile | str | os.PathLike[str] | None,
-    seed: int,
-    by: Sequence[str],
-    key_answers: Callable[[], pd.Series],
-) -> Result:
-    labelled = arrangement.votes.labelled.any()
-    shipped = method in ("anchored", "strict") or (method == "bwrs" and not labelled)
-    history, warnings = find_history(arrangement, profile, shipped)
-    arrangement = with_copies(arrangement, history)
-    arrangement, raters = with_average_rater(arrangement, level, seed)
-    by_slice = sliced(arrangement, by) if by else None
-
-    fitted = run_method(arrangement, method, history, seed)
-    warnings = [*arrangement.warnings, *warnings, *notes.warnings(arrangement, fitted, history)]
-    estimates = figures.estimates(arrangement, fitted, target, level)
-    draws = figures.target_draws(arrangement, fitted.fit, target)
-    raw_draws = figures.target_draws(arrangement, fitted.raw, target)
-    averages = leaderboard.averages(estimates, draws, raw_draws, level)
-    if arrangement.outcome.has_opponent:
-        ranks, differences = leaderboard.rank_pairs(estimates, draws, level, warnings)
-        ranks, differences = leaderboard.head_to_head(ranks, differences, estimates, averages)
-        if measured := figures.with_lengths(arrangement):
-            # A second fit lets the labels say what length is worth to people, not to judges.
-            again = method == "anchored" and labelled
-            fit = (run_method(measured, method, history, seed) if again else fitted).fit
-            estimates = estimates.assign(
-                **figures.length_columns(measured, fit, target, level, seed, warnings)
-            )
-    else:
-        ranks, differences = leaderboard.rank_scores(
-            arrangement, fitted.fit, estimates, averages, target, level, warnings
-        )
-    slices = estimates[:0]
-    if by_slice:
-        parts, values = by_slice
-        slices = figures.estimates(parts, run_method(parts, method, history, seed), target, level)
-        slices = named(slices, values, arrangement.outcome.keys)
-    repeats = no_repeats()
-    if has_repeats(arrangement):
-        # Only the anchored model says how likely each single answer is to be right.
-        plain = fitted.fit.chances or fitted.method == "raw"
-        fit = (fitted if plain else run_method(arrangement, "anchored", history, seed)).fit
-        if not plain:
-            warnings.append(
-                f"{method} gives pass@k and maj@k for k = 1 only. The larger k come from the "
-                "default method, and rest on its assumptions."
-            )
-        repeats = repeats_table(
-            arrangement, fit, estimates, key_answers(), target, level, seed, warnings
-        )
-    diagnostics = dict(fitted.fit.diagnostics)
-    if fitted.soundness:
-        diagnostics["dropped_draws"] = float(np.nanmean(fitted.soundness.dropped))
-
+    diagnostics = dict(estimator.fit.diagnostics)
+    if estimator.soundness:
+        diagnostics["dropped_draws"] = float(np.nanmean(estimator.soundness.dropped))
+    rated = not outcome.family.levels
+    scales = [(one.name, one.low, one.high) for one in [*arrangement.scales, *tables.more_scales]]
     return Result(
-        estimates=estimates,
-        averages=averages,
-        ranks=ranks,
-        differences=differences,
-        slices=slices,
-        repeats=repeats,
-        raters=raters,
+        estimates=tables.estimates,
+        averages=tables.averages,
+        ranks=tables.ranks,
+        differences=tables.differences,
+        slices=slices.table(estimator, sliced, draws, raw, target, level)
+        if sliced
+        else estimates[:0],
+        repeats=repeats_table(sampling, by_row, raw, estimates, target, level),
+        raters=raters.table(
+            estimator.predictive if len(names) > 1 else None, arrangement, names, level
+        ),
         judge_scores=figures.judge_scores(arrangement),
-        answers=figures.answers(arrangement, fitted.fit),
-        draws=draws,
+        answers=figures.answers(estimator, draws.expected),
+        scales=pd.DataFrame(scales, columns=no_scales().columns) if rated else no_scales(),
+        shares=figures.shares(estimator, draws, target, level) if rated else no_shares(),
+        checks=figures.checks(scores, scores["labels"], replicates, level),
+        draws=tables.draws,
         method=method,
         target=target,
         level=float(level),
         seed=int(seed),
         judges=tuple(arrangement.judges_as_given),
-        warnings=tuple(warnings),
-        assumptions=tuple(notes.assumptions(arrangement, fitted, history)),
+        warnings=tuple(dict.fromkeys(warnings)),
+        assumptions=tuple(notes.assumptions(estimator)),
         diagnostics=diagnostics,
+    )
+
+
+def _draw(
+    estimator: Estimator, target: str, sliced: slices.Slices | None, sampling: Sampling
+) -> tuple[JointDraws, JointDraws]:
+    """The method's joint draws, and the raw vote's under the same weights of the questions."""
+    votes, by_row = estimator.arrangement.votes, estimator.method in ("anchored", "raw")
+    wanted = Wanted(
+        differences=() if votes.family.contrast else (target,),
+        shares=len(votes.family.levels) != 2,
+        slices=sliced.of_row if sliced else None,
+        repeats=sampling.cells,
+    )
+    draws = JointDraws(
+        estimator, estimator.fit, wanted if by_row else Wanted(differences=wanted.differences)
+    )
+    if estimator.method == "raw":
+        return draws, draws
+    # The judges' own differences matter only where no label has measured the judges.
+    differences = () if estimator.checked.all() else wanted.differences
+    return draws, JointDraws(
+        estimator, estimator.raw, replace(wanted, differences=differences, shares=False)
     )

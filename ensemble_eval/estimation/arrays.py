@@ -7,21 +7,22 @@ depends on the order of the input.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.average_rater import AverageRater
 from ensemble_eval.calibration.data import Bools, Cells, Floats, Ints, Votes, number_rows, ratio
 from ensemble_eval.calibration.position import position_bias
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import identity
+from ensemble_eval.estimation.arrangement import Arrangement, line_of_each_row, turned
+from ensemble_eval.estimation.scales import with_unit_scales
 from ensemble_eval.fingerprints import QUESTION, fingerprints
 from ensemble_eval.outcomes import Outcome, outcome_of
 from ensemble_eval.readers.raters import about_spelling
+from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.tables import (
     ANSWER_KEYS,
     FINAL,
@@ -32,68 +33,6 @@ from ensemble_eval.tables import (
     flagged,
     name_rows,
 )
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Arrangement:
-    """The arrays, and the names that their numbers stand for."""
-
-    outcome: Outcome
-    votes: Votes
-    keys: pd.DataFrame
-    """The key columns of each row, as the input had them."""
-    swapped: Bools
-    """Rows whose ``model_a`` is the cell's opponent."""
-    flipped: Bools
-    """Cells to report from the opponent's side, as the input first had them."""
-    tasks: pd.Index
-    models: pd.Index
-    judges: list[str]
-    judges_as_given: list[str]
-    versions: dict[str, str]
-    answer_types: list[str]
-    """An empty name where the verdicts state none."""
-    exact: Floats
-    """The outcome of the rows that need no judge, such as a harness's result, or else NaN."""
-    sources: dict[str, tuple[pd.DataFrame, Ints]]
-    """Each input table, and the row that each of its lines belongs to, or -1."""
-    warnings: list[str]
-    raters: AverageRater | None = None
-    """Where the labels are the average rater's: how far they are in doubt."""
-
-    @cached_property
-    def exact_cells(self) -> Bools:
-        return self.votes.total(np.isnan(self.exact)) == 0
-
-    @cached_property
-    def judged(self) -> Ints:
-        """The rows that a method sees. A cell that is exact throughout keeps its rows, to exist."""
-        return np.flatnonzero(np.isnan(self.exact) | self.exact_cells[self.votes.cell])
-
-    @cached_property
-    def judged_votes(self) -> Votes:
-        return self.votes if len(self.judged) == len(self.exact) else self.votes.take(self.judged)
-
-    def systems(self) -> pd.DataFrame:
-        """The names of each cell."""
-        cells = self.votes.cells
-        names = {"task": self.tasks[cells.task]}
-        if cells.opponent is None:
-            for facet in self.outcome.facets:
-                names[facet] = pd.Index(self.keys[facet].take(number_rows(self.votes.cell)[1]))
-            return pd.DataFrame(names | {"model": self.models[cells.model]})
-        sides = np.where(self.flipped, [cells.opponent, cells.model], [cells.model, cells.opponent])
-        return pd.DataFrame(
-            names | {"model_a": self.models[sides[0]], "model_b": self.models[sides[1]]}
-        )
-
-    def column(self, name: str) -> pd.Series | None:
-        """A column of the input for each row, from the first table that has it for all."""
-        for source, (table, row) in self.sources.items():
-            line = _line_of_each_row(row, len(self.keys))
-            if name in table and (source != "labels" or (line >= 0).all()):
-                return table[name].reindex(line).reset_index(drop=True)
-        return None
 
 
 def arrange(
@@ -116,8 +55,7 @@ def arrange(
         codes |= dict(zip(together, np.split(coded, len(together)), strict=True))
         values |= dict.fromkeys(together, seen)
     task, question, model, last, *facets = (codes[name] for name in names)
-    # Each criterion of a task is a task of its own.
-    task, of_task = number_rows(task, *facets)
+    criterion = facets[0] if facets else np.zeros_like(task)
     swapped = model > last if paired else np.zeros(len(task), bool)
     if paired:
         model, last = np.minimum(model, last), np.maximum(model, last)
@@ -125,20 +63,25 @@ def arrange(
     # Labels say nothing about which rows exist, so they come last and are left out here.
     ends = np.cumsum([len(table) for table in parts])
     stated = ends[list(tables).index("verdicts")]
-    number = number_rows(task, model, last, question)[0]
-    line = _line_of_each_row(number[:stated], int(number.max()) + 1)
+    number = number_rows(task, criterion, model, last, question)[0]
+    line = line_of_each_row(number[:stated], int(number.max()) + 1)
     row = np.where(line >= 0, np.cumsum(line >= 0) - 1, -1)[number]
     line = line[line >= 0]
     row_of = dict(zip(tables, np.split(row, ends[:-1]), strict=True))
     swapped_of = dict(zip(tables, np.split(swapped, ends[:-1]), strict=True))
 
-    cell, example = number_rows(task[line], model[line], *([last[line]] if paired else []))
+    opponent = last if paired else np.full(len(task), -1)
+    cell, example = number_rows(task[line], criterion[line], model[line], opponent[line] + 1)
     first_line = np.full(len(example), len(task))
     np.minimum.at(first_line, cell, line)
+    # A criterion that only a label names does not exist.
+    present, of_cell = np.unique(criterion[first_line], return_inverse=True)
+    criteria = values[outcome.facets[0]][present] if facets else [UNNAMED]
     cells = Cells(
         task=task[first_line],
+        criterion=of_cell,
         model=model[first_line],
-        opponent=last[first_line] if paired else None,
+        opponent=opponent[first_line],
     )
     warnings: list[str] = []
     votes, judges = _votes(
@@ -150,7 +93,8 @@ def arrange(
         cell,
         warnings,
     )
-    votes = replace(votes, question=number_rows(task[line], question[line])[0])
+    side = np.where(swapped[line], -1, 1).astype(np.int8)
+    votes = replace(votes, question=number_rows(task[line], question[line])[0], side=side)
     if "labels" in tables:
         votes = _with_labels(
             outcome, votes, tables["labels"], row_of["labels"], swapped_of["labels"], warnings
@@ -159,19 +103,21 @@ def arrange(
         outcome=outcome,
         votes=votes,
         keys=pd.DataFrame({name: values[name].take(codes[name][line]) for name in names}),
-        swapped=swapped[line],
         flipped=swapped[first_line],
-        tasks=values["task"].take(codes["task"][of_task]),
+        tasks=values["task"],
         models=values[names[2]],
+        scales=[outcome.scale_of(name) for name in criteria],
         judges=judges,
         judges_as_given=[str(name) for name in tables["verdicts"]["judge"].unique()],
         versions=_versions(tables["verdicts"]),
+        guessed_scale=[],
         answer_types=[""],
         exact=np.full(len(cell), np.nan),
         sources={name: (table, row_of[name]) for name, table in tables.items()},
         warnings=warnings,
     )
-    return _with_exact_rows(_with_row_facts(_with_identities(arrangement)))
+    arrangement = _with_weights(_with_identities(arrangement))
+    return with_unit_scales(_with_exact_rows(_with_row_facts(arrangement)))
 
 
 def _tidied(tables: dict[str, pd.DataFrame | None], outcome: Outcome) -> dict[str, pd.DataFrame]:
@@ -202,18 +148,6 @@ def _shared_codes(columns: Sequence[pd.Series]) -> tuple[Ints, pd.Index]:
     return np.concatenate(parts).astype(np.int32), pd.Index(seen)
 
 
-def _line_of_each_row(row: Ints, rows: int) -> Ints:
-    """The first line that belongs to each row, or -1."""
-    line = np.full(rows + 1, -1)
-    line[row[::-1]] = np.arange(len(row))[::-1]
-    return line[:-1]
-
-
-def _turned(values: Floats, swapped: Bools) -> Floats:
-    """Values as outcomes for the cell's own model."""
-    return np.where(swapped, 1 - values, values)
-
-
 def _votes(
     outcome: Outcome,
     verdicts: pd.DataFrame,
@@ -225,7 +159,7 @@ def _votes(
 ) -> tuple[Votes, list[str]]:
     judge, names = _shared_codes([verdicts["judge"]])
     shape = len(cell), len(names)
-    value = _turned(outcome.votes(verdicts), swapped)
+    value = turned(outcome.votes(verdicts), swapped)
     cast, place = ~np.isnan(value), row * len(names) + judge
 
     def total(lines: Bools, weights: Floats | None = None) -> Floats:
@@ -237,17 +171,23 @@ def _votes(
     if outcome.even is not None:
         tied = (count > 0) & (total(outcome.numbers(verdicts["verdict"]) == outcome.even) == count)
         if "shown_first" in verdicts:
-            first = np.nan_to_num(
-                2 * _turned(outcome.numbers(verdicts["shown_first"]), swapped) - 1
-            )
+            first = np.nan_to_num(2 * turned(outcome.numbers(verdicts["shown_first"]), swapped) - 1)
             bias = position_bias(judge[cast], cell[row[cast]], first[cast], value[cast], len(names))
             covariates = _position(ratio(total(cast, first), count), bias, names, warnings)
+    criteria = int(cells.criterion.max()) + 1
     votes = Votes(
+        family=outcome.family,
         cells=cells,
+        levels=(np.array(outcome.family.levels),) * criteria,
+        on_scale=np.ones((criteria, len(names)), bool),
+        copies=np.arange(len(names)),
         cell=cell,
         question=cell,
         text=np.arange(len(cell)),
-        value=ratio(total(cast, value), count).astype(np.float32),
+        weight=np.ones(len(cell)),
+        stratum=np.zeros(len(cell), np.int8),
+        side=np.ones(len(cell), np.int8),
+        value=ratio(total(cast, value), count).astype(np.float32 if outcome.levels else float),
         abstained=(count == 0) & (total((verdicts["status"] == "abstained").to_numpy()) > 0),
         tied=tied,
         label=np.full(len(cell), np.nan),
@@ -283,7 +223,7 @@ def _with_labels(
     swapped: Bools,
     warnings: list[str],
 ) -> Votes:
-    value = _turned(outcome.numbers(labels["label"]), swapped)
+    value = turned(outcome.numbers(labels["label"]), swapped)
     use = ~np.isnan(value)
     if (unmatched := use & (row < 0)).any():
         example = name_rows(labels[unmatched].head(1), outcome.keys)
@@ -330,7 +270,7 @@ def _with_identities(arrangement: Arrangement) -> Arrangement:
     outcome, votes, keys = arrangement.outcome, arrangement.votes, arrangement.keys
     for source in ("rows", "labels"):
         table, row = arrangement.sources.get(source, (keys[:0], votes.cell[:0]))
-        line = _line_of_each_row(row, len(keys))
+        line = line_of_each_row(row, len(keys))
         has_text = {QUESTION, "question", *outcome.responses}.intersection(table)
         if has_text and (source == "rows" or (line >= 0).all()):
             break
@@ -342,7 +282,7 @@ def _with_identities(arrangement: Arrangement) -> Arrangement:
     question, warnings = identity.questions(
         votes.cells.task[votes.cell],
         votes.question,
-        votes.cell,
+        votes.cells.system[votes.cell],
         wording,
         key,
         lambda rows: name_rows(keys[rows].drop_duplicates(["task", "id"]), ["task", "id"]),
@@ -350,12 +290,20 @@ def _with_identities(arrangement: Arrangement) -> Arrangement:
     responses = list(np.where(arrangement.swapped, responses[::-1], responses))
     # A response is level with itself, whatever a judge or the order says.
     level = (responses[0] == responses[-1]) & (responses[0] != 0)
+    text = identity.texts(number_rows(question, votes.criterion)[0], key, responses)
     return replace(
         arrangement,
         exact=np.where(level, outcome.even or np.nan, np.nan),
-        votes=replace(votes, question=question, text=identity.texts(question, key, responses)),
+        votes=replace(votes, question=question, text=text),
         warnings=[*arrangement.warnings, *warnings],
     )
+
+
+def _with_weights(arrangement: Arrangement) -> Arrangement:
+    """Each question weighs the same, however many samples it has."""
+    cluster = arrangement.votes.cluster
+    votes = replace(arrangement.votes, weight=1 / np.bincount(cluster)[cluster])
+    return replace(arrangement, votes=votes)
 
 
 def _with_row_facts(arrangement: Arrangement) -> Arrangement:

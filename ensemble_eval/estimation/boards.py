@@ -8,7 +8,7 @@ import pandas as pd
 
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Intervals, Line, Span, span
-from ensemble_eval.estimation.leaderboard import HEAD_TO_HEAD, rank_pairs
+from ensemble_eval.estimation.strengths import HEAD_TO_HEAD, rank_pairs
 from ensemble_eval.outcomes import Outcome
 
 _FACTS = ["raw", "raw_lower", "raw_upper", "answers", "labels", "basis", "judge_share"]

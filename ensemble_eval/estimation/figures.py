@@ -1,128 +1,184 @@
-"""A fit's arrays as tables, with each pair of models turned the way that the input had it."""
+"""The tables of a result that follow from its draws, apart from the leaderboards."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration import summaries
-from ensemble_eval.calibration.data import Bools, Fit, Floats
-from ensemble_eval.calibration.ends import exact_near_the_end, to_the_end
+from ensemble_eval.calibration.baselines.raw import verdict
+from ensemble_eval.calibration.checks import Replicates
+from ensemble_eval.calibration.data import Floats, Ints, group_mean, number_rows
+from ensemble_eval.calibration.duplicates import counted_lines, shared_labels
+from ensemble_eval.calibration.intervals import Interval, interval
 from ensemble_eval.calibration.length import length_controlled, length_covariate, nearest_to_equal
-from ensemble_eval.calibration.raw import verdict
-from ensemble_eval.calibration.twins import shared_labels
-from ensemble_eval.estimation.arrays import Arrangement
-from ensemble_eval.estimation.leaderboard import with_interval
-from ensemble_eval.estimation.methods import Fitted
-from ensemble_eval.estimation.notes import cell_names, listed
+from ensemble_eval.estimation.arrangement import Arrangement, turned
+from ensemble_eval.estimation.draws import JointDraws, Wanted, cutpoints_of
+from ensemble_eval.estimation.methods import DESIGN_BASED, Estimator
+from ensemble_eval.estimation.notes import cell_names
+from ensemble_eval.estimation.scores import Scores
+from ensemble_eval.messages import listed
 
 
-def turned(values: Floats, flipped: Bools) -> Floats:
-    return np.where(flipped, 1 - values, values)
-
-
-def target_draws(arrangement: Arrangement, fit: Fit, target: str) -> Floats:
-    return turned(fit.draws(target), arrangement.flipped)
-
-
-def estimates(arrangement: Arrangement, fitted: Fitted, target: str, level: float) -> pd.DataFrame:
-    votes, fit, flipped = shared_labels(arrangement.votes), fitted.fit, arrangement.flipped
-    columns = intervals(arrangement, fit, fitted.method, target, level)
-    estimate, draws = columns["estimate"], target_draws(arrangement, fit, target)
-    raw_draws = target_draws(arrangement, fitted.raw, target)
-    raw = with_interval("raw", turned(fitted.raw.estimate, flipped), raw_draws, level)
-    voted = votes.total(~np.isnan(fitted.raw.probability)) > 0
-    columns |= {name: np.where(voted, values, np.nan) for name, values in raw.items()}
-    unsure = (fit.judge_share > 0) & (votes.labels < votes.size)
-    judged = fit.judge_share if target == "population" else unsure * 1.0
-    table = arrangement.systems().assign(
-        **columns,
-        mode=summaries.mode(draws),
-        answers=votes.size.astype(int),
-        labels=votes.labels.astype(int),
-        judge_share=judged,
-        basis=fitted.basis,
-    )
-    if arrangement.outcome.even is None:
-        return table
-    tie = np.minimum(fit.tie, 2 * np.minimum(estimate, 1 - estimate))
-    return table.assign(win=estimate - tie / 2, tie=tie, loss=1 - estimate - tie / 2)
-
-
-def intervals(
-    arrangement: Arrangement, fit: Fit, method: str, target: str, level: float
-) -> dict[str, Floats]:
-    """Each cell's estimate, and the ends of its interval."""
-    votes, flipped = shared_labels(arrangement.votes), arrangement.flipped
-    lower, upper = summaries.interval(fit.draws(target), level, fit.estimate, fit.favoured)
-    judged = ~arrangement.exact_cells
-    if method in ("anchored", "strict"):
-        reach = to_the_end if method == "anchored" else partial(exact_near_the_end, level=level)
-        low = reach(votes, votes.total(votes.label), lower)
-        high = 1 - reach(votes, votes.total(1 - votes.label), 1 - upper)
-        lower, upper = np.where(judged, low, lower), np.where(judged & (high > upper), high, upper)
-    # While a row has no label the rate is not certain, even if nearly every draw is the same.
-    unsure = judged & ((votes.labels < votes.size) | (target == "population"))
-    step = unsure * (upper - lower < 1e-9) * votes.repeats / votes.size
-    lower, upper = np.maximum(lower - step, 0), np.minimum(upper + step, 1)
-    return {
-        "estimate": turned(fit.estimate, flipped),
-        "lower": np.where(flipped, 1 - upper, lower),
-        "upper": np.where(flipped, 1 - lower, upper),
+def scores_of(
+    estimator: Estimator, draws: JointDraws, raw: JointDraws, slices: Ints | None = None
+) -> Scores:
+    """Each cell's or, given each row's slice, each slice's."""
+    arrangement, name = estimator.arrangement, "scores" if slices is None else "slices"
+    votes = shared_labels(arrangement.votes)
+    group = votes.cell if slices is None else slices
+    cell = votes.cell[number_rows(group)[1]]
+    cells, plain = votes.cells.take(cell), raw.figures(name)
+    low, span = arrangement.ends(cells.criterion)
+    facts = {
+        "task": cells.task,
+        "criterion": cells.criterion,
+        "system": cells.system,
+        "low": low,
+        "span": span,
+        "flipped": arrangement.flipped[cell],
+        "answers": np.bincount(group),
+        "labels": np.bincount(group, votes.labelled),
+        "basis": estimator.basis[cell],
+        "known": estimator.known[cell],
+        "voted": ~np.isnan(plain.draws.estimate),
     }
+    return Scores(
+        names=arrangement.systems().iloc[cell].reset_index(drop=True),
+        figures=draws.figures(name),
+        raw=plain,
+        facts=pd.DataFrame(facts),
+    )
 
 
-def with_lengths(arrangement: Arrangement) -> Arrangement | None:
-    """The comparisons with their difference in length as evidence, if the input gives it."""
+def win_tie_loss(estimate: pd.Series, ties: Floats) -> dict[str, Floats]:
+    tie = np.minimum(ties, 2 * np.minimum(estimate, 1 - estimate))
+    return {"win": estimate - tie / 2, "tie": tie, "loss": 1 - estimate - tie / 2}
+
+
+def with_lengths(arrangement: Arrangement) -> Arrangement:
+    """Comparisons with their difference in length as evidence, if the input gives it."""
     sizes, outcome, votes = [], arrangement.outcome, arrangement.votes
     for length, response in zip(outcome.lengths, outcome.responses, strict=True):
         size = arrangement.column(length)
         if size is None and (text := arrangement.column(response)) is not None:
             size = text.str.len()
         if size is None:
-            return None
+            return arrangement
         sizes.append(size.to_numpy(float, na_value=np.nan))
-    longer = length_covariate(votes, (sizes[0] - sizes[1]) * np.where(arrangement.swapped, -1, 1))
+    longer = length_covariate(votes, (sizes[0] - sizes[1]) * votes.side)
     if not longer.any():
-        return None
+        return arrangement
     return replace(
         arrangement, votes=replace(votes, covariates=votes.covariates | {"length": longer})
     )
 
 
 def length_columns(
-    arrangement: Arrangement, fit: Fit, target: str, level: float, seed: int, warnings: list[str]
+    estimator: Estimator,
+    scores: Scores,
+    expected: Floats,
+    target: str,
+    level: float,
+    warnings: list[str],
 ) -> dict[str, Floats]:
-    votes = arrangement.votes
+    votes = estimator.arrangement.votes
+    if "length" not in votes.covariates:
+        return {}
     if (apart := nearest_to_equal(votes) != 0).any():
         warnings.append(
-            f"In {listed(cell_names(arrangement)[apart])}, one side is nearly always the longer. "
-            "The length-controlled rate is therefore taken at the closest lengths that occur, and "
-            "some of the effect of length remains in it."
+            f"In {listed(cell_names(estimator.arrangement)[apart])}, one side is nearly always the "
+            "longer. The length-controlled rate is therefore taken at the closest lengths that "
+            "occur, and some of the effect of length remains in it."
         )
-    parts = length_controlled(votes, fit, fit.draws(target), np.random.default_rng(seed))
-    estimate, draws = (turned(part, arrangement.flipped) for part in parts)
-    return with_interval("length_controlled", estimate, draws, level)
+    rates = np.nan_to_num(scores.figures.draws.estimate, nan=0.5), scores.figures.of(target).T
+    rng = np.random.default_rng(estimator.seed)
+    estimate, draws = length_controlled(votes, expected, *rates, rng)
+    return scores.columns("length_controlled", interval(draws.T, level, estimate))
+
+
+def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -> pd.DataFrame:
+    """For each level but the lowest, the share of the ratings at or above it."""
+    arrangement, count = estimator.arrangement, cutpoints_of(estimator.arrangement.votes)
+    votes = arrangement.votes
+    levels = np.array([np.r_[x[1:], [np.nan] * count][:count] for x in votes.levels])
+    if estimator.method in DESIGN_BASED:
+        found = _design_based_shares(estimator, levels, target, level)
+    else:
+        found = draws.figures("shares").interval(target, level)
+    cell = np.arange(len(votes.cells)).repeat(count)
+    criterion, at = votes.cells.criterion[cell], levels[votes.cells.criterion].ravel()
+    table = (
+        arrangement.systems().iloc[cell].assign(level=arrangement.in_units(at, criterion).round(9))
+    )
+    table = table.assign(**{name: x.round(6) for name, x in found._asdict().items()})
+    return table[~np.isnan(at) & estimator.known[cell]].reset_index(drop=True)
+
+
+def _design_based_shares(
+    estimator: Estimator, levels: Floats, target: str, level: float
+) -> Interval:
+    """The same estimator, on whether a label reaches each level in turn."""
+    votes, found = estimator.votes, []
+    lines = counted_lines(votes.lines)
+    for at in levels.T:
+        label = np.full(len(votes.cell), np.nan)
+        reached = lines.value >= at[votes.criterion[lines.row]] - 1e-6
+        label[votes.labelled] = group_mean(number_rows(lines.row)[0], 1.0 * reached)
+        figures = JointDraws(estimator, estimator.design_based(label), Wanted()).figures()
+        found.append(replace(figures, step=np.ones_like(figures.step)).interval(target, level))
+    falling = np.minimum.accumulate(np.array(found), axis=0)
+    return Interval(*falling.transpose(1, 2, 0).reshape(3, -1))
+
+
+def checks(scores: Scores, labels: Floats, found: Replicates | None, level: float) -> pd.DataFrame:
+    """The posterior predictive check of each cell that has labels."""
+    found = found or Replicates(np.zeros(0, int), np.zeros(0), np.zeros((0, 1)))
+    own = scores.take(found.cell)
+    replicated = own.columns("estimate", interval(found.drawn, level, found.drawn.mean(axis=1)))
+    return own.names.assign(
+        labels=labels[found.cell].astype(int),
+        observed=own.in_units(found.observed),
+        expected=replicated.pop("estimate"),
+        **replicated,
+        p_value=found.p_value,
+    )
 
 
 def judge_scores(arrangement: Arrangement) -> pd.DataFrame:
-    """Each judge's rate among the votes that it cast."""
+    """Each judge's own figure, among the votes that it cast and on its own scale."""
     votes, systems = arrangement.votes, arrangement.systems()
-    tables = [systems[:0].assign(judge="", score=0.0, votes=0)]
-    for judge in arrangement.judges_as_given:
-        if judge in arrangement.judges:
-            value = verdict(votes.with_judges(np.array([arrangement.judges.index(judge)])))
-            count = votes.total(~np.isnan(value))
-            score = turned(votes.mean(value), arrangement.flipped)
-            tables.append(systems.assign(judge=judge, score=score, votes=count.astype(int)))
-    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    tables = [systems[:0].assign(judge="", score=0.0, votes=0, on_scale=False)]
+    for name in filter(arrangement.judges.__contains__, arrangement.judges_as_given):
+        own = votes.with_judges(np.array([arrangement.judges.index(name)]))
+        on_scale = own.on_scale[votes.cells.criterion, 0]
+        value = verdict(own) if votes.family.probabilities else own.value[:, 0].astype(float)
+        score = turned(votes.mean(value), arrangement.flipped)
+        score = np.where(on_scale, arrangement.in_units(score, votes.cells.criterion), score)
+        count = votes.total(~np.isnan(value)).astype(int)
+        tables.append(systems.assign(judge=name, score=score, votes=count, on_scale=on_scale))
+    table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    return table.drop(columns="on_scale") if votes.family.probabilities else table
 
 
-def answers(arrangement: Arrangement, fit: Fit) -> pd.DataFrame:
-    votes = shared_labels(arrangement.votes)
+def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
+    arrangement = estimator.arrangement
+    votes, label = arrangement.votes, np.full(len(expected), np.nan)
+    label[arrangement.judged] = shared_labels(estimator.votes).label
     vote = np.where(np.isnan(arrangement.exact), votes.score, arrangement.exact)
-    columns = {"vote": vote, "label": votes.label, "probability": fit.probability}
+    expected = np.where(estimator.known[votes.cell], expected, np.nan)
+    if estimator.basis.max() == 0 and votes.family.probabilities and not votes.labelled.any():
+        # Nothing has checked the judges, so their mean vote is all that can be said of a row.
+        expected = vote
+    elif estimator.method == "raw":
+        expected = vote
+    elif votes.by_raters is None:
+        expected = np.where(np.isnan(label), expected, label)
+    columns = {"vote": vote, "label": label, arrangement.outcome.expectation: expected}
     return arrangement.keys.assign(
-        **{name: turned(values, arrangement.swapped) for name, values in columns.items()}
+        **{
+            name: arrangement.in_units(
+                turned(values.astype(float).clip(0, 1), arrangement.swapped), votes.criterion
+            )
+            for name, values in columns.items()
+        }
     )

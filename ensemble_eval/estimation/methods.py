@@ -2,129 +2,159 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ensemble_eval.calibration.anchored import anchored
-from ensemble_eval.calibration.assumed import assumed, mostly_silent
-from ensemble_eval.calibration.average_rater import with_doubt
-from ensemble_eval.calibration.bwrs import Soundness, bwrs
-from ensemble_eval.calibration.data import Bools, CalibrationError, Fit, Votes
-from ensemble_eval.calibration.exact import with_exact_rows
-from ensemble_eval.calibration.history import History
-from ensemble_eval.calibration.ppi import ppi
+from ensemble_eval.calibration import design_based
+from ensemble_eval.calibration.baselines.bwrs import Soundness, bwrs
+from ensemble_eval.calibration.baselines.raw import raw
+from ensemble_eval.calibration.data import Bools, CalibrationError, Floats, Ints, Votes, indicator
+from ensemble_eval.calibration.duplicates import own_sample, with_equal_answers
+from ensemble_eval.calibration.fit import Fit, with_exact_rows
+from ensemble_eval.calibration.inference import SampleCache
+from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_silent
 from ensemble_eval.calibration.priors import PRIORS, Priors
-from ensemble_eval.calibration.raw import raw
-from ensemble_eval.calibration.strict import strict
-from ensemble_eval.calibration.twins import own_sample
+from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.outcomes import Outcome
 
 METHODS = ("auto", "anchored", "strict", "raw", "dawid-skene", "bwrs", "ppi")
+DESIGN_BASED = ("ppi", "strict")
+PUBLISHED = ("dawid-skene", "bwrs")
 BASES = ("unchecked", "profile", "labels")
 """What a correction can rest on, the weakest first."""
 
 
+def check_method(method: str, outcome: Outcome) -> None:
+    if method in PUBLISHED and not outcome.family.probabilities:
+        raise InputError(
+            f"{method} cannot estimate a {outcome.words.measure}: as published, it counts how "
+            "often a judge mistakes right for wrong, and a rating is neither. Use anchored, "
+            "strict, ppi or raw."
+        )
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Fitted:
+class Estimator:
+    """One method on one table. Each part is worked out when it is first asked for."""
+
+    arrangement: Arrangement
     method: str
-    fit: Fit
-    judged: Fit
-    """The fit of the judged rows alone."""
-    raw: Fit
-    exact: Bools
-    """The cells that need no judge: a harness scored them, or a pair's responses are the same."""
-    basis: np.ndarray
-    soundness: Soundness | None
+    profile: ProfilePrior | None
+    draws: int
+    seed: int
+    final_answers: Ints | None = None
+    """By row, where a question has several samples: those with one number say the same."""
+    cache: SampleCache | None = None
+    priors: Priors = PRIORS
 
+    @cached_property
+    def predictive(self) -> Predictive:
+        """The model's fit of the judged rows. Other methods take the raters' severity from it."""
+        votes = self.arrangement.judged_votes
+        if votes.labelled.any() and self.final_answers is not None:
+            votes = with_equal_answers(votes, self.final_answers[self.arrangement.judged])
+        return Predictive.of(votes, self.profile, self.seed, self.cache, self.priors)
 
-def run_method(arrangement: Arrangement, method: str, history: History | None, seed: int) -> Fitted:
-    exact = arrangement.exact_cells
-    method = "raw" if exact.all() else method
-    judged, soundness = _fit_judged(arrangement, method, history, seed, PRIORS)
-    fit = _with_the_rest(arrangement, judged, seed)
-    plain = fit if method == "raw" else fit_rows(arrangement, "raw", None, seed)[0]
-    basis = np.where(exact, "unchecked", _basis(arrangement.judged_votes, method, history))
-    fits = {"fit": fit, "judged": judged, "raw": plain}
-    return Fitted(method=method, **fits, exact=exact, basis=basis, soundness=soundness)
+    @cached_property
+    def raw(self) -> Fit:
+        return self._whole(raw(self.arrangement.judged_votes))
 
+    @cached_property
+    def anchored(self) -> Fit:
+        votes = self.arrangement.judged_votes
+        return self._whole(anchored(votes, self.predictive, self.profile, self.seed))
 
-def fit_rows(
-    arrangement: Arrangement,
-    method: str,
-    history: History | None,
-    seed: int,
-    priors: Priors = PRIORS,
-) -> tuple[Fit, Soundness | None]:
-    """The method's fit of the judged rows, with the rows that need no judge beside them."""
-    fit, soundness = _fit_judged(arrangement, method, history, seed, priors)
-    return _with_the_rest(arrangement, fit, seed), soundness
+    @cached_property
+    def fit(self) -> Fit:
+        if self.method in ("raw", "anchored"):
+            return self.raw if self.method == "raw" else self.anchored
+        return self._whole(self._by_cell[0])
 
+    @property
+    def soundness(self) -> Soundness | None:
+        return self._by_cell[1] if self.method == "bwrs" else None
 
-def _with_the_rest(arrangement: Arrangement, fit: Fit, seed: int) -> Fit:
-    if np.isnan(arrangement.exact).all():
-        return fit
-    return with_exact_rows(fit, arrangement.votes, arrangement.exact, arrangement.judged, seed)
+    @cached_property
+    def votes(self) -> Votes:
+        """The judged rows, with the average rater's labels."""
+        votes = self.arrangement.judged_votes
+        if votes.by_raters is None or self.method == "raw":
+            return votes
+        return replace(votes, label=np.where(votes.labelled, self.predictive.labels, np.nan))
 
+    @cached_property
+    def _prediction(self) -> Floats:
+        if self.method == "strict":
+            return design_based.cross_fitted_prediction(self.votes, self.profile)
+        return design_based.mean_vote_prediction(self.votes)
 
-def _fit_judged(
-    arrangement: Arrangement, method: str, history: History | None, seed: int, priors: Priors
-) -> tuple[Fit, Soundness | None]:
-    rng = np.random.default_rng(seed)
-    try:
-        fit, soundness = _fit(arrangement.judged_votes, method, history, priors, rng)
-    except CalibrationError as error:
-        raise InputError(str(error)) from None
-    if arrangement.raters and method != "raw":
-        measured = method in ("ppi", "strict") or arrangement.votes.paired
-        judged = arrangement.judged_votes, arrangement.raters, arrangement.judged
-        fit = with_doubt(fit, *judged, measured, rng)
-    return fit, soundness
+    def design_based(self, label: Floats) -> Fit:
+        """Of any outcome of the judged rows that their labels give."""
+        votes, strict = replace(self.votes, label=label), self.method == "strict"
+        return design_based.design_based(votes, self._prediction, strict, self.draws, self.seed)
 
-
-def _fit(
-    votes: Votes, method: str, history: History | None, priors: Priors, rng: np.random.Generator
-) -> tuple[Fit, Soundness | None]:
-    if method == "bwrs":
-        return bwrs(votes, history, rng)
-    if method == "raw":
-        return raw(votes, rng), None
-    if method == "ppi":
-        return ppi(own_sample(votes), rng), None
-    if method == "strict":
-        return strict(votes, history, priors, rng), None
-    if method == "anchored" and not votes.labelled.any():
-        return assumed(votes, history, priors, rng), None
-    _keep_compiled_samplers()
-    if method == "anchored":
-        return anchored(votes, history, priors, rng), None
-    from ensemble_eval.calibration.dawid_skene import dawid_skene
-
-    return dawid_skene(votes, history, rng), None
-
-
-def _basis(votes: Votes, method: str, history: History | None) -> np.ndarray | str:
-    if method == "raw":
-        return "unchecked"
-    if method in ("ppi", "strict"):
-        return np.where(own_sample(votes).labels > 0, "labels", "unchecked")
-    if votes.labelled.any():
-        return "labels"
-    return np.where(mostly_silent(votes) | (history is None), "unchecked", "profile")
-
-
-def _keep_compiled_samplers() -> None:
-    """Give JAX a cache folder, unless the user has chosen one or ours cannot be written."""
-    import jax
-    from platformdirs import user_cache_path
-
-    if jax.config.jax_compilation_cache_dir is None:
-        folder = user_cache_path("ensemble-eval") / "jax"
+    @cached_property
+    def _by_cell(self) -> tuple[Fit, Soundness | None]:
+        """The fit of a method that speaks of whole cells."""
+        soundness, settings = None, (self.profile, self.draws, self.seed)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            return
-        if os.access(folder, os.W_OK):
-            jax.config.update("jax_compilation_cache_dir", str(folder))
+            if self.method == "bwrs":
+                fit, soundness = bwrs(self.votes, *settings)
+            elif self.method == "dawid-skene":
+                from ensemble_eval.calibration.baselines.dawid_skene import dawid_skene
+
+                fit = dawid_skene(self.votes, *settings)
+            else:
+                fit = self.design_based(self.votes.label)
+        except CalibrationError as error:
+            raise InputError(str(error)) from None
+        return fit if self.votes.by_raters is None else self._with_raters_error(fit), soundness
+
+    def _with_raters_error(self, fit: Fit) -> Fit:
+        """With what is unknown of the raters' severity, which moves each cell's labels."""
+        votes, model = self.votes, self.predictive
+        changes = np.zeros((len(model.votes.cell), model.label_corrections.shape[1]), np.float32)
+        changes[model.corrections.rows] = model.label_corrections
+        cell = votes.cell[votes.labelled]
+        means = indicator(cell, len(votes.cells), 1 / votes.labels[cell])
+        moved = means @ changes[model.answer[votes.labelled]]
+        moved = (moved - moved.mean(axis=1, keepdims=True))[:, np.arange(self.draws) % len(moved.T)]
+        error = {target: draws + moved for target, draws in fit.error.items()}
+        return replace(fit, error=error, diagnostics=fit.diagnostics or model.posterior.diagnostics)
+
+    def _whole(self, fit: Fit) -> Fit:
+        whole = self.arrangement
+        if np.isnan(whole.exact).all():
+            return fit
+        return with_exact_rows(fit, whole.votes, whole.exact, whole.judged)
+
+    @cached_property
+    def checked(self) -> Bools:
+        """The cells whose figure rests on labels."""
+        votes = self.arrangement.judged_votes
+        if self.method in DESIGN_BASED:
+            return own_sample(votes).labels > 0
+        labels = np.bincount(votes.cells.criterion, votes.labels)[votes.cells.criterion]
+        return (labels > 0) & (self.method != "raw") & ~self.arrangement.exact_cells
+
+    @cached_property
+    def voted(self) -> Bools:
+        """The cells that have a raw figure."""
+        return self.arrangement.votes.total(~np.isnan(self.raw.point.value[self.raw.answer, 0])) > 0
+
+    @cached_property
+    def known(self) -> Bools:
+        """The cells that have a figure. A rate with no evidence may be anything from 0 to 1."""
+        anything = self.arrangement.votes.family.probabilities or self.method in DESIGN_BASED
+        return self.checked | self.voted | anything
+
+    @cached_property
+    def basis(self) -> Ints:
+        """By cell: an index into ``BASES``."""
+        assumed = self.profile is not None and self.method in ("anchored", *PUBLISHED)
+        silent = mostly_silent(self.arrangement.judged_votes) | self.arrangement.exact_cells
+        return np.where(self.checked, 2, assumed & ~silent)

@@ -3,20 +3,21 @@
 import numpy as np
 
 from ensemble_eval.calibration import checks, diagnostics
-from ensemble_eval.calibration.assumed import mostly_silent
-from ensemble_eval.calibration.bwrs import Soundness
-from ensemble_eval.calibration.history import History
-from ensemble_eval.calibration.priors import PRIORS
-from ensemble_eval.calibration.twins import conflicts
+from ensemble_eval.calibration.baselines.bwrs import Soundness
+from ensemble_eval.calibration.checks import Replicates
+from ensemble_eval.calibration.data import Bools
+from ensemble_eval.calibration.duplicates import conflicts
+from ensemble_eval.calibration.predictive import mostly_silent
+from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.charts.wording import is_named, on_task
-from ensemble_eval.estimation.arrays import Arrangement
-from ensemble_eval.estimation.methods import Fitted
-from ensemble_eval.messages import counted
-from ensemble_eval.tables import name_rows
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.methods import DESIGN_BASED, PUBLISHED, Estimator
+from ensemble_eval.messages import counted, listed
+from ensemble_eval.tables import ON_SCALE, name_rows
 
 _OWN_LABELS = "Each model's labels are right, and are a random sample or carry their probabilities."
 _ASSUMPTIONS = {
-    "raw": "The judges' majority is taken as the truth. The interval shows only the sampling of "
+    "raw": "The judges' vote is taken as the truth. The interval shows only the sampling of "
     "questions, and no judge error.",
     "anchored": "The labels are right, and are a random sample or carry their probabilities. The "
     "judges err in related ways across models and tasks, as far as the labels bear that out.",
@@ -29,37 +30,47 @@ _ASSUMPTIONS = {
 }
 
 
-def listed(names: np.ndarray | list[str], most: int = 4) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def cell_names(arrangement: Arrangement) -> np.ndarray:
-    systems = arrangement.systems().to_numpy()
-    return np.array([" against ".join(models) + on_task(task) for task, *models in systems], object)
+    systems, criteria = arrangement.systems(), arrangement.votes.cells.criterion
+    names = systems[list(arrangement.outcome.systems)].agg(" against ".join, axis=1)
+    if len(arrangement.scales) > 1:
+        names += [f" on {arrangement.scales[number].name}" for number in criteria]
+    return (names + systems["task"].map(on_task)).to_numpy(object)
 
 
-def assumptions(arrangement: Arrangement, fitted: Fitted, history: History | None) -> list[str]:
-    votes, method = arrangement.votes, fitted.method
-    found = [] if fitted.exact.all() else [_ASSUMPTIONS[method]]
-    if method != "raw" and not votes.labelled.any():
-        assumed = _without_labels(arrangement, method, history)
-        found = [assumed] if method == "anchored" else [*found, assumed]
-    elif method != "raw" and history:
+def _on(arrangement: Arrangement, cells: Bools) -> str:
+    """Which criteria a sentence is about, unless it is about them all."""
+    numbers = np.unique(arrangement.votes.cells.criterion[cells])
+    names = [arrangement.scales[number].name for number in numbers]
+    return "" if len(names) == len(arrangement.scales) else f" on {listed(names)}"
+
+
+def assumptions(estimator: Estimator) -> list[str]:
+    arrangement, method = estimator.arrangement, estimator.method
+    votes, checked = arrangement.votes, bool(estimator.checked.any())
+    stated = not arrangement.exact_cells.all() and (checked or method != "anchored")
+    found = [_ASSUMPTIONS[method]] * stated + _without_labels(estimator)
+    if checked and estimator.profile:
         found.append("A judge profile gives the starting point, which the labels move.")
-    if arrangement.raters and method != "raw":
+    if checked and votes.by_raters:
         found.append(
             "The figures are what the average rater would give. Each rater is taken to lean alike "
             "on every model, and raters who labelled the same row to have done so independently."
         )
-    if votes.copies is not None and method not in ("dawid-skene", "bwrs"):
+    if method not in PUBLISHED:
         groups = (np.array(arrangement.judges)[votes.copies == one] for one in set(votes.copies))
         found += [
             f"{listed(names)} vote almost alike, so they count as one judge."
             for names in groups
             if len(names) > 1
         ]
-    if arrangement.outcome.has_opponent and (arrangement.exact == arrangement.outcome.even).any():
+    if arrangement.guessed_scale:
+        found.append(
+            f"The raw figure takes {listed(arrangement.guessed_scale)} to rate on the labels' "
+            f"scale, going by the range of the verdicts. An {ON_SCALE} column in them can say "
+            "otherwise."
+        )
+    if (arrangement.exact == arrangement.outcome.even).any():
         found.append("Where a comparison's two responses are the same text, it is a tie.")
     elif not np.isnan(arrangement.exact).all():
         found.append(
@@ -69,61 +80,84 @@ def assumptions(arrangement: Arrangement, fitted: Fitted, history: History | Non
     return found
 
 
-def warnings(arrangement: Arrangement, fitted: Fitted, history: History | None) -> list[str]:
-    votes, method, fit = arrangement.judged_votes, fitted.method, fitted.fit
-    cells, found = cell_names(arrangement), _about_silence(arrangement, fitted)
+def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
+    arrangement, method = estimator.arrangement, estimator.method
+    votes, cells = arrangement.judged_votes, cell_names(arrangement)
+    found = _about_silence(estimator) + _about_unknown(estimator)
     if votes.labelled.any():
         found += _about_labels(arrangement)
-    if method != "raw" and not votes.labelled.any():
-        assumed = _without_labels(arrangement, method, history)
-        found.append(f"{assumed} Label a few rows to measure it.")
-    elif method != "raw" and checks.unlike_a_random_sample(votes):
+    found += [f"{text} Label a few rows to measure it." for text in _without_labels(estimator)]
+    if estimator.checked.any() and checks.unlike_a_random_sample(votes):
         found.append(
             "The labelled rows do not look like a random sample: the judges vote differently on "
             "them than on the rest. Give each label its probability of having been picked, or "
             "let ensemble-eval label pick the rows."
         )
-    if method in ("ppi", "strict") and (bare := (fitted.basis != "labels") & ~fitted.exact).any():
+    if method in DESIGN_BASED and (bare := ~estimator.checked & ~arrangement.exact_cells).any():
         found.append(f"{method} can say nothing about {listed(cells[bare])}, for want of labels.")
-    if method == "anchored" and votes.labelled.any():
-        found += _about_single_cells(arrangement, fitted, history)
-    if fit.diagnostics and not diagnostics.passed(fit.diagnostics):
+    if replicates:
+        found += _about_single_cells(arrangement, replicates)
+    if (run := estimator.fit.diagnostics) and not diagnostics.passed(run):
         found.append(
             "The sampler failed its checks after {attempts} attempts (R-hat {r_hat:.2f}, "
             "{effective_draws:.0f} effective draws, {divergences} divergences), so the intervals "
-            "are unreliable. Add labels, or use the strict method.".format(**fit.diagnostics)
+            "are unreliable. Add labels, or use the strict method.".format(**run)
         )
-    if fitted.soundness:
-        found += _about_bwrs(fitted.soundness, arrangement.judges, cells)
+    if estimator.soundness:
+        found += _about_bwrs(estimator.soundness, arrangement.judges, cells)
     return found
 
 
-def _without_labels(arrangement: Arrangement, method: str, history: History | None) -> str:
-    start = "There are no labels, so the judges' error is assumed, not measured: "
-    if history:
-        known = [arrangement.judges[number] for number in history.judges]
+def _without_labels(estimator: Estimator) -> list[str]:
+    arrangement, method, profile = estimator.arrangement, estimator.method, estimator.profile
+    cells = ~estimator.checked & ~arrangement.exact_cells & estimator.known
+    if method not in ("anchored", *PUBLISHED) or not cells.any():
+        return []
+    start = (
+        f"There are no labels{_on(arrangement, cells)}, so the judges' error is assumed, not "
+        "measured: "
+    )
+    if profile:
+        known = [arrangement.judges[number] for number in profile.judges]
         others = [name for name in arrangement.judges if name not in known]
         said = f"a profile says how {listed(known)} erred on other data"
-        unknown = f" It does not cover {listed(others)}, whose votes count for less."
+        unknown = f" It does not cover {listed(others)}, whose votes count for less." * bool(others)
         if method != "anchored":
-            return f"{start}{said}."
-        return (
-            f"{start}{said}, and the intervals allow for how that varies.{unknown * bool(others)}"
-        )
+            return [f"{start}{said}."]
+        return [f"{start}{said}, and the intervals allow for how that varies.{unknown}"]
     if method != "anchored":
-        return f"{start}the judges are taken to be better than chance."
-    return (
+        return [f"{start}the judges are taken to be better than chance."]
+    return [
         f"{start}no profile covers these judges, so the estimate is their vote, unchecked, and the "
         "intervals allow for a bias like that of other judges on public data. It could be larger."
-    )
+    ]
 
 
-def _about_silence(arrangement: Arrangement, fitted: Fitted) -> list[str]:
-    votes, cells = arrangement.votes, cell_names(arrangement)
-    known = fitted.exact | (votes.labels == votes.size) & (fitted.method != "raw")
-    if not (blind := mostly_silent(arrangement.judged_votes) & ~known).any():
+def _about_unknown(estimator: Estimator) -> list[str]:
+    arrangement, unknown, plain = estimator.arrangement, ~estimator.known, estimator.method == "raw"
+    if not unknown.any():
         return []
-    silent = blind[votes.cell] & np.isnan(votes.score) & np.isnan(arrangement.exact)
+    criterion = arrangement.votes.cells.criterion
+    whole = (np.bincount(criterion, estimator.known) == 0)[criterion]
+    which = _on(arrangement, unknown)
+    if (whole != unknown).any():
+        which = f" for {listed(cell_names(arrangement)[unknown])}"
+    cure = "Use the default method with labels" if plain else "Label a few rows"
+    return [
+        f"There is no estimate{which}: no judge is known to rate on the labels' scale"
+        f"{'' if plain else ', and there are no labels to link them to it'}. Each judge's own mean "
+        f"is shown. {cure}, or add a true {ON_SCALE} column to the verdicts of a judge that does "
+        "use the scale."
+    ]
+
+
+def _about_silence(estimator: Estimator) -> list[str]:
+    arrangement, method = estimator.arrangement, estimator.method
+    votes, cells = arrangement.votes, cell_names(arrangement)
+    settled = arrangement.exact_cells | (votes.labels == votes.size) & (method != "raw")
+    if not (blind := mostly_silent(arrangement.judged_votes) & ~settled & estimator.known).any():
+        return []
+    silent = blind[votes.cell] & np.isnan(votes.value).all(axis=1) & np.isnan(arrangement.exact)
     verdicts, row = arrangement.sources["verdicts"]
     foreign = np.zeros(len(silent), bool)
     if "note" in verdicts:
@@ -136,9 +170,9 @@ def _about_silence(arrangement: Arrangement, fitted: Fitted) -> list[str]:
         cause, judge = f"The judges cannot read the language of {rows}.", "that reads it"
     else:
         cause, judge = f"No judge cast a vote on {rows}.", "that can tell, such as an LLM"
-    if fitted.method == "raw":
+    if method == "raw":
         effect = "The figures leave those rows out."
-    elif votes.labelled.any() or fitted.method != "anchored":
+    elif votes.labelled.any() or method != "anchored":
         effect = "Only labels speak for those rows."
     else:
         effect = "The intervals allow for those rows being all right or all wrong."
@@ -158,6 +192,14 @@ def _about_labels(arrangement: Arrangement) -> list[str]:
             "such as the question's class, rename or remove it. If its coding is reversed, turn "
             "it round. If the labels are right, these judges are of no use here."
         )
+    if (falling := reversed_judges(votes)).any():
+        judges = listed(np.array(arrangement.judges, object)[falling.any(axis=0)])
+        on = _on(arrangement, falling.sum(axis=1)[votes.cells.criterion] > 0)
+        found.append(
+            f"The verdicts of {judges} fall as the labels rise{on}, so they are read in reverse. "
+            "That suits a measure of error. If instead the labels run the wrong way, turn them "
+            "round."
+        )
     if (torn := conflicts(votes) & votes.labelled).any():
         named = name_rows(arrangement.keys[torn], arrangement.outcome.keys)
         found.append(
@@ -167,35 +209,21 @@ def _about_labels(arrangement: Arrangement) -> list[str]:
     return found
 
 
-def _about_single_cells(
-    arrangement: Arrangement, fitted: Fitted, history: History | None
-) -> list[str]:
-    votes, cells, found = arrangement.judged_votes, cell_names(arrangement), []
-    excess = checks.treated_differently(votes, history, PRIORS)
+def _about_single_cells(arrangement: Arrangement, replicates: Replicates) -> list[str]:
+    votes, cell = arrangement.judged_votes, replicates.cell
+    kind = (replicates.observed < replicates.drawn.mean(axis=1)) != arrangement.flipped[cell]
+    named = replicates.surprising & (votes.labels < votes.size)[cell]
     cases = [
-        f"{cells[cell]} (too {('kind', 'harsh')[side]} in {excess[cell, side]:.0f} more of its "
-        f"{votes.labels[cell]:.0f} labels than expected)"
-        for cell, side in np.argwhere(excess >= 1)
+        f"{name} (too {'kind' if lenient else 'harsh'})"
+        for name, lenient in zip(cell_names(arrangement)[cell[named]], kind[named], strict=True)
     ]
-    if cases:
-        found.append(
-            f"Its own labels show that the judges treat {listed(cases)} differently from the "
-            "others. The estimate allows for that in part. Label more of its rows, and use the "
-            "strict method for a figure that rests on them alone."
-        )
-    apart, other = checks.disagrees_with_ppi(votes, fitted.judged)
-    share = votes.size / arrangement.votes.size
-    other = fitted.fit.estimate + share * (other - fitted.judged.estimate)
-    cases = [
-        f"{cells[cell]} ({fitted.fit.estimate[cell]:.3f} against {other[cell]:.3f})"
-        for cell in np.flatnonzero(apart & ~(excess >= 1).any(axis=1))
+    if not cases or len(cell) < 2:
+        return []
+    return [
+        f"Its own labels show that the judges treat {listed(cases)} differently from the "
+        "others. The estimate allows for that in part. Label more of its rows, and use the "
+        "strict method for a figure that rests on them alone."
     ]
-    if cases:
-        found.append(
-            f"The anchored model and the ppi cross-check clearly disagree for {listed(cases)}. "
-            "The judges may err there as they do nowhere else: label more of those rows."
-        )
-    return found
 
 
 def _about_bwrs(soundness: Soundness, judges: list[str], cells: np.ndarray) -> list[str]:

@@ -19,18 +19,17 @@ import pandas as pd
 from ensemble_eval.calibration import patterns as coding
 from ensemble_eval.calibration.copies import find_copies
 from ensemble_eval.calibration.data import Cells, Ints, ratio
-from ensemble_eval.calibration.history import History, Past
-from ensemble_eval.calibration.priors import PRIORS, Priors
+from ensemble_eval.calibration.profile_prior import Past, ProfilePrior
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement, arrange
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.outcomes import OUTCOMES
 
 FORMAT, VERSION = "ensemble-eval judge profile", 1
 SHIPPED = Path(__file__).with_name("default-profile.json")
 _WORDS = [*(f"{level:g}" for level in coding.LEVELS), "tie", "abstained", "missing"]
 _UNTYPED = "any"
-# Spreads, as multiples of the widest that a profile has measured.
-_UNFAMILIAR_TYPE, _GUESS = 1.5, 1.2
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,8 @@ class Profile:
         kind: ``score`` or ``compare``.
         judges: Names and versions, in the order of the votes in each pattern.
         answer_types: For each type, the ``spread`` of the judges' error between data sets, in
-            log-odds, and the label counts by vote pattern of its ``cells``.
+            log-odds; whether a correction ``helps`` on data sets left out; and the label counts by
+            vote pattern of its ``cells``.
     """
 
     kind: str
@@ -49,7 +49,7 @@ class Profile:
     answer_types: dict[str, dict[str, Any]]
 
     @cached_property
-    def _fits(self) -> dict[tuple[tuple[int, ...], Priors], Past]:
+    def _fits(self) -> dict[tuple[int, ...], Past]:
         """By the judges that were asked about: a plan asks again and again."""
         return {}
 
@@ -78,7 +78,7 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
                 f"reads up to {VERSION}. Upgrade ensemble-eval."
             )
         profile = Profile(content["kind"], dict(content["judges"]), content["answer_types"])
-        _history(profile, [*profile.judges], [""], PRIORS)
+        _prior(profile, [*profile.judges], [""])
     except InputError:
         raise
     except OSError as error:
@@ -108,30 +108,33 @@ def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
         raise InputError("A profile needs judged rows that have labels. Label some first.")
     weights, cell = design_weights(votes), votes.cell[votes.labelled]
     weights *= ratio(votes.labels, np.bincount(cell, weights, len(votes.cells)))[cell]
-    patterns, _ = coding.count_patterns(replace(votes, covariates={}), weights)
+    patterns, pattern = coding.count_patterns(replace(votes, covariates={}))
+    outcomes = coding.count_outcomes(votes, pattern, weights)
     systems = arrangement.systems().to_numpy()
     found: dict[str, dict[int, dict[str, Any]]] = {}
-    for number in np.flatnonzero(patterns.outcomes.sum(axis=1)):
+    for number in np.flatnonzero(outcomes.sum(axis=1)):
         answer_type = arrangement.answer_types[patterns.answer_type[number]] or _UNTYPED
         task, *models = systems[patterns.cell[number]]
         entry = found.setdefault(answer_type, {}).setdefault(
             patterns.cell[number], {"task": task, "models": sorted(models), "labels": {}}
         )
         said = " ".join(_WORDS[code] for code in patterns.codes[number])
-        entry["labels"][said] = [round(count, 3) for count in patterns.outcomes[number].tolist()]
+        entry["labels"][said] = [round(count, 3) for count in outcomes[number].tolist()]
     types = {name: {"cells": [*cells.values()]} for name, cells in sorted(found.items())}
-    past = _past(types, np.arange(len(arrangement.judges)), PRIORS)
+    past = _past(types, np.arange(len(arrangement.judges)), arrangement.outcome.kind)
     return Profile(
         kind=arrangement.outcome.kind,
         judges={name: arrangement.versions.get(name, "") for name in arrangement.judges},
         answer_types={
-            name: {"spread": round(spread, 3)} | part
-            for (name, part), spread in zip(types.items(), past.spreads().tolist(), strict=True)
+            name: {"spread": round(spread, 3), "helps": helps} | part
+            for (name, part), spread, helps in zip(
+                types.items(), past.spreads().tolist(), past.helps().tolist(), strict=True
+            )
         },
     )
 
 
-def _past(answer_types: dict[str, dict[str, Any]], judges: Ints, priors: Priors) -> Past:
+def _past(answer_types: dict[str, dict[str, Any]], judges: Ints, kind: str) -> Past:
     entries = [
         (number, [cell["task"], *cell["models"]], said.split(), counts)
         for number, part in enumerate(answer_types.values())
@@ -146,38 +149,43 @@ def _past(answer_types: dict[str, dict[str, Any]], judges: Ints, priors: Priors)
     systems, cell = np.unique(names, axis=0, return_inverse=True)
     models = np.unique(systems[:, 1:], return_inverse=True)[1].reshape(len(systems), -1)
     patterns = coding.Patterns(
+        family=OUTCOMES[kind].family,
         cells=Cells(
             task=np.unique(systems[:, 0], return_inverse=True)[1],
+            criterion=np.zeros(len(systems), int),
             model=models[:, 0],
-            opponent=models[:, 1] if models.shape[1] > 1 else None,
+            opponent=models[:, 1] if models.shape[1] > 1 else np.full(len(systems), -1),
         ),
         cell=cell.ravel(),  # NumPy 2.0.0 gives a column
+        stratum=np.zeros(len(types), int),
         answer_type=np.array(types),
         codes=codes[:, judges],
         covariates={},
         rows=outcomes.sum(axis=1),
-        outcomes=outcomes,
+        copies=np.arange(len(judges)),
     )
-    return Past(patterns=patterns, types=len(answer_types), priors=priors)
+    return Past(patterns=patterns, outcomes=outcomes, types=len(answer_types))
 
 
-def _history(
-    profile: Profile, judges: list[str], answer_types: list[str], priors: Priors
-) -> History:
-    """An answer type that the profile lacks gets what all types share, and a wider spread."""
+def _prior(profile: Profile, judges: list[str], answer_types: list[str]) -> ProfilePrior:
     known = [name for name in judges if name in profile.judges]
-    key = tuple(list(profile.judges).index(name) for name in known), priors
+    key = tuple(list(profile.judges).index(name) for name in known)
     if key not in profile._fits:
-        profile._fits[key] = _past(profile.answer_types, np.array(key[0]), priors)
-    numbers = {name: number for number, name in enumerate(profile.answer_types)}
-    types = np.array([numbers.get(name or _UNTYPED, len(numbers)) for name in answer_types])
-    spreads = [abs(float(part["spread"])) for part in profile.answer_types.values()]
-    return History(
+        profile._fits[key] = _past(profile.answer_types, np.array(key), profile.kind)
+    numbers, parts = (
+        {x: n for n, x in enumerate(profile.answer_types)},
+        profile.answer_types.values(),
+    )
+    # Whether it helps was tried for the whole panel. A part of it has more to gain.
+    whole = len(known) == len(profile.judges)
+    return ProfilePrior(
         past=profile._fits[key],
         judges=np.array([judges.index(name) for name in known]),
-        answer_types=types,
-        spreads=np.array([*spreads, _UNFAMILIAR_TYPE * max(spreads)])[types],
-        guess_spread=_GUESS * max(spreads),
+        answer_types=np.array(
+            [numbers.get(name or _UNTYPED, len(numbers)) for name in answer_types]
+        ),
+        spreads=np.array([abs(float(part["spread"])) for part in parts]),
+        helpful=np.array([bool(part.get("helps", True)) or not whole for part in parts]),
     )
 
 
@@ -196,21 +204,22 @@ def _ours(arrangement: Arrangement) -> list[str]:
     ]
 
 
-def find_history(
+def find_profile(
     arrangement: Arrangement,
     profile: Profile | str | os.PathLike[str] | None,
     shipped: bool = True,
-    priors: Priors = PRIORS,
-) -> tuple[History | None, list[str]]:
+) -> tuple[ProfilePrior | None, list[str]]:
     """The prior that a profile gives this run, and any warnings about it.
 
     With no profile and ``shipped``, the default panel's applies to those of its judges that voted.
     """
     judges, versions, kind = arrangement.judges, arrangement.versions, arrangement.outcome.kind
+    if not arrangement.votes.family.probabilities:
+        return None, ["A profile is about right and wrong, so it was not used."] * bool(profile)
     if profile is None:
         ours = _ours(arrangement) if shipped else []
         names = [name if name in ours else "" for name in judges]
-        return _history(_shipped(), names, arrangement.answer_types, priors) if ours else None, []
+        return _prior(_shipped(), names, arrangement.answer_types) if ours else None, []
     found = profile if isinstance(profile, Profile) else load_profile(profile)
     known = [name for name in judges if name in found.judges]
     if found.kind != kind or not known:
@@ -227,13 +236,14 @@ def find_history(
             f"The profile was saved with another version of {', '.join(changed)}, which may "
             "have erred differently. Save it again from a labelled run."
         )
-    return _history(found, judges, arrangement.answer_types, priors), warnings
+    return _prior(found, judges, arrangement.answer_types), warnings
 
 
-def with_copies(arrangement: Arrangement, history: History | None) -> Arrangement:
+def with_copies(arrangement: Arrangement, prior: ProfilePrior | None) -> Arrangement:
     """With near copies of a judge counted as one, unless a profile has measured them together."""
     distinct = np.isin(arrangement.judges, _ours(arrangement))
-    if history:
-        distinct[history.judges] = True
+    if prior:
+        distinct[prior.judges] = True
+    distinct |= not arrangement.votes.family.probabilities
     votes = replace(arrangement.votes, copies=find_copies(arrangement.votes, distinct))
     return replace(arrangement, votes=votes)

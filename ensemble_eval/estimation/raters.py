@@ -1,15 +1,18 @@
-"""Labels by several people: who said what, and the average rater's labels in their place."""
+"""Labels by several people: who said what, and how each of them leans."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from ensemble_eval.calibration.average_rater import Opinions, average_rater, linked
-from ensemble_eval.calibration.data import Floats, Ints
-from ensemble_eval.calibration.twins import text_mean
-from ensemble_eval.estimation.arrays import Arrangement
-from ensemble_eval.estimation.notes import listed
+from ensemble_eval.calibration.data import Ints, Labels, group_mean, number_rows
+from ensemble_eval.calibration.duplicates import counted_lines
+from ensemble_eval.calibration.predictive import Predictive
+from ensemble_eval.calibration.raters import severity_and_noise
+from ensemble_eval.estimation.arrangement import Arrangement, turned
+from ensemble_eval.messages import listed
 from ensemble_eval.tables import FINAL, NO_NAME, anonymous, flagged
 
 # How far a model's mix of raters may lie from that of its rivals, as a distance between shares.
@@ -26,9 +29,9 @@ def opinions(arrangement: Arrangement) -> pd.DataFrame:
         )
     outcome, first = arrangement.outcome, arrangement.outcome.systems[0]
     value = outcome.numbers(table["label"])
-    turned = table[first].to_numpy(object) != arrangement.keys[first].to_numpy(object)[row]
+    other_side = table[first].to_numpy(object) != arrangement.keys[first].to_numpy(object)[row]
     lines = pd.DataFrame({"row": row, "rater": table["rater"].astype("str").to_numpy()})
-    lines["value"] = np.where(turned, 1 - value, value)
+    lines["value"] = turned(value, other_side)
     used = np.append(arrangement.votes.labelled, False)[row] & ~flagged(table, "trained_on")
     lines = lines[used.to_numpy()].dropna().groupby(["row", "rater"], as_index=False).mean()
     if outcome.has_opponent:
@@ -38,31 +41,33 @@ def opinions(arrangement: Arrangement) -> pd.DataFrame:
     return lines.sort_values(list(lines), ignore_index=True)
 
 
-def with_average_rater(
-    arrangement: Arrangement, level: float, seed: int
-) -> tuple[Arrangement, pd.DataFrame]:
-    """With the average rater's labels, and the table of raters. One rater's stay as they are."""
+def with_raters(arrangement: Arrangement) -> tuple[Arrangement, pd.DataFrame]:
+    """With each label's rater, where a task has several; and from rater 1 on, who they are.
+
+    A person who rates on several criteria is a rater of their own on each.
+    """
     lines, votes = opinions(arrangement), arrangement.votes
-    final = lines["rater"] == FINAL
-    settled, lines = np.isin(np.arange(len(votes.cell)), lines["row"][final]), lines[~final]
-    if lines["rater"].nunique() < 2 and len(lines.drop_duplicates()) == lines["row"].nunique():
-        return arrangement, no_raters()
-    rater, names = pd.factorize(lines["rater"], sort=True)
-    row, side = lines["row"].to_numpy(), np.where(arrangement.swapped, -1.0, 1.0)
-    given = Opinions(row=row, rater=rater, value=lines["value"].to_numpy())
-    found = average_rater(votes, given, side, settled, np.random.default_rng(seed))
-    # Identical answers have one truth, whoever labelled which.
-    label = text_mean(votes, np.where(settled, votes.label, np.nan))
-    label = np.where(np.isnan(label), text_mean(votes, found.label), label)
-    label[~votes.labelled] = np.nan
-    warnings = about_overlap(votes.cell[row], votes.cells.task, row, rater, list(names))
-    arrangement = replace(
-        arrangement,
-        votes=replace(votes, label=label),
-        raters=found,
-        warnings=[*arrangement.warnings, *warnings],
+    row, named = lines["row"].to_numpy(), (lines["rater"] != FINAL).to_numpy()
+    people = lines[named].assign(criterion=votes.criterion[row[named]])
+    board = votes.cells.leaderboard[votes.cell[people["row"]]]
+    if people["row"].is_unique and people.groupby(board)["rater"].nunique().le(1).all():
+        return arrangement, people[:0]
+    grouped, rater = people.groupby(["criterion", "rater"]), np.zeros(len(row), int)
+    rater[named] = 1 + grouped.ngroup()
+    people["shared"] = people["row"].duplicated(keep=False)
+    names = people.groupby(["criterion", "rater"], as_index=False).agg(
+        labels=("row", "size"), shared=("shared", "sum")
     )
-    return arrangement, table(row, rater, list(names), found.lean, found.noise, level)
+    low, span = arrangement.ends(votes.criterion[row])
+    value = turned((lines["value"].to_numpy() - low) / span, arrangement.swapped[row])
+    given, label = Labels(row, rater, value), votes.label.copy()
+    counted = counted_lines(given)
+    label[np.unique(row)] = group_mean(number_rows(counted.row)[0], counted.value)
+    warnings = _about_overlap(
+        votes.cell[row[named]], board, row[named], rater[named] - 1, names["rater"].tolist()
+    )
+    votes = replace(votes, label=label, by_raters=given)
+    return replace(arrangement, votes=votes, warnings=[*arrangement.warnings, *warnings]), names
 
 
 def no_raters() -> pd.DataFrame:
@@ -72,24 +77,30 @@ def no_raters() -> pd.DataFrame:
 
 
 def table(
-    row: Ints, rater: Ints, names: list[str], lean: Floats, noise: Floats, level: float
+    fitted: Predictive | None, arrangement: Arrangement, names: pd.DataFrame, level: float
 ) -> pd.DataFrame:
-    """``Result.raters``, from each label's row and rater, and draws by raters of the leans."""
-    if len(names) < 2:
-        return no_raters()
-    lower, middle, upper = np.quantile(lean, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
-    shared = np.bincount(rater, np.bincount(row)[row] > 1).astype(int)
-    counts = {"rater": names, "labels": np.bincount(rater), "shared": shared}
-    return pd.DataFrame(counts).assign(lean=middle, lower=lower, upper=upper, noise=noise)
+    """``Result.raters``."""
+    found, criterion = no_raters(), np.zeros(0, int)
+    if fitted:
+        criterion, (lean, noise) = (
+            names["criterion"].to_numpy(),
+            severity_and_noise(fitted.posterior),
+        )
+        span = arrangement.ends(criterion)[1]
+        lower, middle, upper = span * np.quantile(lean, [(1 - level) / 2, 0.5, (1 + level) / 2], 1)
+        found = names.drop(columns="criterion")
+        found = found.assign(lean=middle, lower=lower, upper=upper, noise=span * noise)
+    for facet in arrangement.outcome.facets:
+        found.insert(0, facet, pd.array([arrangement.scales[x].name for x in criterion], "str"))
+    return found
 
 
-def about_overlap(cell: Ints, task: Ints, row: Ints, rater: Ints, names: list[str]) -> list[str]:
-    """A warning where raters who share no row labelled different models.
-
-    ``task`` is of each cell, and the other arrays are of each label.
-    """
-    group = linked(rater, row)
-    lines = pd.DataFrame({"task": task[cell], "cell": cell, "group": group[rater]})
+def _about_overlap(cell: Ints, board: Ints, row: Ints, rater: Ints, names: list[str]) -> list[str]:
+    """A warning where raters who share no row labelled different models, from each label's
+    cell, leaderboard, row and rater."""
+    rated = sparse.csr_array((np.ones(len(row)), (rater, row)))
+    group = connected_components(rated @ rated.T, directed=False)[1]
+    lines = pd.DataFrame({"task": board, "cell": cell, "group": group[rater]})
     apart: set[int] = set()
     for _, own in lines.groupby("task"):
         mix = pd.crosstab(own["cell"], own["group"], normalize="index")
@@ -97,7 +108,7 @@ def about_overlap(cell: Ints, task: Ints, row: Ints, rater: Ints, names: list[st
             apart.update(mix.columns)
     if not apart:
         return []
-    who = listed([name for name, one in zip(names, group, strict=True) if one in apart])
+    who = listed(sorted({name for name, one in zip(names, group, strict=True) if one in apart}))
     return [
         f"Rater and model cannot be told apart: {who} labelled different models or different "
         "shares of them, with no overlap, so a harsh rater looks like a weak model. The intervals "

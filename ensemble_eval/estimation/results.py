@@ -82,6 +82,9 @@ class Result:
         scales: With ratings: each ``criterion``, and the ``low`` and ``high`` ends of its scale.
         shares: On an ordinal scale: ``task``, ``criterion``, ``model``, and for each ``level`` but
             the lowest the share of ratings at or above it: ``estimate``, ``lower``, ``upper``.
+        checks: A posterior predictive check, for each row of ``estimates`` with ``labels``: their
+            ``observed`` mean, the mean that the model ``expected`` had the judges treated this
+            system as they do the others, its ``lower`` and ``upper``, and a two-sided ``p_value``.
         draws: Posterior draws, a column for each row of ``estimates``.
         method: The method that ran. Passing it to ``calibrate`` repeats the result.
         target: ``population`` or ``benchmark``.
@@ -105,6 +108,7 @@ class Result:
     answers: pd.DataFrame
     scales: pd.DataFrame = field(default_factory=no_scales)
     shares: pd.DataFrame = field(default_factory=no_shares)
+    checks: pd.DataFrame
     draws: NDArray[np.float64]
     method: str
     target: str
@@ -133,6 +137,7 @@ class Result:
             "judge_scores",
             "scales",
             "shares",
+            "checks",
         )
         return {
             "method": self.method,

@@ -2,22 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Cells, number_rows
+from ensemble_eval.calibration.data import Ints, number_rows
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement
+from ensemble_eval.estimation import figures
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.methods import Estimator
 
 MOST_SLICES = 200
 
 
-def sliced(arrangement: Arrangement, by: Sequence[str]) -> tuple[Arrangement, pd.DataFrame]:
-    """The rows with each slice of a task as a task of its own, and each new cell's values.
+class Slices(NamedTuple):
+    """The slices of every cell."""
 
-    The judges may then err differently in each slice, as they may in each task.
-    """
+    of_row: Ints
+    values: pd.DataFrame
+
+
+def with_strata(arrangement: Arrangement, by: Sequence[str]) -> tuple[Arrangement, Slices | None]:
+    """With each row's slice, in each of which the judges may then err differently."""
+    if not by:
+        return arrangement, None
     columns = {}
     for name in by:
         if (column := arrangement.column(name)) is None:
@@ -35,27 +45,43 @@ def sliced(arrangement: Arrangement, by: Sequence[str]) -> tuple[Arrangement, pd
             f"Slicing by {', '.join(by)} makes {count:,} slices, and the limit is {MOST_SLICES}. "
             "Group the values first."
         )
-    task, of_task = number_rows(votes.cells.task[votes.cell], *codes)
-    cell, of_cell = number_rows(task, votes.cell)
-    parent = votes.cell[of_cell]
-    opponent = None if votes.cells.opponent is None else votes.cells.opponent[parent]
-    votes_by_slice = replace(
-        votes,
-        cells=Cells(task=task[of_cell], model=votes.cells.model[parent], opponent=opponent),
-        cell=cell,
-        question=number_rows(task, votes.question)[0],
-        text=number_rows(task, votes.text)[0],
-    )
-    by_slice = replace(
-        arrangement,
-        votes=votes_by_slice,
-        flipped=arrangement.flipped[parent],
-        tasks=arrangement.tasks[votes.cells.task[votes.cell[of_task]]],
-    )
-    return by_slice, values.iloc[np.asarray(of_cell)].reset_index(drop=True)
+    stratum, cells = number_rows(*codes)[0], votes.cells
+    of_row, example = number_rows(cells.leaderboard[votes.cell], stratum, votes.cell)
+    found = Slices(of_row, values.iloc[np.asarray(example)].reset_index(drop=True))
+    return replace(arrangement, votes=replace(votes, stratum=stratum)), found
 
 
-def named(table: pd.DataFrame, values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def table(
+    estimator: Estimator,
+    slices: Slices,
+    draws: JointDraws,
+    raw: JointDraws,
+    target: str,
+    level: float,
+) -> pd.DataFrame:
+    outcome = estimator.arrangement.outcome
+    if estimator.fit.error:
+        # A method that speaks of whole cells is run again, with each slice as one.
+        estimator = replace(estimator, arrangement=_as_cells(estimator.arrangement, slices.of_row))
+        draws, raw = (JointDraws(estimator, x, Wanted()) for x in (estimator.fit, estimator.raw))
+        found = figures.scores_of(estimator, draws, raw).table(target, level)
+    else:
+        found = figures.scores_of(estimator, draws, raw, slices.of_row).table(target, level)
+    if outcome.has_opponent:
+        ties = draws.ties("shares" if estimator.fit.error else "slice shares")
+        found = found.assign(**figures.win_tie_loss(found["estimate"], ties))
+    return _named(found, slices.values, outcome.keys)
+
+
+def _as_cells(arrangement: Arrangement, of_row: Ints) -> Arrangement:
+    votes = arrangement.votes
+    parent, cluster = votes.cell[number_rows(of_row)[1]], number_rows(of_row, votes.question)[0]
+    weight = np.bincount(votes.cluster, votes.weight)[votes.cluster] / np.bincount(cluster)[cluster]
+    votes = replace(votes, cells=votes.cells.take(parent), cell=of_row, weight=weight)
+    return replace(arrangement, votes=votes, flipped=arrangement.flipped[parent])
+
+
+def _named(table: pd.DataFrame, values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """The slices' figures, with their values after the task.
 
     A column of the user's called ``mode`` keeps its name, and that figure becomes

@@ -7,12 +7,11 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from ensemble_eval.calibration.history import History
 from ensemble_eval.calibration.patterns import LEVELS, VALUES, Patterns, encode
+from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.estimation.arrays import arrange
-from ensemble_eval.estimation.profiles import Profile, find_history
+from ensemble_eval.estimation.profiles import Profile, find_profile
 from ensemble_eval.judges.answer_types import ANSWER_TYPES, answer_type
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.messages import listing
@@ -50,16 +49,16 @@ class Calibrated:
         rows = [(f"#{kind}", kind, *judge, 1) for kind in kinds for judge in versions.items()]
         columns = ["id", "answer_type", "judge", "judge_version", "verdict"]
         self._run = arrange(pd.DataFrame(rows, columns=columns))
-        history, self.warnings = find_history(self._run, profile)
-        assert history
+        prior, self.warnings = find_profile(self._run, profile)
+        assert prior
         if absent := [name for name in versions if name not in profile.judges]:
             self.warnings.append(
                 f"The profile has not measured {listing(absent)}, whose error is assumed. "
                 "Save it from a labelled run of this very panel."
             )
-        self._history, past = history, history.past.patterns
-        self._pass_rate = np.average((past.vote + 1) / 2, weights=past.rows)
-        self._overturned = _overturned(history, self._run.judges, self._run.answer_types)
+        self._prior, past = prior, prior.past.patterns
+        self._pass_rate = np.average(np.nan_to_num(past.score, nan=0.5), weights=past.rows)
+        self._overturned = _overturned(prior, self._run.judges, self._run.answer_types)
         self._expected = lru_cache(_PATTERNS_KEPT)(self._expect)
         self._expected(kinds[0], (0,) * len(versions))  # the first use fits the profile
 
@@ -76,30 +75,32 @@ class Calibrated:
         return self._expected(self._kind(item), tuple(codes.tolist()))
 
     def _expect(self, kind: str, codes: tuple[int, ...]) -> float:
-        # The model wants the author's pass rate. Two imagined rows give it the labelled run's.
+        # The model wants the author's pass rate. Two pseudo-rows give it the labelled run's.
         patterns = Patterns(
+            family=self._run.votes.family,
             cells=self._run.votes.cells,
+            stratum=np.zeros(3, int),
             cell=np.zeros(3, int),
             answer_type=np.full(3, self._run.answer_types.index(kind)),
             codes=np.array([codes, [0] * len(codes), [len(LEVELS) - 1] * len(codes)]),
             covariates={},
             rows=np.array([0, 1 - self._pass_rate, self._pass_rate]),
-            outcomes=np.zeros((3, 3)),
+            copies=np.arange(len(codes)),
         )
-        return float(expit(self._history.expect(patterns)[0]))
+        return float(self._prior.probability(patterns)[0])
 
 
 def _overturned(
-    history: History, judges: Sequence[str], kinds: Sequence[str]
+    prior: ProfilePrior, judges: Sequence[str], kinds: Sequence[str]
 ) -> set[tuple[str, float, str]]:
     """The judges' hard votes, by answer type, that too many labels went against."""
-    past, found = history.past.patterns, set()
-    for kind, number in zip(kinds, history.answer_types, strict=True):
+    past, found = prior.past.patterns, set()
+    for kind, number in zip(kinds, prior.answer_types, strict=True):
         # A type that was never labelled goes by all the others.
         alike = (past.answer_type == number) | (number not in past.answer_type)
-        for judge, votes in zip(history.judges, VALUES[past.codes].T, strict=True):
+        for judge, votes in zip(prior.judges, VALUES[past.codes].T, strict=True):
             for vote in (0.0, 1.0):
-                wrong, _, right = past.outcomes[alike & (votes == vote)].sum(axis=0)
+                wrong, _, right = prior.past.outcomes[alike & (votes == vote)].sum(axis=0)
                 if (wrong if vote else right) > _MOST_OVERTURNED * (wrong + right):
                     found.add((judges[judge], vote, kind))
     return found

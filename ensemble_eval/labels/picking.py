@@ -9,11 +9,11 @@ from ensemble_eval.calibration import label_design
 from ensemble_eval.calibration.data import Floats
 from ensemble_eval.calibration.differing import differing_rows
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement, arrange
-from ensemble_eval.estimation.profiles import find_history
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.profiles import find_profile
 from ensemble_eval.messages import listing
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.tables import ANSWER_KEYS
 
 # Rows on which the two agree keep some chance, so that the labels still speak for each model.
 _AGREEING = 0.01
@@ -36,14 +36,12 @@ def pick(
     arrangement = arrange(verdicts, labels, rows, outcome)
     votes, rng = arrangement.votes, np.random.default_rng(seed)
     eligible = np.isnan(arrangement.exact) * (_interest(arrangement, gap) if gap else 1.0)
-    if arrangement.outcome.facets:
-        answer = arrangement.keys.groupby(ANSWER_KEYS, sort=False).ngroup().to_numpy()
-        picked, probability = label_design.pick_answers(votes, answer, budget, eligible, rng)
-    else:
-        history = find_history(arrangement, None)[0]
-        picked, probability = label_design.pick(
-            votes, budget, eligible, history, rng, strict=method == "strict"
-        )
+    keys = [name for name in arrangement.keys if name not in arrangement.outcome.facets]
+    answer = arrangement.keys.groupby(keys, sort=False).ngroup().to_numpy()
+    profile = find_profile(arrangement, None)[0]
+    picked, probability = label_design.pick(
+        votes, answer, budget, eligible, profile, rng, strict=method == "strict"
+    )
     return arrangement.keys.iloc[picked].assign(probability=probability).reset_index(drop=True)
 
 

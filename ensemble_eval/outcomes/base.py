@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ensemble_eval import readers
 from ensemble_eval.calibration.data import majority
+from ensemble_eval.calibration.families import Family
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import SHARES, Units, chance
 from ensemble_eval.judges.answer_types import answer_type
@@ -113,8 +114,8 @@ class Outcome(ABC):
     label_menu: str
     """The labels that a spreadsheet offers."""
 
-    levels: tuple[float, ...]
-    """The likelihood is an ordered logit over these values."""
+    family: Family
+    """How the model treats its values."""
     even: float | None = None
     """The figure at which a system is level with its opponent, if it has one."""
     expectation: str = "probability"
@@ -154,6 +155,11 @@ class Outcome(ABC):
     def asked(self, name: str) -> Criterion:
         """A criterion as a judge is asked about it."""
         return self.scale_of(name)
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The values that a label can have, where they are the same in every run."""
+        return self.family.levels
 
     @property
     def lengths(self) -> list[str]:

@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ensemble_eval import readers
+from ensemble_eval.calibration.families import ORDINAL
 from ensemble_eval.charts.wording import RATINGS
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item
@@ -57,7 +58,7 @@ class Rating(Outcome):
     verdict_facts = ("length",)
     label_keys: ClassVar = {}
     label_menu = ""
-    levels = ()
+    family = ORDINAL
     expectation = "expected"
 
     def __init__(self, scale: Scale) -> None:

@@ -6,6 +6,7 @@ from typing import ClassVar
 import pandas as pd
 
 from ensemble_eval import readers
+from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
 from ensemble_eval.readers import values
 from ensemble_eval.readers.source import Source
@@ -38,7 +39,7 @@ class RightWrong(Outcome):
     )
     label_keys: ClassVar = {"y": 1.0, "1": 1.0, "n": 0.0, "0": 0.0}
     label_menu = "1,0"
-    levels = (0.0, 1.0)
+    family = BINARY
 
     def sheet_labels(self, sheet: pd.DataFrame, source: Source) -> pd.Series:
         return values.labels(sheet["label"], source)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ensemble_eval import readers
+from ensemble_eval.calibration.families import PAIRWISE
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.protocol import Item, PairItem
@@ -60,7 +61,7 @@ class WinTieLoss(Outcome):
     named_values: ClassVar = {"a": 1.0, "tie": 0.5, "b": 0.0}
     label_keys: ClassVar = {"a": "a", "b": "b", "t": "tie"}
     label_menu = "a,b,tie"
-    levels = (0.0, 0.5, 1.0)
+    family = PAIRWISE
     even = 0.5
 
     def votes(self, verdicts: pd.DataFrame) -> NDArray[np.float64]:

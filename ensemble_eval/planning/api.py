@@ -12,11 +12,10 @@ from ensemble_eval.planning import goals
 from ensemble_eval.planning.costs import judge_costs
 from ensemble_eval.planning.options import Forecaster, Option
 from ensemble_eval.planning.pilot import study
-from ensemble_eval.planning.ratings import RatingForecaster
 from ensemble_eval.planning.results import Plan
 from ensemble_eval.planning.search import Luck, Search
 from ensemble_eval.planning.widths import Job
-from ensemble_eval.readers.rubric import UNNAMED, Scale
+from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 
 _AGREEMENT = ["agreement", "agreement_lower", "agreement_upper"]
@@ -91,10 +90,9 @@ def plan(
         )
 
     prices, pilot = judge_costs(source.arrangement, costs, hour_cost), study(source, seed)
-    of_outcome = RatingForecaster if rubric else Forecaster
     each = prices["cost"].to_numpy() * pilot.reach
-    forecaster = of_outcome(source, pilot, each, job)
-    search = Search(forecaster.trial(seed), np.where(pilot.known, each, np.inf), seed)
+    forecaster = Forecaster(source, pilot, each, job)
+    search = Search(forecaster.measure.trial(seed), np.where(pilot.known, each, np.inf), seed)
     best_judge, its_luck = search.best_judge()
     designs = search.finalists() | {pilot.as_run: Luck(), best_judge: its_luck}
     priced = {design: forecaster.option(design, luck) for design, luck in designs.items()}
@@ -123,7 +121,7 @@ def plan(
     ]
     return Plan(
         summary=tuple(summary),
-        notes=(*pilot.notes, *forecaster.notes, *_notes(source, prices, chosen)),
+        notes=(*pilot.notes, *_notes(source, prices, chosen)),
         chosen=chosen,
         frontier=pd.DataFrame(affordable, columns=_POINT),
         panels=_by_agreement(list(priced.values())),
@@ -149,9 +147,7 @@ def _check(
 
 
 def _check_width(width: float | None, source: Source) -> None:
-    outcome = source.outcome
-    criteria = source.arrangement.systems().get("criterion", [UNNAMED])
-    span = max(one.high - one.low for one in map(outcome.scale_of, set(criteria)))
+    outcome, span = source.outcome, max(one.high - one.low for one in source.arrangement.scales)
     if width is not None and not 0 < width < span:
         raise InputError(
             f"A width of {width:g} is not between 0 and {span:g}. For "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement
+from ensemble_eval.estimation.arrangement import Arrangement
 
 _SECONDS_AN_HOUR = 3600
 

@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.special import ndtri
 
-from ensemble_eval.calibration.data import Votes, majority
-from ensemble_eval.calibration.forecast import allowance
-from ensemble_eval.calibration.sampling import wilson
-from ensemble_eval.calibration.shares import Array, Interval, share
+from ensemble_eval.calibration.shares import Array, Interval
+from ensemble_eval.planning.agreement import Correlation, Decisions
 from ensemble_eval.planning.designs import Design
 from ensemble_eval.planning.pilot import Pilot
-from ensemble_eval.planning.search import Luck, Trial
-from ensemble_eval.planning.widths import Job, Widths
+from ensemble_eval.planning.search import Luck
+from ensemble_eval.planning.widths import Job, Widths, label_counts
 from ensemble_eval.run.source import Source
 
+_ONE_DEVIATION = 0.683
 NO_JUDGE: dict[str, Any] = {
     "judges": [],
     "cascade": None,
@@ -109,51 +107,36 @@ class Forecaster:
 
     def __init__(self, source: Source, pilot: Pilot, costs: Array, job: Job) -> None:
         self._source, self._pilot, self._costs, self._job = source, pilot, costs, job
-        self._widths = Widths(source, pilot, job)
-        self._counts = self._widths.counts
-        self.fewest, self.notes = int(self._counts[0]), list[str]()
-
-    def trial(self, seed: int) -> Trial:
-        return self._pilot.trial(seed)
+        self._counts = label_counts(len(pilot.votes.cells), job.size)
+        self.fewest = int(self._counts[0])
+        self.measure = (Decisions if pilot.votes.family.probabilities else Correlation)(pilot)
 
     def option(self, design: Design, luck: Luck) -> Option:
         pilot, job, names = self._pilot, self._job, self._source.arrangement.judges
-        score = design.play(pilot.votes.value)[0]
-        votes, widths = design.asks(pilot.votes), self._widths(design)
-        agrees = 1 - np.abs(np.nan_to_num(majority(score), nan=0.5) - pilot.truth)
-        agreement = share(agrees, pilot.weight, votes.question).interval(1 - job.level)
-        agreement = Interval(*(max(float(x) - luck.agreement, 0) for x in agreement))
+        widths = Widths(self._source, pilot, job, design)
+        agreement = self.measure.agreement(design, luck, job.level)
         return Option(
             design=design,
             facts=facts_of(design, names, pilot.votes.value, self._costs * job.size, agreement),
             job=job,
             counts=self._counts,
-            widths=np.minimum(with_luck(widths[1:], luck), 1),
-            width_without_labels=float(widths[0]) if self._stands_alone(design, votes) else None,
+            widths=with_luck(np.array([*map(widths.with_judges, self._counts)]), luck),
+            width_without_labels=widths.with_judges(0) if self._unbiased(design, widths) else None,
         )
 
-    def _stands_alone(self, design: Design, votes: Votes) -> bool:
+    def _unbiased(self, design: Design, widths: Widths) -> bool:
         """Whether the pilot shows a bias within the allowance that a run without labels makes.
 
         That allowance is the same for a poor judge as for a good one, so the width cannot tell.
         """
-        pilot = self._pilot
-        if not pilot.has_labels:
-            return design == pilot.as_run
-        error = np.nan_to_num(majority(votes.score), nan=0.5) - pilot.truth
-        mass = votes.total(pilot.weight)
-        seen = mass > 0
-        bias = votes.total(pilot.weight * error)[seen] / mass[seen]
+        bias, forecast = self.measure.bias(design), widths.forecast
+        if bias is None or not self._pilot.has_labels:
+            return bias is not None and design == self._pilot.as_run
         # The noise of few labels stays in, so that a doubtful case is refused.
-        return bool(np.mean((bias / allowance(votes)[seen]) ** 2) <= 1)
+        squares = (bias[forecast.cells] / forecast.prior_widths(_ONE_DEVIATION) * 2) ** 2
+        return bool(np.nansum(squares) < np.isfinite(squares).sum())
 
     def labels_only(self) -> Option:
-        """Wilson's interval on each model's own labels, with no judge."""
-        votes, job = self._pilot.votes, self._job
-        known = np.where(votes.labelled, votes.label, votes.score)
-        rate = np.nan_to_num(votes.mean(known), nan=0.5)
-        each = self._counts[:, None] / len(rate)
-        unlabelled = 1 - self._counts[:, None] / job.size if job.target == "benchmark" else 1.0
-        z = ndtri((1 + job.level) / 2) * np.sqrt(unlabelled) * np.ones_like(each)
-        widths = (wilson(rate, each, z) - wilson(rate, each, -z)).mean(1)
-        return Option(design=None, facts=NO_JUDGE, job=job, counts=self._counts, widths=widths)
+        widths = Widths(self._source, self._pilot, self._job, self._pilot.as_run)
+        found = np.array([*map(widths.labels_alone, self._counts)])
+        return Option(design=None, facts=NO_JUDGE, job=self._job, counts=self._counts, widths=found)

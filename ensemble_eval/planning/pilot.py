@@ -1,14 +1,15 @@
 """The part of a pilot run that a plan can learn from."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Cells, Votes, majority
+from ensemble_eval.calibration.data import Votes, majority
 from ensemble_eval.calibration.shares import Array, whole_questions
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
+from ensemble_eval.estimation.raters import with_raters
 from ensemble_eval.planning.designs import Design
 from ensemble_eval.planning.search import Trial
 from ensemble_eval.run.source import Source
@@ -52,7 +53,7 @@ class Pilot:
 
 
 def study(source: Source, seed: int) -> Pilot:
-    arrangement = source.arrangement
+    arrangement = with_raters(source.arrangement)[0]
     votes, names, notes = arrangement.votes, arrangement.judges, []
     rows = np.isnan(arrangement.exact)
     if np.isnan(votes.value).all():
@@ -62,8 +63,7 @@ def study(source: Source, seed: int) -> Pilot:
     for judge, name in enumerate(names):
         seen[row[(verdicts["judge"] == name).to_numpy()], judge] = True
     # A judge may be one of some criteria only, as a metric is.
-    criterion = pd.factorize(arrangement.keys.get("criterion", np.zeros(len(seen))))[0]
-    applies = pd.DataFrame(seen).groupby(criterion).any().to_numpy()[criterion]
+    applies = pd.DataFrame(seen).groupby(votes.criterion).any().to_numpy()[votes.criterion]
     seen |= ~applies
 
     # A dear judge is often tried on a part of the pilot. Then that part is the pilot.
@@ -85,7 +85,7 @@ def study(source: Source, seed: int) -> Pilot:
     weight = np.zeros(len(rows))
     weight[votes.labelled] = design_weights(votes)
     rows = whole_questions(votes.question, rows, _MOST_ROWS, seed) | (rows & votes.labelled)
-    votes, weight = _take(votes, rows), weight[rows]
+    votes, weight = votes.take(np.flatnonzero(rows)).without_empty_cells(), weight[rows]
     truth, labels = votes.label, int(votes.labelled.sum())
     if labels < _LEAST_LABELS:
         truth, weight = majority(votes.score), 1.0 * ~np.isnan(votes.score)
@@ -104,8 +104,25 @@ def study(source: Source, seed: int) -> Pilot:
         known=known,
         reach=applies.mean(0),
         as_run=_as_run(source),
-        notes=notes,
+        notes=[*notes, *_about_labels(votes)],
     )
+
+
+def _about_labels(votes: Votes) -> list[str]:
+    notes, criteria = [], np.unique(votes.cells.criterion)
+    if (raters := len(votes.lines.row) / max(votes.labelled.sum(), 1)) > 1.5:
+        notes.append(
+            f"A label is one row rated as in the pilot, by about {raters:.0f} people. Let "
+            "--label-cost be the price of them all."
+        )
+    if 0 < len(np.unique(votes.criterion[votes.labelled])) < len(criteria):
+        notes.append("Some criteria have no labels, so their widths assume usual judges.")
+    if len(criteria) > 1:
+        notes.append(
+            "A row, and so a label, is one answer on one criterion. A width is a mean over the "
+            "criteria, each in the points of its own scale."
+        )
+    return notes
 
 
 def _as_run(source: Source) -> Design:
@@ -116,18 +133,3 @@ def _as_run(source: Source) -> Design:
         return Design((tuple(range(len(names))),))
     columns = (tuple(names.index(j) for j in stage.judges if j in names) for stage in stages)
     return Design(tuple(columns), tuple(stage.doubtful for stage in stages[:-1]))
-
-
-def _take(votes: Votes, rows: Array) -> Votes:
-    """These rows, and the cells that still have any."""
-    parts = {part.name: getattr(votes, part.name) for part in fields(votes)}
-    arrays = {name: part[rows] for name, part in parts.items() if isinstance(part, np.ndarray)}
-    kept, arrays["cell"] = np.unique(arrays["cell"], return_inverse=True)
-    cells = votes.cells
-    opponent = None if cells.opponent is None else cells.opponent[kept]
-    return replace(
-        votes,
-        cells=Cells(task=cells.task[kept], model=cells.model[kept], opponent=opponent),
-        covariates={name: values[rows] for name, values in votes.covariates.items()},
-        **arrays,
-    )

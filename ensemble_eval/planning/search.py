@@ -43,8 +43,8 @@ class Trial:
     traffic: Array
     """Weights, adding up to 1, under which the rows are like those of a job."""
     question: Array
-    ratings: bool = False
-    """Then a score is no decision, and says nothing of how doubtful a row is."""
+    decides: bool = True
+    """A score is the chance of a pass, so it is a decision, and says how doubtful a row is."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Search:
 
         # A further stage saves something only if its judge is dearer than those before it.
         dearer = others[self._costs[others] > self._costs[design.judges].max(initial=0)]
-        if last and len(dearer) and len(design.stages) < _MOST_STAGES and not trial.ratings:
+        if last and len(dearer) and len(design.stages) < _MOST_STAGES and trial.decides:
             for band, passed in self._bands(rows, mean_cast(trial.value[rows][:, last])):
                 designs = (design.followed_by(int(judge), band) for judge in dearer)
                 record(designs, passed, dearer, trial.value[passed][:, dearer])
@@ -137,7 +137,7 @@ class Search:
         truth, folds = self._truth[rows, None], self._folds[:, rows]
         # A row that nobody voted on holds the base rate, and earns half.
         decision = np.where(scores == self._base_rate, 0.5, majority(scores))
-        misses = (scores - truth) ** 2 if self._trial.ratings else np.abs(decision - truth)
+        misses = np.abs(decision - truth) if self._trial.decides else (scores - truth) ** 2
         terms = (scores, scores**2, scores * truth, misses)
         return np.stack([folds @ term for term in terms]).transpose(2, 0, 1)
 

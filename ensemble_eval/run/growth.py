@@ -12,7 +12,7 @@ from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.shares import combine, share
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrays import Arrangement
+from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.messages import Tell, counted, listing
 from ensemble_eval.readers import Chunk
 from ensemble_eval.run.request import Request

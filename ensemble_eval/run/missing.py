@@ -142,9 +142,10 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}
     rows["low"] = rows["criterion"].map({name: scale.low for name, scale in scales.items()})
     rows["high"] = rows["criterion"].map({name: scale.high for name, scale in scales.items()})
-    # A figure that leaves a row out takes it to be like the model's others.
-    typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")
-    rows["value"] = rows["value"].fillna(typical).fillna(rows["low"])
+    if result.method != "raw":
+        # A row that nothing speaks for is taken to be like the model's others.
+        typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")
+        rows["value"] = rows["value"].fillna(typical).fillna(rows["low"])
     sides = outcome.both_ways(rows, ["value"])
     return sides.assign(model=sides[outcome.systems[0]], opponent=sides[outcome.systems[-1]])
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from ensemble_eval.calibration.data import Bools, Votes
 from ensemble_eval.calibration.differing import differing_rows
-from ensemble_eval.calibration.twins import shared_labels
+from ensemble_eval.calibration.duplicates import shared_labels
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
@@ -159,12 +159,10 @@ def _power(
         budgets = np.arange(1, count + 1)
         left = (now - floor) * (1 - budgets / count) * np.sqrt(known / (known + budgets))
         labels = min(count, 5 * -(-int(budgets[np.argmax(floor + left <= needed)]) // 5))
-    # Each criterion of a question is numbered as a question of its own.
-    per_question = criteria(source.arrangement.keys)[rows].nunique()
     swing, size = np.sqrt(now - floor), np.sqrt(needed)
     return _Power(
         anywhere,
-        len(asked) // per_question,
+        len(asked),
         labels,
         bool(now - floor > _WORTH_LABELLING * now and swing > min(size, np.sqrt(floor) - size)),
         max(max(floor, 1e-12) / max(needed, 1e-15), 1.2),
@@ -173,7 +171,7 @@ def _power(
 
 def _asked(votes: Votes, differing: Bools, rows: Bools, model: int, anchor: int) -> np.ndarray:
     """The questions that the gap rests on."""
-    if votes.cells.opponent is not None and differing.any():
+    if votes.family.contrast and differing.any():
         return np.unique(votes.question[differing])
     by = votes.cells.model[votes.cell]
     own, other = (votes.question[rows & (by == side)] for side in (model, anchor))
@@ -185,7 +183,7 @@ def _sampling_variance(
     votes: Votes, differing: Bools, chance: np.ndarray, asked: np.ndarray, model: int
 ) -> float:
     """The variance of the gap that would be left if every row had a label."""
-    chance, paired = np.nan_to_num(chance, nan=0.5), votes.cells.opponent is not None
+    chance, paired = np.nan_to_num(chance, nan=0.5), votes.family.contrast
     sign = np.where(paired | (votes.cells.model[votes.cell] == model), 1.0, -1.0)
     weight = sign * differing / np.bincount(votes.cluster)[votes.cluster]
     gaps = np.bincount(votes.question, weight * (chance - 0.5 * paired))[asked]

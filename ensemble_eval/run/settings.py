@@ -7,9 +7,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.estimation.methods import check_method
 from ensemble_eval.estimation.profiles import Profile, load_profile
-from ensemble_eval.estimation.ratings.boards import AVERAGE, check_averageable
-from ensemble_eval.estimation.ratings.methods import check_method
+from ensemble_eval.estimation.scales import AVERAGE, check_averageable
 from ensemble_eval.labels import log
 from ensemble_eval.messages import listing
 from ensemble_eval.readers.pairing import check_baseline
@@ -50,7 +50,6 @@ def take_settings(run: Run, request: Request) -> None:
 
 
 def _check_ratings(run: Run, request: Request) -> None:
-    check_method(request.settings.get("method", Settings.method))
     if request.save_profile or "profile" in request.settings:
         raise InputError(
             "A profile says how often judges pass wrong answers, and these are ratings. Leave out "
@@ -68,6 +67,7 @@ def _check_ratings(run: Run, request: Request) -> None:
 
 def _scales(run: Run, settings: Settings) -> dict[str, tuple[float, float]]:
     """Those of the figures to come. Settings that cannot give any fail before a judge is paid."""
+    check_method(settings.method, run.outcome)
     asked = [run.outcome.scale_of(name) for name in criteria(run.index()).unique()]
     scales = {one.name: (one.low, one.high) for one in asked}
     if settings.average_criteria and len(asked) > 1:

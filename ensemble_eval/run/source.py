@@ -10,7 +10,8 @@ import pandas as pd
 from ensemble_eval.calibration.shares import Array
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings, result_of
-from ensemble_eval.estimation.arrays import Arrangement, arrange
+from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.judging.specs import build_judge
@@ -23,6 +24,7 @@ from ensemble_eval.run.notices import about_run
 from ensemble_eval.run.settings import profile_of
 from ensemble_eval.store import JudgeRecord, Run, Settings, Stage
 from ensemble_eval.store.rows import items_of, read_columns
+from ensemble_eval.store.samples import StoredSamples
 from ensemble_eval.tables import HARNESS_SCORED, flagged
 
 _TEXTS_AT_ONCE = 10_000
@@ -123,7 +125,10 @@ class Source:
         check_settings(s.method, s.target, s.level, s.seed)
         profile = self.profile if profile is None else profile
         settings = s.method, s.target, s.level, profile, s.seed, s.by
-        result = result_of(self.arrangement, *settings, self._key_answers, s.average_criteria)
+        cache = StoredSamples(self.run.path) if self.run and self.run.database.file else None
+        result = result_of(
+            self.arrangement, *settings, self._key_answers, s.average_criteria, cache
+        )
         return replace(result, warnings=(*self.warnings, *result.warnings))
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import ensemble_eval as ee
+from benchmarks.methods import picked_labels
 from benchmarks.protocol import World, measure
-from benchmarks.robustness import picked_labels
 from benchmarks.simulation import simulate, simulate_pairs, some
 from tests.calibration.support import holds, said, truth
 

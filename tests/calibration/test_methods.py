@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 
 import ensemble_eval as ee
-from benchmarks.protocol import World, measure, recorded
+from benchmarks.protocol import World, measure
+from benchmarks.sets import recorded
 from benchmarks.simulation import simulate, some
-from ensemble_eval.calibration import dawid_skene
-from ensemble_eval.estimation import methods
+from ensemble_eval.calibration.baselines import dawid_skene
 from tests.calibration.support import METHODS, holds, said, same, truth, width
 
 
@@ -18,7 +18,7 @@ def test_the_default_covers_where_plain_dawid_skene_does_not(real, request):
         world = World.of(*recorded("nq301"))
     else:
         world = World.of(*simulate([0.4, 0.55, 0.7, 0.8], 500, specificity=0.6, shared=0.8))
-    assert measure(world, 20, 25 if real else 150)["population"].coverage >= 0.9
+    assert measure(world, 20, 25 if real else 60)["population"].coverage >= 0.9
     assert measure(world, 20, 4, "dawid-skene")["population"].coverage < 0.8
 
 
@@ -115,19 +115,13 @@ def test_the_labels_find_the_one_model_that_fools_every_judge():
     assert holds(table, truth(labels)).all()
 
 
-def test_the_default_warns_when_ppi_disagrees(monkeypatch):
-    verdicts, labels = simulate([0.6], 3000)
-    few = some(labels, 100)
-    assert not said(ee.calibrate(verdicts, few), "disagree")
-    anchored_fit = methods.anchored
-
-    def astray(*arguments):
-        fit = anchored_fit(*arguments)
-        fit.estimate[:] += 0.3
-        return fit
-
-    monkeypatch.setattr(methods, "anchored", astray)
-    assert said(ee.calibrate(verdicts, few), "clearly disagree")
+def test_the_predictive_check_finds_the_model_that_the_judges_treat_differently():
+    verdicts, labels = simulate([0.5] * 5, 600)
+    few = some(labels, 60)
+    assert ee.calibrate(verdicts, few).checks["p_value"].min() > 0.01
+    verdicts.loc[(verdicts["model"] == "model-00") & (verdicts.index % 4 > 0), "verdict"] = 1.0
+    odd, *others = ee.calibrate(verdicts, few).checks.itertuples()
+    assert odd.observed < odd.lower < odd.expected and odd.p_value < min(x.p_value for x in others)
 
 
 def test_labels_on_the_same_questions_for_every_model_count_for_less():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ensemble_eval as ee
-from benchmarks.protocol import recorded
+from benchmarks.sets import recorded
 from benchmarks.simulation import simulate_pairs, some
 from tests.calibration.support import METHODS, figures, holds, said, same, swapped, width
 

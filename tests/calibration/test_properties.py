@@ -10,7 +10,6 @@ import ensemble_eval as ee
 from ensemble_eval.calibration import bradley_terry
 from ensemble_eval.calibration.data import number_rows
 from ensemble_eval.calibration.label_design import inclusion_probabilities
-from ensemble_eval.calibration.sampling import wilson
 
 
 @given(st.lists(st.tuples(*[st.sampled_from([0, 1, 7, 2**40])] * 3), min_size=1))
@@ -20,13 +19,15 @@ def test_rows_get_the_same_number_exactly_when_they_are_equal(rows):
     assert [rows[example[n]] for n in number] == rows
 
 
-@given(st.integers(1, 500), st.floats(0, 1), st.floats(0.5, 0.999))
-def test_wilson_draws_match_scipy(count, share, level):
-    right, reach = round(share * count), stats.norm.ppf((1 + level) / 2)
-    expected = stats.binomtest(right, count).proportion_ci(level, "wilson")
-    assert wilson(
-        np.array(right / count), np.array(count), np.array([-reach, reach])
-    ) == pytest.approx(expected, abs=1e-9)
+@settings(max_examples=20)
+@given(st.integers(2, 500), st.floats(0.1, 0.9), st.floats(0.5, 0.95))
+def test_a_plain_rate_has_jeffreys_interval(count, share, level):
+    right = int(np.clip(round(share * count), 1, count - 1))
+    verdicts = pd.DataFrame({"id": range(count), "judge": "j", "verdict": np.arange(count) < right})
+    row = ee.calibrate(verdicts, method="raw", level=level).estimates.iloc[0]
+    expected = stats.beta(right + 0.5, count - right + 0.5)
+    ends = row["lower"], row["upper"]
+    assert ends == pytest.approx(expected.interval(level), abs=0.25 * expected.std())
 
 
 @given(st.lists(st.floats(1e-6, 100), min_size=1, max_size=30), st.floats(0, 1))

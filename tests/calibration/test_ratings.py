@@ -7,7 +7,6 @@ from scipy import stats
 
 import ensemble_eval as ee
 from benchmarks import rating_simulation as sim
-from ensemble_eval.calibration.ratings.shares import shares_at_or_above
 from tests.calibration.support import figures, holds, said, same, width
 
 ROWS = sim.answers(150)
@@ -224,10 +223,12 @@ def test_any_small_table_gives_ordered_intervals_on_the_scale(lines, method, tar
     assert (steps >= -1e-9).all()
 
 
-@given(st.lists(st.integers(0, 30), min_size=2, max_size=7), st.floats(0, 1), st.booleans())
-def test_drawn_shares_fall_with_the_level_and_have_the_given_mean(counts, mean, borrow):
-    levels, rng = np.linspace(0, 1, len(counts)), np.random.default_rng(0)
-    given_ = np.array([counts], float), np.zeros(1), np.full((20, 1), mean)
-    shares = shares_at_or_above(levels, *given_, borrow, rng)
+@settings(max_examples=12)
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=30), st.sampled_from(["anchored", "ppi"]))
+def test_shares_fall_with_the_level_and_add_up_to_the_mean(ratings, method):
+    verdicts = VERDICTS[VERDICTS["model"] == "alpha"]
+    labels = ROWS[["model", "id"]][: len(ratings)].assign(label=ratings)
+    found = rate(verdicts, labels, method=method)
+    shares = found.shares["estimate"].to_numpy()
     assert (np.diff(shares) <= 1e-6).all()
-    assert shares @ np.diff(levels) == pytest.approx(mean, abs=1e-4)
+    assert 1 + shares.sum() == pytest.approx(found.estimates["estimate"].item(), abs=1e-3)

@@ -7,31 +7,21 @@ import pytest
 
 import ensemble_eval as ee
 from benchmarks.simulation import simulate, some
-from ensemble_eval.calibration import anchored_model, dawid_skene, diagnostics, sampler
+from ensemble_eval.calibration import diagnostics, sampler
 from tests.calibration.support import METHODS, figures, repeated, said, same, truth, width
 
 VERDICTS, LABELS = simulate([0.5, 0.8], 300)
 FEW = some(LABELS, 30)
 
 
-@pytest.mark.parametrize(
-    ("method", "module"), [("anchored", anchored_model), ("dawid-skene", dawid_skene)]
-)
-def test_the_sampler_sees_the_same_shapes_for_thirty_times_the_rows(
-    method, module, monkeypatch, caplog
-):
-    shapes = []
-
-    def spy(model, data, *rest):
-        shapes.append({name: value.shape for name, value in data.items()})
-        return sampler.sample(model, data, *rest)
-
-    monkeypatch.setattr(module, "sample", spy)
+@pytest.mark.parametrize("method", ["anchored", "dawid-skene"])
+def test_the_sampler_is_not_compiled_again_for_thirty_times_the_rows(method, caplog):
     ee.calibrate(VERDICTS, FEW, method)
+    verdicts, labels = simulate([0.5, 0.8], 9000)
     with jax.log_compiles():
-        ee.calibrate(*simulate([0.5, 0.8], 9000), method=method)
-    assert shapes[0] == shapes[-1]
-    assert sampler._chain.__name__ not in caplog.text
+        ee.calibrate(verdicts, some(labels, 30), method)
+        jax.jit(lambda x: x + 1)(0)
+    assert "lambda" in caplog.text and sampler._chain.__name__ not in caplog.text
     assert jax.config.jax_compilation_cache_dir
 
 

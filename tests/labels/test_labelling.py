@@ -223,7 +223,7 @@ def test_a_round_is_split_among_raters_with_an_overlap():
     assert sorted(zip(map(len, teams.index), teams, strict=True)) == [(1, 6)] * 3 + [(2, 2)] * 3
     for path in document["sheets"][:2]:
         filled(read(path)).to_csv(path, index=False)
-    cli("label", "run", "--terminal", "--rater", "ann", keys="y" * 12)
+    cli("label", "run", "--terminal", "--rater", "ann", keys="n" * 12)
     labels = current(Run.open("run")).merge(picks, on=["id", "model", "rater"])
     assert labels["probability_x"].tolist() == pytest.approx(labels["probability_y"].tolist())
     assert len(labels) == 30

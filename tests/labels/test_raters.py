@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ensemble_eval.calibration.label_design import pick_answers
+from ensemble_eval.calibration.label_design import pick
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.labels.log import current
 from ensemble_eval.outcomes.rating import Rating
@@ -168,7 +168,7 @@ def test_ratings_are_picked_by_whole_answers_with_their_true_chances():
     answer = arrangement.keys.merge(keys.assign(answer=answer))["answer"].to_numpy()
     votes, stands_for = arrangement.votes, np.zeros(len(rows))
     for _ in range(600):
-        picked, chance = pick_answers(votes, answer, 9, np.ones(len(rows)), rng)
+        picked, chance = pick(votes, answer, 9, np.ones(len(rows), bool), None, rng)
         assert len(set(votes.text[picked])) == 9
         assert np.count_nonzero(np.diff(answer[picked])) <= 7
         stands_for[votes.text[picked]] += 1 / chance / 600

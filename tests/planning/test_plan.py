@@ -77,15 +77,15 @@ def test_it_says_when_only_more_questions_can_help(plan, tmp_path):
         result.save(tmp_path / "plan.toml")
 
 
-def test_merged_cells_forecast_like_the_real_ones(monkeypatch):
+def test_some_cells_forecast_like_them_all(monkeypatch):
     verdicts, rows = answers(WORLD, 0)
     for table in (verdicts, rows):
         table["task"] = (table["id"].astype(int) % 6).astype(str)
-    real = ee.plan(verdicts, rows=rows, costs=COSTS).baselines
-    monkeypatch.setattr("ensemble_eval.planning.widths._MOST_CELLS", 3)
-    merged = ee.plan(verdicts, rows=rows, costs=COSTS).baselines
-    assert not merged["width"].equals(real["width"])
-    assert merged["width"].tolist() == pytest.approx(real["width"].tolist(), rel=0.07)
+    every = ee.plan(verdicts, rows=rows, costs=COSTS).baselines
+    monkeypatch.setattr("ensemble_eval.calibration.forecast._CELLS", 10)
+    some = ee.plan(verdicts, rows=rows, costs=COSTS).baselines
+    assert not some["width"].equals(every["width"])
+    assert some["width"].tolist() == pytest.approx(every["width"].tolist(), rel=0.07)
 
 
 def test_a_budget_that_buys_nothing_says_so(plan):

@@ -8,7 +8,7 @@ from PIL import Image
 from ensemble_eval.views.page import write_page
 from tests.views.texts import MARKUP, ODD_JUDGE, ODD_MODEL
 
-SECTIONS = ["conclusion", "leaderboard", "gaps", "audit", "cost", "disputed", "method"]
+SECTIONS = ["conclusion", "leaderboard", "gaps", "audit", "checks", "cost", "disputed", "method"]
 OPEN_ALL = "dispatchEvent(new Event('beforeprint'))"
 
 
@@ -32,10 +32,11 @@ def show(browser):
 
 
 @pytest.mark.parametrize("run", ["scored", "compared", "forty"])
-def test_seven_sections_offline_and_nothing_off_the_side(show, request, run):
+def test_every_section_offline_and_nothing_off_the_side(show, request, run):
     contents = request.getfixturevalue(run)
     page = show(contents)
-    assert page.eval_on_selector_all("section", "all => all.map(one => one.id)") == SECTIONS
+    shown = [name for name in SECTIONS if name != "checks" or len(contents.result.checks)]
+    assert page.eval_on_selector_all("section", "all => all.map(one => one.id)") == shown
     assert page.events == [page.url]
     assert set(contents.reasons) == ({"plan"} if run == "compared" else set())
     page.evaluate(OPEN_ALL)

@@ -1,0 +1,1 @@
+"""The methods that the default is compared with: the raw vote, and two published corrections."""

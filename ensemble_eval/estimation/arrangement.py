@@ -1,0 +1,96 @@
+"""The table that calibration works on, and the names that its numbers stand for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes
+from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.outcomes import Outcome
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Arrangement:
+    outcome: Outcome
+    votes: Votes
+    keys: pd.DataFrame
+    """The key columns of each row, as the input had them."""
+    flipped: Bools
+    """Cells to report from the opponent's side, as the input first had them."""
+    tasks: pd.Index
+    models: pd.Index
+    scales: list[Criterion]
+    """By the criteria's numbers, which follow their names."""
+    judges: list[str]
+    judges_as_given: list[str]
+    versions: dict[str, str]
+    guessed_scale: list[str]
+    """The judges who are taken to rate on the labels' scale only for their verdicts' range."""
+    answer_types: list[str]
+    """An empty name where the verdicts state none."""
+    exact: Floats
+    """The outcome of the rows that need no judge, such as a harness's result, or else NaN."""
+    sources: dict[str, tuple[pd.DataFrame, Ints]]
+    """Each input table, and the row that each of its lines belongs to, or -1."""
+    warnings: list[str]
+
+    @cached_property
+    def swapped(self) -> Bools:
+        """Rows whose ``model_a`` is the cell's opponent."""
+        return self.votes.side < 0
+
+    @cached_property
+    def exact_cells(self) -> Bools:
+        return self.votes.total(np.isnan(self.exact)) == 0
+
+    @cached_property
+    def judged(self) -> Ints:
+        """The rows that a method sees. A cell that is exact throughout keeps its rows, to exist."""
+        return np.flatnonzero(np.isnan(self.exact) | self.exact_cells[self.votes.cell])
+
+    @cached_property
+    def judged_votes(self) -> Votes:
+        return self.votes if len(self.judged) == len(self.exact) else self.votes.take(self.judged)
+
+    def ends(self, criterion: Ints) -> tuple[Floats, Floats]:
+        """The lowest value of each of these criteria, and the length of its scale."""
+        low, high = np.array([(scale.low, scale.high) for scale in self.scales])[criterion].T
+        return low, high - low
+
+    def in_units(self, values: Floats, criterion: Ints) -> Floats:
+        """Values from 0 to 1 on their criteria's own scales."""
+        low, span = self.ends(criterion)
+        return (low + span * values).round(12)
+
+    def systems(self) -> pd.DataFrame:
+        """The names of each cell."""
+        cells, outcome = self.votes.cells, self.outcome
+        criteria = pd.Index([scale.name for scale in self.scales], dtype="str")[cells.criterion]
+        sides = np.where(self.flipped, [cells.opponent, cells.model], [cells.model, cells.opponent])
+        models = {
+            name: self.models[side] for name, side in zip(outcome.systems, sides, strict=False)
+        }
+        names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.facets, criteria)}
+        return pd.DataFrame(names | models)
+
+    def column(self, name: str) -> pd.Series | None:
+        """A column of the input for each row, from the first table that has it for all."""
+        for source, (table, row) in self.sources.items():
+            line = line_of_each_row(row, len(self.keys))
+            if name in table and (source != "labels" or (line >= 0).all()):
+                return table[name].reindex(line).reset_index(drop=True)
+        return None
+
+
+def line_of_each_row(row: Ints, rows: int) -> Ints:
+    """The first line that belongs to each row, or -1."""
+    line = np.full(rows + 1, -1)
+    line[row[::-1]] = np.arange(len(row))[::-1]
+    return line[:-1]
+
+
+def turned(values: Floats, swapped: Bools) -> Floats:
+    """Outcomes of a comparison from its other side, where ``swapped``."""
+    return np.where(swapped, 1 - values, values)

@@ -1,1 +1,0 @@
-"""From arranged ratings to a result, in the units of each criterion."""
