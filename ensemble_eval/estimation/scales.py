@@ -33,7 +33,7 @@ def with_unit_scales(arrangement: Arrangement) -> Arrangement:
         return arrangement
     low, span = arrangement.ends(votes.criterion)
     on_scale, guessed = _on_scale(arrangement)
-    own = ((votes.value - low[:, None]) / span[:, None]).astype(np.float32)
+    own = (votes.value - low[:, None]) / span[:, None]
     value = np.where(on_scale[votes.criterion], own, votes.value)
     label, lines = (votes.label - low) / span, opinions(arrangement)
     row = lines["row"].to_numpy() if len(lines) else np.flatnonzero(votes.labelled)
