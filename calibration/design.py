@@ -115,11 +115,12 @@ def build_design(
         panel += [priors.intercept_sd * (own == number) for number in np.unique(own)]
         panel += [priors.intercept_sd * silent] * bool(silent.any())
 
-    group, example = number_rows(stratum, patterns.answer_type, silent)
-    # Where a profile shows that the votes are as good as proofs, no model can sway them much.
-    exposure = np.minimum(group_mean(group, spread, patterns.rows) / priors.usual_spread, 1)
+    # A model can sway the judges' guesses more than their proofs, as a profile's spread shows.
+    exposure = spread / priors.usual_spread if profile else np.ones(len(vote))
+    guessed = profile.guessed(patterns) if profile else silent
+    group, example = number_rows(stratum, patterns.answer_type, silent, 1 * guessed)
     spread = spread / priors.unprofiled_spread
-    spreads = group_mean(group, spread, patterns.rows)
+    spreads, exposure = (group_mean(group, x, patterns.rows) for x in (spread, exposure))
     slots = list(_slots(patterns, example, silent, spreads, exposure, priors))
     member, loading, members = _stacked(slots)
     raters = np.r_[False, np.bincount(votes.lines.rater)[1:] > 0]
@@ -138,7 +139,7 @@ def build_design(
             member=member,
             loading=loading,
             system=votes.cells.system[patterns.cell[example]],
-            exposure=exposure.astype(np.float32),
+            exposure=exposure.clip(max=1).astype(np.float32),
             criterion=criterion[example],
             cutpoints=cutpoints.astype(np.float32),
             raters=(raters / max(raters.sum(), 1)).astype(np.float32),

@@ -23,12 +23,12 @@ class Priors(NamedTuple):
     """Judges that agree less than so many independent ones would are noisy, not diverse. Tuned."""
     slope_sd: float = 0.55
     """Deviation of that slope, as a share of its median. Tuned."""
-    slope_skew: float = 0.35
+    slope_skew: float = 0.5
     """Judges are more often nearly perfect than worse than chance, and more often narrow the gaps
     between models than reverse them (Johnson's gamma, for both slopes). Tuned."""
     intercept_sd: float = 0.5
     """How strict or lenient a panel is. From the empirical Bayes fit."""
-    contextual_sd: float = 0.35
+    contextual_sd: float = 0.3
     """Deviation of the slope on a cell's mean vote. Tuned."""
     judge_sd: float = 0.35
     """Scale of the slopes on single judges, abstentions and the covariates. From the same fit."""
@@ -36,15 +36,15 @@ class Priors(NamedTuple):
     # Random effects.
     task_sd: float = 0.35
     """Scale of the effects of a task, a criterion, a slice and an answer type. The same fit."""
-    model_sd: float = 0.33
+    model_sd: float = 0.31
     """Scale of a model's intercept. Tuned."""
-    model_slope_sd: float = 0.17
+    model_slope_sd: float = 0.16
     """Scale of the slope on the mean vote, of a model and of a cell. Tuned."""
-    cell_sd: float = 0.2
+    cell_sd: float = 0.19
     """Scale of a model's intercept on one task, criterion or slice, and of a pair's. Tuned."""
     unjudged_sd: float = 1.0
     """Scale of a cell's effect on rows that no judge voted on: any rate is then possible."""
-    log_scale_sd: float = 0.7
+    log_scale_sd: float = 0.35
     """Each scale is log-normal around its value here, with this deviation. Tuned."""
     tail_weight: float = 0.6
     """Effects follow Johnson's SU distribution, with tails near those of Student's t with 4
@@ -83,7 +83,7 @@ class Priors(NamedTuple):
     """A factor on a profile's widest spread, for what it has not seen or the judges guess at."""
     unknown_spread: float = 2.0
     """For a pattern of votes that a profile has never seen. Vague."""
-    unprofiled_spread: float = 3.0
+    unprofiled_spread: float = 2.5
     """The spread to which the deviations above amount. A profile's, over this, scales them."""
 
     # Comparisons.

@@ -214,14 +214,17 @@ class ProfilePrior:
         latent = latent + slope * np.nan_to_num(other - ndtr(latent))
         return np.where(alone, slope * (2 * other - 1), latent)
 
+    def guessed(self, patterns: Patterns) -> Floats:
+        return _guessed(self._known(patterns))
+
     def spread(self, patterns: Patterns) -> Floats:
         """How far this run's log-odds may lie from the past's, by pattern."""
         known, past = self._known(patterns), self.past.patterns
         unfamiliar = PRIORS.unfamiliar_spread * self.spreads.max()
-        # An answer type's own spread may come from rows that the rules could prove.
-        own = np.append(self.spreads, unfamiliar)[known.answer_type]
-        guessed = (known.codes <= TIE).sum(axis=1) < len(self.judges) / 2
-        variance = np.where(guessed, unfamiliar, own) ** 2
+        variance = np.append(self.spreads, unfamiliar)[known.answer_type] ** 2
+        # An answer type's own spread says little of guesses, if most of its rows were proved.
+        proved = 1 - np.append(group_mean(past.answer_type, _guessed(past), past.rows), 1)
+        variance += _guessed(known) * (PRIORS.unknown_spread * proved[known.answer_type] ** 2) ** 2
         # The past says less where it had few labels, or its judges disagreed less than they do now.
         unseen = PRIORS.prior_rows / (self.past.labels_like(known) + PRIORS.prior_rows)
         member = number_rows(known.cell, known.answer_type)[0]
@@ -237,6 +240,11 @@ def _base_rate(patterns: Patterns) -> Floats:
     """The mean vote of each pattern's cell, as a probit."""
     rate = np.nan_to_num(group_mean(patterns.cell, patterns.score, patterns.rows), nan=0.5)
     return ndtri(rate.clip(np.nanmin(FINITE_VALUES), np.nanmax(FINITE_VALUES)))[patterns.cell]
+
+
+def _guessed(patterns: Patterns) -> Floats:
+    """1 where fewer than half of the judges voted."""
+    return 1 * (np.mean(patterns.codes <= TIE, axis=1) < 0.5)
 
 
 def _dissent(patterns: Patterns) -> Floats:
