@@ -46,8 +46,10 @@ def panel(judges: Sequence[Any] | Grader | None = None) -> Any:
         }
         if all(one.status != "ok" for one in verdicts.values()):
             return scoring.Score.unscored(**details)
-        lean = (chance if grader is judges else mean_vote(verdicts)) - 0.5
-        value = scoring.CORRECT if lean > 0 else scoring.INCORRECT if lean < 0 else scoring.PARTIAL
+        margin = (chance if grader is judges else mean_vote(verdicts)) - 0.5
+        value = (
+            scoring.CORRECT if margin > 0 else scoring.INCORRECT if margin < 0 else scoring.PARTIAL
+        )
         return scoring.Score(value=value, **details)
 
     return score

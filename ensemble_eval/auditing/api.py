@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.auditing import damage, formats, limits, probing, wording
+from ensemble_eval.auditing import formats, limits, probing, wording
 from ensemble_eval.auditing.accuracy import stack
 from ensemble_eval.auditing.bias import bias_table
 from ensemble_eval.auditing.criteria import each_criterion
 from ensemble_eval.auditing.criterion_audit import CriterionAudit, audit_criterion, worst_first
 from ensemble_eval.auditing.evidence import Evidence, gather
 from ensemble_eval.auditing.findings import once_each
+from ensemble_eval.auditing.format_failures import format_failures
 from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.misgraded import most_misgraded
 from ensemble_eval.auditing.raters import of_raters_alone, with_raters
 from ensemble_eval.auditing.results import Audit
 from ensemble_eval.auditing.summary import summary
@@ -121,7 +123,7 @@ def _joined(parts: Sequence[CriterionAudit], source: Source, data: Evidence, lev
     tables["findings"] = once_each(bias_table(found).assign(sentence=sentences), data.judges)
     tables["biases"] = bias_table(biases).assign(found=[bias.found for bias in biases])
     spans = {part.name: part.data.scaling.span for part in parts}
-    tables["misgraded"] = damage.most_misgraded(tables["misgraded"], spans)
+    tables["misgraded"] = most_misgraded(tables["misgraded"], spans)
     unused = list({"criterion"} - set(outcome.keys))
     reference = min((part.reference for part in parts), key=_REFERENCES.index)
     return Audit(
@@ -131,7 +133,7 @@ def _joined(parts: Sequence[CriterionAudit], source: Source, data: Evidence, lev
         summary=tuple(summary(parts)),
         notes=tuple(limits.notes(parts, reference, source.routed)),
         effective_judges=parts[0].effective_judges if len(parts) == 1 else None,
-        format_failures=damage.format_failures(source, data, 1 - level),
+        format_failures=format_failures(source, data, 1 - level),
         **{name: table.drop(columns=unused) for name, table in tables.items()},
     )
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ensemble_eval.auditing import accuracy, damage
+from ensemble_eval.auditing import accuracy
 from ensemble_eval.auditing.bias import Bias
+from ensemble_eval.auditing.bias_effects import bias_effects
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.examination import examine
 from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.misgraded import misgraded
 from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
@@ -44,8 +46,8 @@ def audit_criterion(
     """``sample`` is the part of ``data`` to examine. The tables' intervals miss with the chance
     ``alpha`` each, and ``false_alarms`` is the chance of any finding on unbiased judges."""
     examination = examine(sample, false_alarms, seed, source.routed, families)
-    reference, harm = examination.reference, damage.damage_table(data, result, alpha)
-    biases = measures_of(data.outcome).restate(examination.biases, sample, harm)
+    reference, effects = examination.reference, bias_effects(data, result, alpha)
+    biases = measures_of(data.outcome).restate(examination.biases, sample, effects)
     return CriterionAudit(
         data=data,
         examined=len(sample.row),
@@ -57,8 +59,8 @@ def audit_criterion(
             "by_model": accuracy.model_table(reference, alpha),
             "reliability": accuracy.reliability_table(reference, alpha),
             "shared_errors": examination.shared.table(alpha),
-            "damage": harm,
-            "misgraded": damage.misgraded(source, data),
+            "damage": effects,
+            "misgraded": misgraded(source, data),
         },
     )
 

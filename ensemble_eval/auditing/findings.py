@@ -14,13 +14,13 @@ NET = "net error"
 _ECHO = 0.75
 
 
-def with_net_errors(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame) -> list[Bias]:
+def with_net_errors(biases: Sequence[Bias], data: Evidence, effects: pd.DataFrame) -> list[Bias]:
     """Restate as a net error the leniency of a judge that moves every model the same way.
 
     Where most answers are right, a yes-or-no judge that errs evenly does that too, so it is
     ``mild``. Sound probabilities would not, since they average to the share of right answers.
     """
-    shifts = damage.groupby(["judge", "model"])["shift"].mean()
+    shifts = effects.groupby(["judge", "model"])["shift"].mean()
 
     def restated(bias: Bias) -> Bias:
         if bias.kind != "leniency" or bias.basis != "labels" or bias.found or not bias.shift:
@@ -39,7 +39,7 @@ def with_net_errors(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame
     return [restated(bias) for bias in biases]
 
 
-def without_echoes(biases: Sequence[Bias], data: Evidence, damage: pd.DataFrame) -> list[Bias]:
+def without_echoes(biases: Sequence[Bias], data: Evidence, effects: pd.DataFrame) -> list[Bias]:
     """One judge's bias enters the others' mean rating, and gives each a smaller, opposite one."""
     effects = defaultdict(list)
     for bias in biases:

@@ -27,7 +27,7 @@ class Measures:
     enough_labels: int
     """With this many labels, or half of the rows, the consensus has nothing to add."""
     restate: Callable[[Sequence[Bias], Evidence, pd.DataFrame], list[Bias]]
-    """The biases as they are to be told, given all of them and the damage table."""
+    """The biases as they are to be told, given all of them and their effects on the scores."""
     describe: Callable[[Bias], str]
     trials: trials.Trials
     extractors: tuple[str, ...]

@@ -1,7 +1,7 @@
 """The biases of a judge of pairs.
 
-A bias towards one side (the longer response, the judge's own) is measured as its *lean*: how far
-above one half the judge would pick that side if it were the better one exactly half the time.
+A bias towards one side (the longer response, the judge's own) is measured as a *preference*: how
+far above one half the judge would pick that side if it were the better one exactly half the time.
 """
 
 from typing import Any, ClassVar
@@ -52,7 +52,7 @@ class PairChecks(Checks):
 
         def contrast(baseline: Array) -> Contrast:
             group = np.where(baseline[sides].all(1, keepdims=True), sides, -1)
-            return self._lean(group, len(names), alpha / len(names))
+            return self._preference(group, len(names), alpha / len(names))
 
         # Where a strong model loses, it is often a close call or the label's mistake, so even a
         # fair judge leans its way there. Only a judge that also inflates its win rate is at fault.
@@ -87,11 +87,11 @@ class PairChecks(Checks):
         return self._towards(self._data.traits["length"], self._data.system, alpha, kind="length")
 
     def _towards(self, trait: Array, stratum: Array, alpha: float, **about: Any) -> list[Bias]:
-        """The lean towards whichever side has more of a trait. A pair is a stratum by itself."""
+        """The preference for whichever side has more of a trait. A pair is a stratum by itself."""
         group = np.where(trait > trait[:, ::-1], 0, -1)
-        return strongest(self._lean(group, 1, alpha), 0, **about, **self._about)
+        return strongest(self._preference(group, 1, alpha), 0, **about, **self._about)
 
-    def _lean(self, group: Array, groups: int, alpha: float) -> Contrast:
+    def _preference(self, group: Array, groups: int, alpha: float) -> Contrast:
         """Stack side a on side b, so that each side is like an answer that wins or loses."""
         value, weight, odds = self._truth
         truth = Truth(np.concatenate([value, 1 - value]), np.tile(weight, 2), np.tile(odds, 2))

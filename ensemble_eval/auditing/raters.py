@@ -1,4 +1,4 @@
-"""The people who labelled: how far they agree, who leans, and how the judges compare with them."""
+"""The people who labelled: their agreement and severity, and the judges beside them."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -47,7 +47,7 @@ class Audit:
             the text.
         probes: ``judge``, ``probe``, ``expected``, ``rows``, ``flips``, ``rate``, ``lost``,
             ``sentence``. Empty unless probes were asked for.
-        raters: Each rater's lean and noise, as in ``Result.raters``. With one rater, this table
+        raters: Rater severity and noise, as in ``Result.raters``. With one rater, this table
             and the next three are empty.
         rater_agreement: The number of ``raters``, the ``rows`` that two or more labelled, and
             Krippendorff's ``alpha`` on those.

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from ensemble_eval.auditing.bias_effects import NEARLY_ALL, of_nearly_all_rows
 from ensemble_eval.auditing.criterion_audit import CriterionAudit
-from ensemble_eval.auditing.damage import NEARLY_ALL, of_nearly_all_rows
 from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.wording import on_criterion, points
 from ensemble_eval.calibration.shares import Interval

@@ -50,7 +50,7 @@ def audit(
 ) -> None:
     """Say how each judge errs, and how much that moves the scores."""
     from ensemble_eval import auditing
-    from ensemble_eval.auditing.damage import write_misgraded
+    from ensemble_eval.auditing.misgraded import write_misgraded
     from ensemble_eval.cli.audit_output import show
     from ensemble_eval.run.source import open_source
     from ensemble_eval.views.conclusion.next_step import after_an_audit

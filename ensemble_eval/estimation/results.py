@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from ensemble_eval.charts import wording
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.boards import Board, find_boards, main_boards
 from ensemble_eval.estimation.raters import no_raters
 from ensemble_eval.estimation.repeats import no_repeats
+from ensemble_eval.leaderboards import leaderboards, main_leaderboards
 from ensemble_eval.outcomes import OUTCOMES, Outcome, outcome_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_BOARDS = 6
+_MOST_PLOTTED = 6
 
 
 def no_scales() -> pd.DataFrame:
@@ -165,14 +165,15 @@ class Result:
         """
         from ensemble_eval.charts.plots import draw  # Matplotlib is slow to import
 
-        every = boards_of(self)
-        shown = main_boards(every) if task is None else [one for one in every if one.task == task]
+        every = leaderboards(self, _outcome_in(self))
+        on_the_task = [one for one in every if one.task == task]
+        shown = main_leaderboards(every) if task is None else on_the_task
         if not every:
             raise InputError("There is no estimate to plot. Each judge's mean is in judge_scores.")
         if not shown:
             tasks = wording.names(self.estimates["task"].unique(), 12)
             raise InputError(f"There is no task {task!r}. The tasks are {tasks}.")
-        return draw(*(board.chart() for board in shown[:_MOST_BOARDS]))
+        return draw(*(one.table().chart() for one in shown[:_MOST_PLOTTED]))
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         title = f"{self.method} estimates, {100 * self.level:g}% intervals, {self.target} target"
@@ -190,54 +191,8 @@ class Result:
         return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{body}{"".join(notes)}</div>'
 
 
-def of_criterion(result: Result, name: str) -> Result:
-    """The part of a result on ratings that is about one criterion."""
-    tables = {field.name: getattr(result, field.name) for field in fields(result)}
-    own = {
-        key: table[table["criterion"] == name].reset_index(drop=True)
-        for key, table in tables.items()
-        if isinstance(table, pd.DataFrame) and "criterion" in table
-    }
-    return replace(result, **own, draws=result.draws[:, result.estimates["criterion"] == name])
-
-
-def is_corrected(result: Result) -> bool:
-    return bool((result.estimates["basis"] != "unchecked").any())
-
-
-def outcome_in(result: Result) -> Outcome:
-    rated = "criterion" in result.estimates
-    return OUTCOMES["rating"] if rated else outcome_of(result.estimates)
-
-
-def row_noun(result: Result) -> str:
-    """What one row is called. On several criteria, an answer is several ratings."""
-    return "rating" if len(result.scales) > 1 else outcome_in(result).words.judged
-
-
-def boards_of(result: Result) -> list[Board]:
-    tables = result.estimates, result.averages, result.ranks, result.differences
-    outcome = outcome_in(result)
-    if not outcome.facets:
-        return find_boards(outcome, tables, result.level)
-    # Whoever asks for the criteria's average wants it first.
-    names = sorted(result.ranks["criterion"].unique(), key=_rated(result).__contains__)
-    scales, boards = result.scales.set_index("criterion"), []
-    for name in names:
-        own = tuple(one[one["criterion"] == name] for one in tables)
-        scale = "{low:g} to {high:g}".format(**scales.loc[name])
-        boards += find_boards(outcome, own, result.level, name, scale)
-    return boards
-
-
-def _rated(result: Result) -> set[str]:
-    return set(result.answers["criterion"].unique())
-
-
-def own_estimates(result: Result) -> pd.DataFrame:
-    """The estimates that have rows of their own, which an average of criteria has not."""
-    table = result.estimates
-    return table[table["criterion"].isin(_rated(result))] if "criterion" in table else table
+def _outcome_in(result: Result) -> Outcome:
+    return OUTCOMES["rating"] if len(result.scales) else outcome_of(result.estimates)
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -53,8 +53,10 @@ def _successors(run: Run, rows: pd.Series) -> pd.DataFrame:
     found = found[
         (found["blank"] == "") | (same["task"] & (found["named"] | found["shared"].gt(0)))
     ]
-    merits = ["named", "shared", "keys", "free"]
-    found = found.sort_values([*merits, *run.keys], ascending=[False] * 4 + [True] * len(run.keys))
+    ranked_by = ["named", "shared", "keys", "free"]
+    found = found.sort_values(
+        [*ranked_by, *run.keys], ascending=[False] * 4 + [True] * len(run.keys)
+    )
 
     # Two rows of one model never become one, or a label would be lost.
     moves: dict[int, tuple[int, bool]] = {}

@@ -65,7 +65,7 @@ class Words:
     legend: str = ""
     """How to read one row's numbers, where that is not plain. It may use the row's keys."""
     severity: str = "from harsh (−) to kind (+)"
-    """What the sign of a rater's lean means."""
+    """What the sign of a rater's severity means."""
     ask: str
     """The question to a labeller, with its keys."""
     prompt: str = ""

@@ -10,7 +10,7 @@ from ensemble_eval.calibration.shares import Interval, mean_cast, ratio, share
 from ensemble_eval.calibration.signals import signed_ranks
 from ensemble_eval.planning.designs import Design
 from ensemble_eval.planning.pilot import Pilot
-from ensemble_eval.planning.search import Luck, Trial
+from ensemble_eval.planning.search import Optimism, Trial
 
 
 class Decisions:
@@ -22,11 +22,13 @@ class Decisions:
     def trial(self, seed: int) -> Trial:
         return self.pilot.trial(seed)
 
-    def agreement(self, design: Design, luck: Luck, level: float) -> Interval:
+    def agreement(self, design: Design, optimism: Optimism, level: float) -> Interval:
         pilot = self.pilot
         decision = np.nan_to_num(majority(design.play(pilot.votes.value)[0]), nan=0.5)
         agrees = share(1 - np.abs(decision - pilot.truth), pilot.weight, pilot.votes.question)
-        return Interval(*(max(float(x) - luck.agreement, 0) for x in agrees.interval(1 - level)))
+        return Interval(
+            *(max(float(x) - optimism.agreement, 0) for x in agrees.interval(1 - level))
+        )
 
     def bias(self, design: Design) -> np.ndarray | None:
         """Of each cell's raw figure. NaN where it has no label."""
@@ -43,8 +45,8 @@ class Correlation(Decisions):
         ranks = signed_ranks(votes).astype(float)
         truth = pilot.truth if pilot.has_labels else mean_cast(ranks)
         weight = pilot.weight if pilot.has_labels else 1.0 * ~np.isnan(truth)
-        board = votes.cells.leaderboard[votes.cell]
-        truth, *columns = (x - group_mean(board, x)[board] for x in (truth, *ranks.T))
+        leaderboard = votes.cells.leaderboard[votes.cell]
+        truth, *columns = (x - group_mean(leaderboard, x)[leaderboard] for x in (truth, *ranks.T))
         truth /= 4 * np.nanstd(truth) + 1e-12
         # Each judge's own line through the truth, so that a mean of judges weighs the better more.
         centred = np.column_stack(columns)
@@ -56,13 +58,13 @@ class Correlation(Decisions):
     def trial(self, seed: int) -> Trial:
         return replace(self.pilot.trial(seed), decides=False)
 
-    def agreement(self, design: Design, luck: Luck, level: float) -> Interval:
+    def agreement(self, design: Design, optimism: Optimism, level: float) -> Interval:
         pilot = self.pilot
         score = np.nan_to_num(design.play(pilot.votes.value)[0])
         pairs = Pairs.of(score, pilot.truth, pilot.weight, pilot.votes.question)
         found = pairs.correlation(1 - level)
-        # The luck of the choice is known as a factor on the variance that is left unexplained.
-        honest = np.sqrt(np.maximum(1 - (1 - found.estimate**2) * luck.variance, 0))
+        # The choice's optimism is known as a factor on the variance that is left unexplained.
+        honest = np.sqrt(np.maximum(1 - (1 - found.estimate**2) * optimism.variance, 0))
         less = np.maximum(found.estimate, 0) - honest
         return Interval(*(float(np.nan_to_num(x - less)) for x in found))
 

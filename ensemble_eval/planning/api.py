@@ -13,7 +13,7 @@ from ensemble_eval.planning.costs import judge_costs
 from ensemble_eval.planning.options import Forecaster, Option
 from ensemble_eval.planning.pilot import study
 from ensemble_eval.planning.results import Plan
-from ensemble_eval.planning.search import Luck, Search
+from ensemble_eval.planning.search import Optimism, Search
 from ensemble_eval.planning.widths import Job
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
@@ -93,9 +93,9 @@ def plan(
     each = prices["cost"].to_numpy() * pilot.reach
     forecaster = Forecaster(source, pilot, each, job)
     search = Search(forecaster.measure.trial(seed), np.where(pilot.known, each, np.inf), seed)
-    best_judge, its_luck = search.best_judge()
-    designs = search.finalists() | {pilot.as_run: Luck(), best_judge: its_luck}
-    priced = {design: forecaster.option(design, luck) for design, luck in designs.items()}
+    best_judge, its_optimism = search.best_judge()
+    designs = search.finalists() | {pilot.as_run: Optimism(), best_judge: its_optimism}
+    priced = {design: forecaster.option(design, optimism) for design, optimism in designs.items()}
     baselines = {
         "labels only": forecaster.labels_only(),
         "best judge on everything": priced[best_judge],

@@ -11,7 +11,7 @@ from ensemble_eval.calibration.shares import Array, Interval
 from ensemble_eval.planning.agreement import Correlation, Decisions
 from ensemble_eval.planning.designs import Design
 from ensemble_eval.planning.pilot import Pilot
-from ensemble_eval.planning.search import Luck
+from ensemble_eval.planning.search import Optimism
 from ensemble_eval.planning.widths import Job, Widths, label_counts
 from ensemble_eval.run.source import Source
 
@@ -95,11 +95,11 @@ def facts_of(
     }
 
 
-def with_luck(widths: Array, luck: Luck) -> Array:
+def less_optimism(widths: Array, optimism: Optimism) -> Array:
     """With every row labelled the judges play no part. The rest of the variance is theirs, and
-    grows by the luck that went into choosing them."""
+    grows by the optimism of having chosen them."""
     theirs = (widths**2 - widths[-1] ** 2).clip(0, None)
-    return np.sqrt(widths**2 + (luck.variance - 1) * theirs)
+    return np.sqrt(widths**2 + (optimism.variance - 1) * theirs)
 
 
 class Forecaster:
@@ -111,16 +111,16 @@ class Forecaster:
         self.fewest = int(self._counts[0])
         self.measure = (Decisions if pilot.votes.family.probabilities else Correlation)(pilot)
 
-    def option(self, design: Design, luck: Luck) -> Option:
+    def option(self, design: Design, optimism: Optimism) -> Option:
         pilot, job, names = self._pilot, self._job, self._source.arrangement.judges
         widths = Widths(self._source, pilot, job, design)
-        agreement = self.measure.agreement(design, luck, job.level)
+        agreement = self.measure.agreement(design, optimism, job.level)
         return Option(
             design=design,
             facts=facts_of(design, names, pilot.votes.value, self._costs * job.size, agreement),
             job=job,
             counts=self._counts,
-            widths=with_luck(np.array([*map(widths.with_judges, self._counts)]), luck),
+            widths=less_optimism(np.array([*map(widths.with_judges, self._counts)]), optimism),
             width_without_labels=widths.with_judges(0) if self._unbiased(design, widths) else None,
         )
 

@@ -20,7 +20,7 @@ class Plan:
     On ratings a width is in points of the scale, and ``agreement`` is a correlation.
 
     Attributes:
-        summary: The plan and its rivals, in sentences.
+        summary: The plan and its alternatives, in sentences.
         notes: What the plan assumes, and what the pilot could not show.
         chosen: The row of ``frontier`` that meets the goal, or None where nothing can.
         frontier: Cheapest first, each narrower than the last, up to the budget: ``judges``,

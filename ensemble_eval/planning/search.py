@@ -2,8 +2,8 @@
 
 Forecasting a width takes milliseconds and there are millions of designs, so the search uses two
 quick measures on the labelled rows: agreement, and the variance of the labels that the design's
-score leaves unexplained, which is what sets the width. Both are kept by fold, so that the luck of
-having picked the best of many can be measured on rows that had no part in the pick.
+score leaves unexplained, which is what sets the width. Both are kept by fold, so that the optimism
+of having picked the best of many can be measured on rows that had no part in the pick.
 """
 
 from collections.abc import Iterable
@@ -48,8 +48,8 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Luck:
-    """How much better a design looks on the pilot than it will be on new rows."""
+class Optimism:
+    """Selection bias: how much better a design looks on the pilot than it will be on new rows."""
 
     agreement: float = 0.0
     variance: float = 1.0
@@ -82,13 +82,13 @@ class Search:
                     self._add_to(design)
         self._collect()
 
-    def finalists(self) -> dict[Design, Luck]:
-        return {self.designs[index]: self._luck(index) for index in self._frontier(_FINALISTS)}
+    def finalists(self) -> dict[Design, Optimism]:
+        return {self.designs[index]: self._optimism(index) for index in self._frontier(_FINALISTS)}
 
-    def best_judge(self) -> tuple[Design, Luck]:
+    def best_judge(self) -> tuple[Design, Optimism]:
         singles = np.flatnonzero(self._size == 1)
         index = singles[self._faults[singles, 1].argmin()]
-        return self.designs[index], self._luck(index)
+        return self.designs[index], self._optimism(index)
 
     def _add_to(self, design: Design) -> None:
         """Try each other judge in the design's last stage, and in a new stage after it."""
@@ -165,18 +165,18 @@ class Search:
             chosen += [int(kept[pick]) for pick in picks]
         return list(dict.fromkeys(chosen))
 
-    def _luck(self, index: int) -> Luck:
+    def _optimism(self, index: int) -> Optimism:
         """Repeat the choice among designs as cheap and simple, leaving out each fold in turn."""
-        rivals = (self._cost <= self._cost[index]) & (self._size <= self._size[index])
-        sums, held_out = self._by_fold[rivals], np.zeros(2)
+        candidates = (self._cost <= self._cost[index]) & (self._size <= self._size[index])
+        sums, held_out = self._by_fold[candidates], np.zeros(2)
         for fold in range(_FOLDS):
             test = sums[:, :, fold], self._outcomes[fold]
             train = sums.sum(2) - test[0], self._outcomes.sum(0) - test[1]
             picks = _faults(*train, *train).argmin(0)
             held_out += _faults(*train, *test)[picks, [0, 1]]
-        variance, errors = self._faults[rivals].min(0)
+        variance, errors = self._faults[candidates].min(0)
         growth = (held_out[0] + 1e-3) / (variance + 1e-3)
-        return Luck(max(float(held_out[1] - errors), 0), max(float(growth), 1))
+        return Optimism(max(float(held_out[1] - errors), 0), max(float(growth), 1))
 
 
 def _faults(train: Array, train_outcomes: Array, test: Array, test_outcomes: Array) -> Array:

@@ -91,9 +91,9 @@ def judge_gate(
         failures += [] if rule.allow_partial else [f"{text} {_PARTIAL}" for text in tasks]
         failures += figures
         failures += [text for name, text in blind.items() if rule.tests(name)]
-        doubts = _about_missing(source, result, gaps, rule)
-        gaps["incomplete"] = [doubt is not None for doubt in doubts]
-        failures += filter(None, doubts)
+        reasons = _about_missing(source, result, gaps, rule)
+        gaps["incomplete"] = [reason is not None for reason in reasons]
+        failures += filter(None, reasons)
         found, steps = _failed_tests(source, result, gaps, rule)
         failures += found
         own = estimates[estimates[systems].isin(tested).any(axis=1)]
@@ -145,12 +145,12 @@ def _about_missing(
 
     missing, said = MissingRows(source, result, allow_partial=rule.allow_partial), []
     for gap in gaps.to_dict("records"):
-        doubt = None
+        reason = None
         if rule.tests(gap.get("criterion", UNNAMED)) and passes(gap["lower"], gap["upper"], gap):
             worst = missing.worst_case(gap)
             if not worst.tested or not passes(worst.lower, worst.upper, gap):
-                doubt = _why_incomplete(gap, worst, rule)
-        said.append(doubt)
+                reason = _why_incomplete(gap, worst, rule)
+        said.append(reason)
     return said
 
 

@@ -68,10 +68,10 @@ def about_disagreement(run: Run, verdicts: pd.DataFrame) -> list[str]:
     harness = [judge.name for judge in run.judges if judge.source == "harness"]
     if not free or not harness or run.outcome.rubric:
         return []
-    votes = verdicts[[*run.keys, "judge"]].assign(lean=run.outcome.votes(verdicts) - 0.5).dropna()
-    ours = votes[votes["judge"].isin(free)].groupby(run.keys)["lean"].mean().rename("ours")
+    votes = verdicts[[*run.keys, "judge"]].assign(margin=run.outcome.votes(verdicts) - 0.5).dropna()
+    ours = votes[votes["judge"].isin(free)].groupby(run.keys)["margin"].mean().rename("ours")
     both = votes[votes["judge"].isin(harness)].merge(ours.reset_index())
-    both["differ"] = np.sign(both["lean"] * both["ours"]) < 0
+    both["differ"] = np.sign(both["margin"] * both["ours"]) < 0
     cells = both.groupby(["task", *run.outcome.systems, "judge"])["differ"].agg(["sum", "size"])
     cells = cells[(2 * cells["sum"] > cells["size"]) & (cells["size"] >= _FEWEST_COMPARED)]
     if cells.empty:

@@ -19,9 +19,9 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run import notices
 from ensemble_eval.run.criteria import Layout, outcome_for
 from ensemble_eval.run.intake import take_rows, with_own_votes
+from ensemble_eval.run.panel_selection import choose_panel, record_panel
 from ensemble_eval.run.recorded import take_verdicts, verdict_files
 from ensemble_eval.run.request import Request
-from ensemble_eval.run.seating import choose_panel, seat
 from ensemble_eval.run.settings import on_trial, take_settings
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run, folder
@@ -58,7 +58,7 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
                 layout.check()
             take_verdicts(run, request, recorded, tell)
             request = with_own_votes(run, request, intake, tell)
-            panel = seat(run, request, panel, intake)
+            panel = record_panel(run, request, panel, intake)
             take_labels(run, tell, request.labels, request.columns, request.inputs, request.raters)
             take_settings(run, request)
             del recorded

@@ -175,5 +175,5 @@ class Run:
             "SELECT DISTINCT text, name, version FROM verdicts JOIN judges USING (judge) "
             "WHERE trained_on AND status = 'ok'"
         )
-        seated = {(judge.name, judge.version) for judge in self.judges}
-        return [text for text, *judge in found.to_numpy() if tuple(judge) in seated]
+        on_the_panel = {(judge.name, judge.version) for judge in self.judges}
+        return [text for text, *judge in found.to_numpy() if tuple(judge) in on_the_panel]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
-from ensemble_eval.auditing.damage import of_nearly_all_rows
+from ensemble_eval.auditing.bias_effects import of_nearly_all_rows
 from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.metrics import Metric
 from ensemble_eval.auditing.results import by_criterion

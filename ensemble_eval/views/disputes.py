@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.auditing.damage import extracted
 from ensemble_eval.auditing.evidence import ABSTAINED, FAILED, Evidence, gather
+from ensemble_eval.auditing.misgraded import extracted
 from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
@@ -95,13 +95,13 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     kind, label, said, far = kind[rows], label[rows], said[rows], far[rows]
     likely = np.where(np.isnan(label), found.to_numpy(float), label)
     vote, truth = mean_cast(said), likely
-    doubt = np.abs(vote - likely) / far
+    distance = np.abs(vote - likely) / far
     if not own_scales:
         # First the rows where the panel most probably errs, then those where most judges dissent.
-        doubt = np.abs(outcome.called(vote) - likely) + 0.01 * doubt
+        distance = np.abs(outcome.called(vote) - likely) + 0.01 * distance
         truth, far = outcome.called(likely), far / 2
     dissents = np.abs(said - truth[:, None]) >= far[:, None]
-    order = _in_turns(kind, np.nan_to_num(doubt), data.system[rows], np.round(label / far))
+    order = _in_turns(kind, np.nan_to_num(distance), data.system[rows], np.round(label / far))
     evidence = data.take(rows[order])
     evidence.label[:] = label[order]
     return Disputes(
@@ -138,10 +138,10 @@ def _on_the_scale(source: Source, data: Evidence, result: Result) -> tuple[Array
     return np.where(uses, data.stated, np.nan)[:, :, None], far
 
 
-def _in_turns(kind: Array, doubt: Array, *groups: Array) -> Array:
-    """The most doubtful first, while the kinds take turns, and within each kind the groups."""
+def _in_turns(kind: Array, distance: Array, *groups: Array) -> Array:
+    """The widest disputes first, while the kinds take turns, and within each kind the groups."""
     table = pd.DataFrame(dict(enumerate([kind, *groups])))
-    table = table.iloc[np.argsort(-doubt, kind="stable")]
+    table = table.iloc[np.argsort(-distance, kind="stable")]
     for keys in (list(table), [0]):
         turn = table.groupby(keys, dropna=False).cumcount()
         table = table.iloc[np.argsort(turn.to_numpy(), kind="stable")]

@@ -1,4 +1,4 @@
-"""Who votes on a run: the judges that were asked for, if they can, and then the imported ones."""
+"""Panel selection: the judges that were asked for, if they can vote, then the imported ones."""
 
 from dataclasses import replace
 
@@ -52,7 +52,9 @@ def _own_panel(run: Run) -> Panel:
     return Panel(rebuilt(live, run.outcome.has_opponent), stages=run.stages)
 
 
-def seat(run: Run, request: Request, panel: Panel | None, intake: Intake | None) -> Panel | None:
+def record_panel(
+    run: Run, request: Request, panel: Panel | None, intake: Intake | None
+) -> Panel | None:
     """Record who votes. Returns the judges that are left to run."""
     if panel and panel.members:
         if intake and (intake.readable or not request.add):
