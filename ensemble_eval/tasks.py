@@ -15,10 +15,11 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.errors import require_extra
 from ensemble_eval.judges.llm.prompts import letter
-from ensemble_eval.readers.columns import ANSWERS, Columns, Schema, parse_columns
+from ensemble_eval.readers.columns import Columns, parse_columns
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.keys import Ledger
+from ensemble_eval.readers.schemas import ANSWERS, Schema
 from ensemble_eval.readers.tidy import tidy_rows
 
 Question = dict[str, Any]

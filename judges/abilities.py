@@ -102,11 +102,5 @@ class HoldsWeights(Protocol):
         """Unload before another judge's weights are loaded. The next batch loads them again."""
 
 
-def streamer(judge: object, *, pairs: bool) -> Callable[..., Any] | None:
-    if pairs:
-        return judge.stream_pairs if offers(judge, StreamsPairs) else None
-    return judge.stream if offers(judge, Streams) else None
-
-
 def batch_size(judge: object) -> int | None:
     return judge.batch_size if offers(judge, Batched) else None

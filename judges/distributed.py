@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from ensemble_eval.judges import abilities
 from ensemble_eval.judges.abilities import offers
+from ensemble_eval.judges.calls import call_for
 from ensemble_eval.judges.errors import CapReachedError, JudgeError, described, require_extra
 from ensemble_eval.judges.protocol import Item, Judge, PairItem, PairJudge, PairVerdict, Verdict
 
@@ -221,11 +222,11 @@ class _Worker:
             yield from ((at, verdict) for _, verdict in alone)
 
     def _asked(self, rows: Sequence[Item | PairItem]) -> Iterable[tuple[int, Any]]:
-        paired = isinstance(rows[0], PairItem)
-        if stream := abilities.streamer(self._judge, pairs=paired):
+        call = call_for(rows[0])
+        if stream := call.stream(self._judge):
             return stream(rows)
         started = time.perf_counter()
-        verdicts = list((self._judge.compare if paired else self._judge.judge)(rows))
+        verdicts = list(call.batch(self._judge)(rows))
         seconds = (time.perf_counter() - started) / len(rows)
         timed = [
             replace(verdict, seconds=seconds) if getattr(verdict, "seconds", 0) is None else verdict

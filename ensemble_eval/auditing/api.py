@@ -82,7 +82,7 @@ def audit(
     probes, probe_notes = pd.DataFrame(columns=probing.COLUMNS), list[str]()
     if probe:
         size = probing.DEFAULT_ROWS if probe is True else probe
-        named = build_panel(judges, Path(panel) if panel else None, source.outcome.has_opponent)
+        named = build_panel(judges, Path(panel) if panel else None, source.outcome.call)
         probes, probe_notes = probing.probe(source, data, size, alpha, seed, named)
 
     result = result or source.calibrate(level=level, seed=seed, by=())

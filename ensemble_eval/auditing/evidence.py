@@ -118,10 +118,7 @@ def gather(arrangement: Arrangement) -> Evidence:
     """
     outcome, votes, keys = arrangement.outcome, arrangement.votes, arrangement.keys
     cells, cell = votes.cells, votes.cell
-    sides = cells.model[cell, None]
-    if votes.family.contrast:
-        sides = np.column_stack([sides, cells.opponent[cell]])
-        sides = np.where(arrangement.swapped[:, None], sides[:, ::-1], sides)
+    sides = np.column_stack([arrangement.models.get_indexer(keys[key]) for key in outcome.systems])
 
     names = outcome.lengths
     length = np.full(sides.shape, np.nan)
@@ -182,7 +179,7 @@ def _ballots(
     parts = outcome.numbers(verdicts["verdict"]), outcome.votes(verdicts), outcome.numbers(shown)
     turned = _reversed(outcome, verdicts, row, keys)
     value, said, first = (np.where(turned, 1 - part, part) for part in parts)
-    orders = 3 if outcome.has_opponent else 1
+    orders = outcome.orders
     order = np.select([first == 1, first == 0], [A_FIRST, B_FIRST], NO_ORDER).clip(0, orders - 1)
 
     shape = (len(keys), judge.max(initial=-1) + 1, orders)

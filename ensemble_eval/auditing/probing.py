@@ -62,7 +62,7 @@ def _judges(source: Source, named: Panel) -> dict[str, Any]:
     if unknown := [name for name in judges if name not in known]:
         raise InputError(f"The run has no judge '{unknown[0]}'. Use: {', '.join(known)}.")
     others = [record for record in source.judges if record.spec and record.name not in judges]
-    built = rebuilt(others, source.outcome.has_opponent)
+    built = rebuilt(others, source.outcome.call)
     return judges | {member.record.name: member.judge for member in built}
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from ensemble_eval.auditing import changes
 from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.shares import Array
+from ensemble_eval.judges.calls import call_for
 from ensemble_eval.judges.protocol import Item, PairItem, Verdict
 from ensemble_eval.judging.guard import ask
 from ensemble_eval.outcomes import Outcome
@@ -42,7 +43,7 @@ class Asker:
         places = [place for place, item in enumerate(items) if item is not None]
         decisions = np.full(len(items), np.inf)
         asked = [items[place] for place in places]
-        batches = ask(self._judge, asked, pairs=isinstance(asked[0], PairItem)) if asked else ()
+        batches = ask(self._judge, asked, call_for(asked[0])) if asked else ()
         for finished in batches:
             for index, verdict in finished:
                 if isinstance(verdict, Verdict):

@@ -43,34 +43,35 @@ def arrange(
 ) -> Arrangement:
     """``rows`` are the answers or pairs. They add the rows that no judge saw, and more columns."""
     outcome = outcome or outcome_of(verdicts)
-    names, paired = outcome.keys, outcome.has_opponent
+    names, systems = outcome.keys, outcome.systems
     tables = _tidied({"rows": rows, "verdicts": verdicts, "labels": labels}, outcome)
     if not len(tables["verdicts"]) and not len(tables.get("rows", ())):
         raise InputError("The verdicts table has no rows. Judge some answers first.")
     parts = list(tables.values())
     codes: dict[str, Ints] = {}
     values: dict[str, pd.Index] = {}
-    for together in [["task"], ["id"], names[2:]] if paired else [[name] for name in names]:
+    for together in [*([name] for name in names if name not in systems), list(systems)]:
         coded, seen = _shared_codes([table[name] for name in together for table in parts])
         codes |= dict(zip(together, np.split(coded, len(together)), strict=True))
         values |= dict.fromkeys(together, seen)
-    task, question, model, last, *facets = (codes[name] for name in names)
+    task, question = codes["task"], codes["id"]
+    facets = [codes[name] for name in outcome.facets]
+    repeats = [codes[name] for name in outcome.answer_keys[2:] if name not in systems]
     criterion = facets[0] if facets else np.zeros_like(task)
-    swapped = model > last if paired else np.zeros(len(task), bool)
-    if paired:
-        model, last = np.minimum(model, last), np.maximum(model, last)
+    first, second = codes[systems[0]], codes[systems[-1]]
+    swapped, model = first > second, np.minimum(first, second)
+    opponent = np.maximum(first, second) if outcome.has_opponent else np.full(len(task), -1)
 
     # Labels say nothing about which rows exist, so they come last and are left out here.
     ends = np.cumsum([len(table) for table in parts])
     stated = ends[list(tables).index("verdicts")]
-    number = number_rows(task, criterion, model, last, question)[0]
+    number = number_rows(task, criterion, model, opponent + 1, *repeats, question)[0]
     line = line_of_each_row(number[:stated], int(number.max()) + 1)
     row = np.where(line >= 0, np.cumsum(line >= 0) - 1, -1)[number]
     line = line[line >= 0]
     row_of = dict(zip(tables, np.split(row, ends[:-1]), strict=True))
     swapped_of = dict(zip(tables, np.split(swapped, ends[:-1]), strict=True))
 
-    opponent = last if paired else np.full(len(task), -1)
     cell, example = number_rows(task[line], criterion[line], model[line], opponent[line] + 1)
     first_line = np.full(len(example), len(task))
     np.minimum.at(first_line, cell, line)

@@ -13,6 +13,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.grading.chances import Calibrated, MeanVote
 from ensemble_eval.judges.abilities import batch_size
+from ensemble_eval.judges.calls import GRADE
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judging.guard import ask
 from ensemble_eval.judging.panel import DEFAULT_JUDGES, Member, build_panel
@@ -94,7 +95,7 @@ class Cascade:
         for start in range(0, len(grades), size):
             items = [one.item for one in grades[start : start + size]]
             with self._turns[name]:
-                for finished in ask(member.judge, items, pairs=False):
+                for finished in ask(member.judge, items, GRADE):
                     for place, verdict in finished:
                         grades[start + place].verdicts[name] = cast(Verdict, verdict)
 

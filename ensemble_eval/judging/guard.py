@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ensemble_eval.errors import EnsembleEvalWarning
-from ensemble_eval.judges.abilities import OnScale, offers, streamer
+from ensemble_eval.judges.abilities import OnScale, offers
+from ensemble_eval.judges.calls import Call
 from ensemble_eval.judges.errors import JudgeError, described
 from ensemble_eval.judges.protocol import Item, PairVerdict, Verdict
 
@@ -24,19 +25,18 @@ _NUMBERS = (float, Real, np.bool_)
 _ANY = sys.float_info.max
 
 
-def ask(judge: Any, items: Sequence[Any], *, pairs: bool) -> Iterator[Finished]:
+def ask(judge: Any, items: Sequence[Any], call: Call) -> Iterator[Finished]:
     """One sound verdict for each item, as they finish. Only a ``JudgeError`` gets out."""
-    shape = PairVerdict if pairs else Verdict
     places = list(range(len(items)))
     held = offers(judge, OnScale) and judge.on_scale
 
     def sound(place: int, reply: Any, seconds: float) -> AnyVerdict:
-        return _sound(reply, shape, seconds, _range(items[place], held))
+        return _sound(reply, call.verdict, seconds, _range(items[place], held))
 
-    if stream := streamer(judge, pairs=pairs):
+    if stream := call.stream(judge):
         places = yield from _streamed(stream, items, sound)
     if places:
-        yield from _batched(judge.compare if pairs else judge.judge, items, places, shape, sound)
+        yield from _batched(call.batch(judge), items, places, call.verdict, sound)
 
 
 def _range(item: Any, on_scale: bool) -> tuple[float, float]:

@@ -10,8 +10,8 @@ from typing import Any
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.abilities import Configured, OnScale, RatesApart, offers
+from ensemble_eval.judges.calls import GRADE, Call
 from ensemble_eval.judges.errors import JudgeError
-from ensemble_eval.judges.protocol import Judge, PairJudge
 from ensemble_eval.judging.panel_files import PanelFile, read_panel
 from ensemble_eval.judging.specs import build_judge, is_plug_in
 from ensemble_eval.store.records import FREE_JUDGES, JudgeRecord, Stage
@@ -55,7 +55,7 @@ def _as_rater(member: Member) -> Member:
 
 
 def build_panel(
-    judges: Sequence[Any] | None = None, file: Path | None = None, pairs: bool = False
+    judges: Sequence[Any] | None = None, file: Path | None = None, call: Call = GRADE
 ) -> Panel:
     """The judges of a panel file and of a list of specs or objects. Neither gives the default."""
     if judges is None:
@@ -64,10 +64,10 @@ def build_panel(
         judges = [judges]
     written = read_panel(file) if file else PanelFile([], (), ())
     try:
-        members = [build_member(spec, options, pairs) for spec, options in written.live]
+        members = [build_member(spec, options, call) for spec, options in written.live]
     except JudgeError as error:
         raise JudgeError(f"{file}: {error}") from error
-    members += [build_member(judge, {}, pairs) for judge in judges]
+    members += [build_member(judge, {}, call) for judge in judges]
     names = [*(member.record.name for member in members), *written.recorded]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(
@@ -83,7 +83,7 @@ def build_panel(
     return Panel(tuple(members), written.recorded, written.stages)
 
 
-def build_member(judge: Any, options: dict[str, Any], pairs: bool) -> Member:
+def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
     options = dict(options)
     name = options.pop("name", None)
     spec = judge if isinstance(judge, str) else None
@@ -91,7 +91,7 @@ def build_member(judge: Any, options: dict[str, Any], pairs: bool) -> Member:
         judge = build_judge(spec, **options)
     elif isinstance(judge, type):
         raise JudgeError(f"{judge.__name__} is a class. Pass an object: {judge.__name__}().")
-    _check(judge, spec or type(judge).__name__, pairs)
+    _check(judge, spec or type(judge).__name__, call)
     version = judge.version
     if spec and options and is_plug_in(spec):
         # A plug-in's version seldom follows its options, and its verdicts usually do.
@@ -103,12 +103,12 @@ def build_member(judge: Any, options: dict[str, Any], pairs: bool) -> Member:
         spec=_without_secrets(spec),
         options=_without_secrets(options),
         settings=_without_secrets(judge.settings if offers(judge, Configured) else {}),
-        by_correctness=pairs and not offers(judge, PairJudge),
+        by_correctness=not call.offered_by(judge),
     )
     return Member(judge, record)
 
 
-def _check(judge: Any, called: str, pairs: bool) -> None:
+def _check(judge: Any, called: str, call: Call) -> None:
     for attribute in ("name", "version"):
         value = getattr(judge, attribute, None)
         if not isinstance(value, str) or not value:
@@ -116,7 +116,7 @@ def _check(judge: Any, called: str, pairs: bool) -> None:
                 f"The judge '{called}' has no {attribute}. Give it the text attributes name and "
                 "version, and change the version whenever its verdicts may change."
             )
-    if not offers(judge, Judge) and not (pairs and offers(judge, PairJudge)):
+    if not GRADE.offered_by(judge) and not call.offered_by(judge):
         raise JudgeError(
             f"'{called}' cannot grade answers. Give it a method judge(items) that returns "
             "one verdict for each item."

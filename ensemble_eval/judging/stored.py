@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.calls import Call
 from ensemble_eval.judges.llm.keys import key_variable
 from ensemble_eval.judges.llm.options import Spec
 from ensemble_eval.judging.panel import Member, build_member
@@ -23,7 +24,7 @@ _THE_USERS_CHOICE = {
 }
 
 
-def rebuilt(records: Sequence[JudgeRecord], pairs: bool) -> tuple[Member, ...]:
+def rebuilt(records: Sequence[JudgeRecord], call: Call) -> tuple[Member, ...]:
     """These judges, built from their specs. If one has to be named again, none is built."""
     for record in records:
         if reason := _why_not(record):
@@ -32,7 +33,7 @@ def rebuilt(records: Sequence[JudgeRecord], pairs: bool) -> tuple[Member, ...]:
                 f"has stored. Name the judges again, with {_options(records)}. Their stored "
                 "verdicts are not paid for twice."
             )
-    return tuple(build_member(one.spec, one.options | {"name": one.name}, pairs) for one in records)
+    return tuple(build_member(one.spec, one.options | {"name": one.name}, call) for one in records)
 
 
 def _why_not(record: JudgeRecord) -> str | None:

@@ -15,8 +15,8 @@ from ensemble_eval.judges.abilities import (
     Trained,
     batch_size,
     offers,
-    streamer,
 )
+from ensemble_eval.judges.calls import COMPARE, GRADE, Call
 from ensemble_eval.judges.errors import CapReachedError
 from ensemble_eval.judges.protocol import Item, PairItem
 from ensemble_eval.judging import guard
@@ -132,9 +132,9 @@ def _bounded(run: Run, subjects: np.ndarray[Any, Any]) -> list[Any]:
 
 def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | None) -> Work:
     judge, record = member.judge, member.record
-    pairs = run.outcome.has_opponent and not record.by_correctness
+    call = GRADE if record.by_correctness else run.outcome.call
     subjects = _missing(run, member, index)
-    streams = streamer(judge, pairs=pairs) is not None
+    streams = call.stream(judge) is not None
     size = max(batch_size(judge) or _BATCH_SIZE, _STREAM_SIZE if streams else 1)
     meter = None
     if budget is not None and record.spec not in DEFAULT_JUDGES:
@@ -154,8 +154,8 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
             items = _bounded(run, batch)
             if meter and not (items := items[: meter.allow(items)]):
                 break
-            trained_on = _trained_on(judge, items, pairs)
-            for finished in guard.ask(judge, items, pairs=pairs):
+            trained_on = _trained_on(judge, items, call)
+            for finished in guard.ask(judge, items, call):
                 places, said = map(list, zip(*finished, strict=True))
                 flags = [trained_on[place] for place in places]
                 writer.add(batch[places].tolist(), said, flags)
@@ -178,8 +178,8 @@ def _shuffled(subjects: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return subjects[np.argsort(order, kind="stable")]
 
 
-def _trained_on(judge: Any, items: Sequence[Any], pairs: bool) -> Sequence[bool]:
+def _trained_on(judge: Any, items: Sequence[Any], call: Call) -> Sequence[bool]:
     """Kept with each verdict, so that labels that come later can be checked without the judge."""
-    if pairs or not offers(judge, Trained):
+    if call is COMPARE or not offers(judge, Trained):
         return [False] * len(items)
     return judge.trained_on(items)

@@ -13,10 +13,11 @@ from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers import values
-from ensemble_eval.readers.columns import Columns, Schema, parse_columns
+from ensemble_eval.readers.columns import Columns, parse_columns
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.raters import names_in, naming_cure, owner
+from ensemble_eval.readers.schemas import Schema
 from ensemble_eval.store import Run
 from ensemble_eval.writing import fitted, safe_csv, write_whole
 

@@ -11,7 +11,6 @@ from rich.console import Console
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import instructions, rounds
-from ensemble_eval.labels.prompts import prompt_for
 from ensemble_eval.messages import plain
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.source import Source
@@ -42,7 +41,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
                 out.print("The same response.", end="\n\n")
             else:
                 _show(texts.iloc[place], out)
-            if prompt_for(outcome, criteria[place]).range:
+            if outcome.prompt(criteria[place]).range:
                 said = _rating(outcome, criteria[place], begun, keys, out)
             else:
                 out.print(f"{outcome.words.ask}  {_MOVES}", style="bold")

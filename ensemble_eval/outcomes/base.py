@@ -15,9 +15,12 @@ from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.families import Family
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import SHARES, Units, chance
+from ensemble_eval.errors import InputError
 from ensemble_eval.judges.answer_types import answer_type
+from ensemble_eval.judges.calls import GRADE, Call
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item, PairItem
+from ensemble_eval.outcomes.prompts import Prompt, with_buttons
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, factorize
@@ -33,14 +36,14 @@ class Words:
     """One row of the input."""
     judged: str
     """One row that was judged."""
+    planned: str = ""
+    """One row as a plan counts it, if that is not ``judged``."""
     figure: str
     """A model's figure, as a heading."""
     measure: str
     """The same in a sentence."""
     one_figure: str
     """The figure of a row of ``estimates``, as the subject of a sentence."""
-    measure_of_two: str = ""
-    """In place of ``measure`` where there are only two models, with ``{}`` for the other."""
     ranked_by: str = ""
     """What follows the title of a leaderboard."""
     ranks_note: str = ""
@@ -107,6 +110,11 @@ class Outcome(ABC):
     verdict_facts: tuple[str, ...] = ("answer_type", "length")
     """Columns of a row that its verdicts repeat, because calibration goes by them."""
 
+    call: Call = GRADE
+    """What a judge is asked. One that cannot take this call grades each response."""
+    orders: int = 1
+    """The ways in which a judge may be shown a row, of which one is that nobody knows."""
+
     named_values: ClassVar[Mapping[str, float]] = {}
     """The number that each value stands for, where labels and verdicts are words."""
     label_keys: ClassVar[Mapping[str, float | str]]
@@ -147,6 +155,15 @@ class Outcome(ABC):
     def scale_of(self, criterion: str = UNNAMED) -> Criterion:
         """What is asked of a row: its ``low``, ``high`` and ``steps``, and its ``text``."""
         return Criterion(criterion, 0.0, 1.0)
+
+    def prompt(self, criterion: str = UNNAMED) -> Prompt:
+        """What a labeller is asked of a row, and the labels that they can give."""
+        return with_buttons(self.words.prompt, self.words.buttons, self.label_keys)
+
+    def check_options(self, *, profile: bool, average_criteria: bool) -> None:
+        """Refuse the options that mean nothing for this outcome."""
+        if average_criteria:
+            raise InputError("--average-criteria needs ratings: add --scale, as in --scale 1..5.")
 
     def menu(self, criterion: str = UNNAMED) -> str:
         """The labels that a spreadsheet offers for a row, if they are few."""
@@ -230,6 +247,10 @@ class Outcome(ABC):
         """A vote or a label in words, and its colour: ``yes``, ``no`` or ``none``."""
         end, side = (1.0, "yes") if value > 0.5 else (0.0, "no") if value < 0.5 else (0.5, "none")
         return self.words.signs[end] + ("" if value == end else f" {value:.2f}"), side
+
+    def measure_text(self, models: Sequence[str]) -> str:
+        """What the figure of the first of a leaderboard's models is, in a sentence."""
+        return self.words.measure
 
     def gap_text(self, model: str, other: str, where: str, gap: Span) -> str:
         """A sentence on a model's gap to a baseline."""

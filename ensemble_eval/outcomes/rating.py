@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 from ensemble_eval import readers
 from ensemble_eval.calibration.families import ORDINAL
 from ensemble_eval.charts.wording import RATINGS
+from ensemble_eval.errors import InputError
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.prompts import Prompt, on_a_scale
 from ensemble_eval.readers import ratings
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 from ensemble_eval.readers.source import Source
@@ -37,6 +39,7 @@ class Rating(Outcome):
     words = Words(
         row="answer",
         judged="answer",
+        planned="rating",
         figure="Mean rating",
         measure="mean rating",
         one_figure="A mean rating",
@@ -90,6 +93,16 @@ class Rating(Outcome):
 
     def scale_of(self, criterion: str = UNNAMED) -> Criterion:
         return self.rubric[criterion]
+
+    def prompt(self, criterion: str = UNNAMED) -> Prompt:
+        return on_a_scale(self.rubric[criterion])
+
+    def check_options(self, *, profile: bool, average_criteria: bool) -> None:
+        if profile:
+            raise InputError(
+                "A profile says how often judges pass wrong answers, and these are ratings. Leave "
+                "out --profile and --save-profile: labels tie the judges to the scale."
+            )
 
     def menu(self, criterion: str = UNNAMED) -> str:
         steps = self.rubric[criterion].steps

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from ensemble_eval import readers
 from ensemble_eval.calibration.families import PAIRWISE
+from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.calls import COMPARE
 from ensemble_eval.judges.protocol import Item, PairItem
 from ensemble_eval.outcomes.base import EFFORT, Outcome, Readers, Words
 from ensemble_eval.readers import values
@@ -31,7 +33,6 @@ class WinTieLoss(Outcome):
         measure="win rate against the average opponent",
         one_figure="A pair's win rate",
         ranks_note="Win rates are against the average opponent, a tie counting half. ",
-        measure_of_two="win rate against {}",
         ranked_by=". Win rate against the average opponent, Bradley-Terry strength",
         heat_map="The row's win rate against the column, head to head, in per cent. Bold on colour "
         "marks a clear result, whose {level} interval leaves out 50. The ranks count these.",
@@ -58,6 +59,8 @@ class WinTieLoss(Outcome):
     systems = ("model_a", "model_b")
     responses = ("response_a", "response_b")
     verdict_facts = ()
+    call = COMPARE
+    orders = 3
     named_values: ClassVar = {"a": 1.0, "tie": 0.5, "b": 0.0}
     label_keys: ClassVar = {"a": "a", "b": "b", "t": "tie"}
     label_menu = "a,b,tie"
@@ -109,6 +112,13 @@ class WinTieLoss(Outcome):
 
     def label_text(self, label: float, models: Sequence[str]) -> str:
         return "a tie" if label == 0.5 else f"a win for {models[int(label < 0.5)]}"
+
+    def measure_text(self, models: Sequence[str]) -> str:
+        return (
+            f"win rate against {wording.name(models[1])}"
+            if len(models) == 2
+            else self.words.measure
+        )
 
     def gap_text(self, model: str, other: str, where: str, gap: Span) -> str:
         rate = self.units.ranged(*(figure + 0.5 for figure in gap))

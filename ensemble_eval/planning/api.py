@@ -72,7 +72,6 @@ def plan(
     costs = costs or {}
     _check(budget, width, agreement, [label_cost, hour_cost, budget or 0, *costs.values()])
     source = open_source(run, labels, rows, scale)
-    rubric = source.outcome.rubric
     _check_width(width, source)
     settings, cells = source.settings, len(source.arrangement.votes.cells)
     seed = settings.seed if seed is None else seed
@@ -109,7 +108,8 @@ def plan(
     frontier = goals.frontier(points, chosen)
     if budget is None and width is None:
         chosen = goals.knee(frontier)
-    noun = "ratings" if rubric else f"{source.outcome.words.judged}s"
+    words = source.outcome.words
+    noun = f"{words.planned or words.judged}s"
     summary = [goals.verdict(goal, chosen, sorted(points, key=lambda p: p["cost"]), job, noun)]
     if chosen is not None:
         best = f"the best judge on everything ({priced[best_judge].facts['description']})"
@@ -129,7 +129,7 @@ def plan(
         costs=prices,
         size=job.size,
         _records=source.judges,
-        _rubric=rubric,
+        _rubric=source.outcome.rubric,
     )
 
 

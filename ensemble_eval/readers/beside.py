@@ -8,8 +8,8 @@ import pandas as pd
 from ensemble_eval import attachments
 from ensemble_eval.messages import listing, shown, words_of
 from ensemble_eval.readers import cells, cures, values
-from ensemble_eval.readers.columns import plain
 from ensemble_eval.readers.keys import TEXTS
+from ensemble_eval.readers.schemas import plain
 from ensemble_eval.readers.source import Source
 
 IN_THE_CHAT = "question_attachment"

@@ -1,18 +1,15 @@
 """Which of a table's columns is which of ours."""
 
-import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers import cures, raters, ratings, values
-from ensemble_eval.readers.rubric import Rubric, Scale
+from ensemble_eval.readers.schemas import FIELDS, GRADES, INDEXES, RATED, Schema, plain
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS
 
 Columns = Mapping[str, str] | str | Sequence[str] | None
 """Our name to the file's name, as a mapping or as text: ``"response=pred,references=gold"``."""
@@ -20,65 +17,6 @@ Columns = Mapping[str, str] | str | Sequence[str] | None
 
 class OtherTableError(InputError):
     """The file holds another kind of table. In a folder, such a file is left out."""
-
-
-@dataclass(frozen=True)
-class Schema:
-    """A kind of table: its fields, each with the other names that people give it."""
-
-    noun: str
-    required: tuple[str, ...]
-    fields: Mapping[str, str]
-    rubric: Rubric | None = None
-    """Its labels and verdicts are ratings."""
-    grades_suffice: bool = False
-    """Answers with no reference need no response either, if the user names a column of grades."""
-
-    def rated(self, scale: Scale | None) -> "Schema":
-        """The same table of ratings, if there is a scale."""
-        if scale is None:
-            return self
-        fields = {**self.fields, "criterion": "criteria aspect dimension"}
-        for name, others in _RATED.items():
-            if name in fields and "response" not in fields:
-                fields[name] += f" {others}"
-        if "label" in fields and "response" in fields:
-            # Beside the answers, a bare "rating" or "score" is as likely to be a judge's.
-            fields["label"] += " human_rating human_score"
-        fields |= {ON_SCALE: ""} if "judge" in fields else {}
-        return replace(self, fields=fields, rubric=Rubric.of(scale))
-
-    @property
-    def paired(self) -> bool:
-        return "model_a" in self.fields
-
-    @property
-    def keys(self) -> list[str]:
-        return PAIR_KEYS if self.paired else RATING_KEYS if self.rubric else ANSWER_KEYS
-
-    def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
-        """A column of labels or of verdicts, as sides or as numbers."""
-        if self.paired:
-            return values.sides(table, name, source)
-        if self.rubric and name == "label":
-            return ratings.labels(table, name, self.rubric, source)
-        if self.rubric:
-            return ratings.verdicts(table[name], source)
-        if name != "label":
-            return values.verdicts(table[name], source)
-        header = source.headers.get(name, name)
-        return values.labels(table[name], source, lambda: cures.for_labels(table, header))
-
-    def names(self, field: str, rarer: bool = False) -> list[str]:
-        others = _RARER.get(field, []) if rarer and "response" in self.fields else []
-        return [field, *self.fields[field].split(), *others]
-
-    def known(self, columns: Mapping[str, str]) -> set[str]:
-        """Every header that this kind of table recognises, in plain form."""
-        own = {name for field in self.fields for name in self.names(field, rarer=True)}
-        own |= set(map(plain, self.rubric.names if self.rubric else ()))
-        named = {plain(name) for given in columns.values() for name in (given, *given.split("+"))}
-        return own | {"answer"} | named - {""}
 
 
 class Header:
@@ -98,107 +36,8 @@ class Header:
         return complete, 0 if complete else len(names)
 
 
-_QUESTION = {
-    "task": "task_name dataset dataset_name benchmark",
-    "id": "question_id qid doc_id sample_id example_id item_id problem_id prompt_id uid",
-}
-_ANSWER = {**_QUESTION, "model": "model_name model_id generator", "repeat": "repetition trial"}
-_PAIR = {**_QUESTION, "model_a": "model_1 generator_1", "model_b": "model_2 generator_2"}
-GRADES = ("label", "verdict")
-INDEXES = ("index_from_0", "index_from_1")
-"""Columns that hold the reference as the number of its choice."""
-_TEXT = {
-    **dict.fromkeys(INDEXES, ""),
-    "question": "problem query prompt instruction input user_input",
-    "references": "reference target targets gold golds gold_answer gold_answers ground_truth "
-    "reference_answer reference_answers correct_answer expected expected_answer expected_output "
-    "ideal answers ground_truths",
-    "choices": "options",
-    "context": "passage retrieved_contexts contexts",
-    "attachment": "",
-}
-_RESPONSE = (
-    "prediction output completion generation pred model_output model_response model_answer "
-    "llm_output generated_text predicted_answer actual_output responses predictions multi_responses"
-)
-# These count only in a table that has no commoner name for its response.
-_RARER = {
-    "response": ["outputs", "generated_answer", "generated_response", "llm_response", "llm_answer"],
-    "references": ["golden_answer", "golden_answers", "true_answer"],
-    "question": ["inputs"],
-}
-_LABEL = {"label": "human_label human", "probability": "", "rater": ""}
-_VERDICT = {
-    "judge": "judge_name grader evaluator scorer",
-    **dict.fromkeys(["status", "seconds", "tokens", "cost", "judge_version"], ""),
-}
-_RATED = {"label": "rating human_rating human_score score", "verdict": "rating"}
-_LENGTHS = {"length_a": "", "length_b": ""}
-
-ANSWERS = Schema(
-    "answers",
-    ("response",),
-    {"response": _RESPONSE, **_ANSWER, **_TEXT, **_LABEL, "answer_type": "", "length": ""},
-)
-QUESTIONS = Schema(
-    "references", ("id",), {**_QUESTION, **_TEXT, "id": f"custom_id {_QUESTION['id']}"}
-)
-VERDICTS = Schema(
-    "verdicts",
-    ("id",),
-    {
-        **_ANSWER,
-        **_VERDICT,
-        "verdict": "vote judgment judgement score grade",
-        **dict.fromkeys(["extracted", "answer_type", "length"], ""),
-    },
-)
-LABELS = Schema(
-    "labels",
-    ("id", "label"),
-    {**_ANSWER, **_LABEL, "label": "human_label human correct is_correct grade", "trained_on": ""},
-)
-PAIRS = Schema(
-    "pairs",
-    ("model_a", "model_b"),
-    {
-        **_PAIR,
-        **_TEXT,
-        **_LABEL,
-        **_LENGTHS,
-        "response_a": "answer_a output_a response_1 answer_1 output_1",
-        "response_b": "answer_b output_b response_2 answer_2 output_2",
-    },
-)
-PAIR_VERDICTS = Schema(
-    "verdicts",
-    ("id", "model_a", "model_b"),
-    {
-        **_PAIR,
-        **_VERDICT,
-        **_LENGTHS,
-        "verdict": "winner vote judgment judgement preference",
-        "shown_first": "",
-        "probability_a": "",
-    },
-)
-PAIR_LABELS = Schema(
-    "labels",
-    ("id", "model_a", "model_b", "label"),
-    {**_PAIR, **_LABEL, "label": "human_label human winner preference", "trained_on": ""},
-)
-_FIELDS = {
-    field
-    for schema in (ANSWERS, VERDICTS.rated(Rubric()), LABELS, PAIRS, PAIR_VERDICTS, PAIR_LABELS)
-    for field in schema.fields
-} | {"records"}
 # A wrong guess at one of these would change the scores, so two candidates are an error.
 _NEVER_GUESSED = {"response", "references", "label"}
-
-
-def plain(name: object) -> str:
-    """A header without its letter case, stray spaces and choice of word separator."""
-    return re.sub(r"[\s_-]+", "_", str(name).replace("\ufeff", "").strip().casefold())
 
 
 def parse_columns(columns: Columns) -> dict[str, str]:
@@ -222,11 +61,11 @@ def parse_columns(columns: Columns) -> dict[str, str]:
             continue
         if plain(ours) == "reference":
             ours = "references"
-        if plain(ours) not in _FIELDS and plain(theirs) in _FIELDS:
+        if plain(ours) not in FIELDS and plain(theirs) in FIELDS:
             ours, theirs = theirs, ours
-        if plain(ours) not in _FIELDS:
+        if plain(ours) not in FIELDS:
             raise InputError(
-                f"--columns: {shown(ours)} is not a field. Use {', '.join(sorted(_FIELDS))}."
+                f"--columns: {shown(ours)} is not a field. Use {', '.join(sorted(FIELDS))}."
             )
         mapping[plain(ours)] = theirs
     return mapping
@@ -349,11 +188,9 @@ def _about_ratings(others: pd.DataFrame, schema: Schema) -> str:
     rated = [(str(name), column) for name, column in others.items() if values.scale_hint(column)]
     if schema.paired or not rated:
         return ""
-    name, column = next(
-        (one for one in rated if plain(one[0]) in _RATED["label"].split()), rated[0]
-    )
-    if not schema.rubric and plain(name) in _RATED["label"].split():
-        return values.scale_hint(column)
+    name, column = next((one for one in rated if plain(one[0]) in RATED["label"].split()), rated[0])
+    if plain(name) in RATED["label"].split() and (hint := schema.scale_hint(column)):
+        return hint
     scale = shlex.quote(f"{name}={'..'.join(map(str, values.likely_scale(column) or ()))}")
     return f" If each criterion's ratings have a column, name them, as in --scale {scale}."
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ensemble_eval.messages import shown
-from ensemble_eval.readers.columns import Header, Schema, find_columns, rename
+from ensemble_eval.readers.columns import Header, find_columns, rename
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.grids import delimited_frames, sheet_frames
 from ensemble_eval.readers.guessed import check_guesses, copied_answer
@@ -15,6 +15,7 @@ from ensemble_eval.readers.nesting import unnested
 from ensemble_eval.readers.parquet import parquet_frames
 from ensemble_eval.readers.records import batches, frame, json_records
 from ensemble_eval.readers.replies import with_reply_texts
+from ensemble_eval.readers.schemas import Schema
 from ensemble_eval.readers.shapes import by_model, check_keys, without_totals
 from ensemble_eval.readers.wide import check_stray_labels
 

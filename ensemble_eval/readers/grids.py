@@ -16,9 +16,10 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.columns import Header, plain
+from ensemble_eval.readers.columns import Header
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.records import Numbered, batches
+from ensemble_eval.readers.schemas import plain
 from ensemble_eval.readers.source import Source
 
 _SEPARATORS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}

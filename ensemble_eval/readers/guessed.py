@@ -8,7 +8,7 @@ import pandas as pd
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import cures, values
 from ensemble_eval.readers.cells import as_message, as_references, as_text, last_mention
-from ensemble_eval.readers.columns import plain
+from ensemble_eval.readers.schemas import plain
 from ensemble_eval.readers.source import Source
 
 _ROWS = 200

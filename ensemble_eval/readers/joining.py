@@ -6,10 +6,11 @@ import pandas as pd
 
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers import values
-from ensemble_eval.readers.columns import QUESTIONS, OtherTableError
+from ensemble_eval.readers.columns import OtherTableError
 from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input
 from ensemble_eval.readers.keys import check_unique
+from ensemble_eval.readers.schemas import QUESTIONS
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.tidy import with_text
 

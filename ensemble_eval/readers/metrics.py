@@ -4,9 +4,9 @@ import pandas as pd
 
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import ratings, values
-from ensemble_eval.readers.columns import Schema, plain
 from ensemble_eval.readers.logs import known_logs
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
+from ensemble_eval.readers.schemas import Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED, holds_votes, other_columns
 from ensemble_eval.tables import ON_SCALE

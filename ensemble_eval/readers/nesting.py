@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ensemble_eval.readers.columns import ANSWERS, GRADES, Schema, plain
 from ensemble_eval.readers.records import Numbered, Record, table_in
+from ensemble_eval.readers.schemas import ANSWERS, GRADES, Schema, plain
 from ensemble_eval.readers.source import Source
 
 KEY = "key"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import cells, values
-from ensemble_eval.readers.columns import INDEXES
+from ensemble_eval.readers.schemas import INDEXES
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import LOG_LIKELIHOOD
 

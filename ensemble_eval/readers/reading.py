@@ -8,23 +8,21 @@ from functools import partial
 import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning
-from ensemble_eval.readers.columns import (
+from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
+from ensemble_eval.readers.frames import table_frames, whole_table
+from ensemble_eval.readers.inputs import Input, Paths, as_paths, find_inputs
+from ensemble_eval.readers.keys import Ledger
+from ensemble_eval.readers.raters import by_file, check_unnamed, names_in
+from ensemble_eval.readers.rubric import Scale
+from ensemble_eval.readers.schemas import (
     ANSWERS,
     LABELS,
     PAIR_LABELS,
     PAIR_VERDICTS,
     PAIRS,
     VERDICTS,
-    Columns,
-    OtherTableError,
     Schema,
-    parse_columns,
 )
-from ensemble_eval.readers.frames import table_frames, whole_table
-from ensemble_eval.readers.inputs import Input, Paths, as_paths, find_inputs
-from ensemble_eval.readers.keys import Ledger
-from ensemble_eval.readers.raters import by_file, check_unnamed, names_in
-from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.streaming import Chunk, check_holds, stream, stream_answers, stream_pairs
 from ensemble_eval.readers.tidy import (

@@ -12,8 +12,8 @@ import pandas as pd
 
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.columns import ANSWERS, plain
 from ensemble_eval.readers.files import File
+from ensemble_eval.readers.schemas import ANSWERS, plain
 from ensemble_eval.readers.source import Source
 
 Record = dict[str, Any]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.readers import cells, values
-from ensemble_eval.readers.columns import plain
+from ensemble_eval.readers.schemas import plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED
 

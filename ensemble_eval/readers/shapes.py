@@ -9,8 +9,8 @@ import pandas as pd
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers import cures, values
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.columns import GRADES, Schema, plain
 from ensemble_eval.readers.nesting import KEY
+from ensemble_eval.readers.schemas import GRADES, Schema, plain
 from ensemble_eval.readers.source import Source
 
 _TOTAL = re.compile(

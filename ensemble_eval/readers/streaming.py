@@ -8,28 +8,26 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import counted, listing
-from ensemble_eval.readers.columns import (
-    ANSWERS,
-    INDEXES,
-    PAIR_VERDICTS,
-    PAIRS,
-    VERDICTS,
-    Columns,
-    OtherTableError,
-    Schema,
-    parse_columns,
-    plain,
-)
+from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
 from ensemble_eval.readers.failures import answers_asked_for
 from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.inputs import Input, Paths, find_inputs, tell_apart
 from ensemble_eval.readers.joining import References, has_references
 from ensemble_eval.readers.keys import Ledger
-from ensemble_eval.readers.logs.answers import Answers
+from ensemble_eval.readers.logs.answers import answers_of
 from ensemble_eval.readers.logs.log import laid_out
 from ensemble_eval.readers.metrics import on_criteria, with_own_grades, with_ragas_metrics
 from ensemble_eval.readers.records import Record, batches, frame
 from ensemble_eval.readers.rubric import Rubric
+from ensemble_eval.readers.schemas import (
+    ANSWERS,
+    INDEXES,
+    PAIR_VERDICTS,
+    PAIRS,
+    VERDICTS,
+    Schema,
+    plain,
+)
 from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.tidy import tidy_rows, tidy_verdicts, tidy_votes
 from ensemble_eval.readers.wide import FLAGS, RECORDED, melt
@@ -207,7 +205,7 @@ class _Reader:
         source = one.file.source
         if one.setup.shortfall:
             source.warn(f"{one.setup.shortfall}, so it may hold only a part of its task.")
-        answers = Answers(one.log, source, self.columns.get("verdict", ""), self.schema.rubric)
+        answers = answers_of(one.log, source, self.columns.get("verdict", ""), self.schema.rubric)
         rows = ((source.place[0], row, source.place[1]) for row in one.log.rows(one.file))
         with laid_out(one.file):
             for numbers, records in batches(rows):

@@ -9,21 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
-from ensemble_eval.readers import cells, limits, options, raters, ratings, values
+from ensemble_eval.readers import cells, limits, options, raters, values
 from ensemble_eval.readers.beside import weights_cure, with_attachments, with_repeats_apart
-from ensemble_eval.readers.columns import (
-    ANSWERS,
-    INDEXES,
-    LABELS,
-    PAIR_LABELS,
-    PAIR_VERDICTS,
-    PAIRS,
-    VERDICTS,
-    Schema,
-    missing_column,
-    plain,
-    rename,
-)
+from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
     graders_failures,
     without_failed_verdicts,
@@ -39,6 +27,17 @@ from ensemble_eval.readers.keys import (
 )
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.readers.samples import one_sample_a_row
+from ensemble_eval.readers.schemas import (
+    ANSWERS,
+    INDEXES,
+    LABELS,
+    PAIR_LABELS,
+    PAIR_VERDICTS,
+    PAIRS,
+    VERDICTS,
+    Schema,
+    plain,
+)
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import FLAGS, RECORDED, lengthen
 from ensemble_eval.tables import ON_SCALE, row_codes
@@ -141,16 +140,9 @@ def tidy_rows(
         table = _as_text(table, responses, schema, source)
     # An answer that names no criterion is rated on them all.
     keys = _keys(table, schema, source, "criterion" in table)
-    if (
-        schema.paired
-        and (same := values.text(keys["model_a"]) == values.text(keys["model_b"])).any()
-    ):
-        raise source.error(
-            "a model is compared with itself. Name the two sides apart, or delete the row.",
-            same.idxmax(),
-        )
+    schema.check_systems(keys, source)
     once, cure = keys, _cure(table, schema)
-    if _holds_votes(table, schema):
+    if schema.lists_raters(set(map(plain, table))):
         texts = {name: table[name].map(str).array for name in TEXTS if text and name in table}
         once = keys[~(ledger or Ledger()).further(keys.astype("str").assign(**texts))]
         cure += " If several people labelled one row, its texts must be the same on each line."
@@ -165,31 +157,19 @@ def tidy_rows(
     return without_failed_verdicts(table, source)
 
 
-def _holds_votes(table: pd.DataFrame, schema: Schema) -> bool:
-    """Whether a row of the input may stand several times, once for each person who labelled it."""
-    said = {"label", "winner"} if schema.paired else {"label"}
-    headers = {plain(name) for name in table}
-    # Beside a column of judges, a winner may be a judge's verdict.
-    unnamed = schema.paired and ("label" in headers or "judge" not in headers)
-    return bool(said & headers) and ("rater" in headers or unnamed)
-
-
 def _keys(
     table: pd.DataFrame, schema: Schema, source: Source, by_criterion: bool = True
 ) -> pd.DataFrame:
-    if schema.rubric and by_criterion:
-        table = ratings.with_criteria(table, schema.rubric, source)
+    if by_criterion:
+        table = schema.with_criteria(table, source)
     names = [name for name in schema.keys if by_criterion or name != "criterion"]
     return coded_keys(table, names + ["judge"] * ("judge" in schema.fields), source)
 
 
 def _cure(table: pd.DataFrame, schema: Schema, noun: str = "") -> str:
     """What to do about a key that is there twice."""
-    if "criterion" in table and not schema.rubric and not schema.paired:
-        return (
-            "To rate each criterion on its own, give the scale, as in --scale 1..5, or --scale "
-            "0..1 for yes and no; in Python, scale=(1, 5)."
-        )
+    if cure := schema.criterion_cure(table):
+        return cure
     if "repeat" in schema.fields and not noun and (cure := weights_cure(table)):
         return cure
     labelled = "rater" in schema.fields and {"label", "winner"} & {*table}
@@ -292,9 +272,7 @@ def _says(verdicts: pd.Series, words: set[str]) -> np.ndarray:
 def tidy_truths(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
     """Labels on answers or on pairs that already have our column names."""
     keys = _keys(table, schema, source, schema.noun == "labels" or "criterion" in table)
-    table = _converted(with_keys(table, keys), schema, source)
-    if schema.paired:
-        table = raters.numbered_votes(table, schema.keys)
+    table = schema.with_raters(_converted(with_keys(table, keys), schema, source))
     return one_label_each(table, schema, source, _cure(table, schema, "labels"))
 
 

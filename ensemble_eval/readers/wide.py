@@ -5,16 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ensemble_eval.messages import counted, listing, shown
-from ensemble_eval.readers import raters, ratings, values
-from ensemble_eval.readers.columns import (
-    ANSWERS,
-    PAIRS,
-    OtherTableError,
-    Schema,
-    missing_column,
-    plain,
-)
+from ensemble_eval.readers import raters, values
+from ensemble_eval.readers.columns import OtherTableError, missing_column
 from ensemble_eval.readers.directions import counts_something_else
+from ensemble_eval.readers.schemas import ANSWERS, PAIRS, Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD
 
@@ -68,7 +62,7 @@ def lengthen(
         if name not in judges and values.where(table[name], _is_number).any():
             source.warn(
                 f"{shown(name)} was not read as a judge: most of its cells are no votes."
-                + values.scale_hint(table[name]) * (not schema.paired and not schema.rubric)
+                + schema.scale_hint(table[name])
             )
     return melt(table, judges)
 
@@ -100,9 +94,7 @@ def melt(table: pd.DataFrame, judges: Sequence[str]) -> pd.DataFrame:
 
 def holds_votes(table: pd.DataFrame, name: str, schema: Schema) -> bool:
     """Whether most filled cells are votes. The rest are then errors, and not a reason to skip."""
-    models = {*table["model_a"].unique(), *table["model_b"].unique()} if schema.paired else set()
-    is_vote = _is_side if schema.paired else _is_rating if schema.rubric else _is_grade
-    votes = values.where(table[name], lambda word: word and (word in models or is_vote(word)))
+    votes = schema.votes_in(table, name)
     return bool(2 * votes.sum() > values.where(table[name], bool).sum())
 
 
@@ -110,21 +102,13 @@ def _is_number(word: str) -> bool:
     return bool(word) and values.reads_as(values.grade, word)
 
 
-def _is_rating(word: str) -> bool:
-    return values.reads_as(ratings.rating, word)
-
-
 def _is_side(word: str) -> bool:
     return values.reads_as(values.side, word)
 
 
-def _is_grade(word: str) -> bool:
-    return _is_number(word) and not abs(values.grade(values.folded(word))) > 1
-
-
 def check_stray_labels(table: pd.DataFrame, schema: Schema, source: Source) -> None:
     """Warn of votes in a column beside ``label`` that stand just where the label is empty."""
-    place, is_vote = list(table).index("label"), _is_rating if schema.rubric else _is_grade
+    place, is_vote = list(table).index("label"), schema.is_vote
     for name in table.columns[max(place - 1, 0) : place + 2]:
         if name == "label" or plain(name) in _NOT_VOTES or name.startswith(RECORDED):
             continue

@@ -13,7 +13,7 @@ from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.outcomes import OUTCOMES, Outcome
-from ensemble_eval.outcomes.rating import Rating
+from ensemble_eval.outcomes.choice import check_held, with_scale
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.notices import about_run
 from ensemble_eval.run.pipeline import evaluating
@@ -130,7 +130,7 @@ def calibrate(
     settings = {"method": method, "target": target, "level": level, "seed": seed}
     if average_criteria is not None:
         settings["average_criteria"] = average_criteria
-    outcome = OUTCOMES["score"] if scale is None else Rating(scale)
+    outcome = with_scale(OUTCOMES["score"], scale)
     return _calibrate(outcome, verdicts, labels, answers, profile, by, settings)
 
 
@@ -208,19 +208,7 @@ def _calibrate(
         passed["by"] = by
     if isinstance(verdicts, str | os.PathLike) and not Path(verdicts).is_file():
         source = open_run(Path(verdicts), labels, rows, by=by)
-        if source.outcome.systems != outcome.systems:
-            raise InputError(
-                f"{verdicts} is a run of 'ensemble-eval {source.outcome.command}'. Use calibrate "
-                "for a run of score, and calibrate_pairs for a run of compare."
-            )
-        kept = source.outcome.rubric
-        if outcome.rubric and not (
-            kept and all(kept[name].scale == outcome.rubric[name].scale for name in kept.names)
-        ):
-            raise InputError(
-                f"{verdicts} was not scored on this scale. Leave scale out, and the run's own "
-                "settings are used."
-            )
+        check_held(source.outcome, outcome, verdicts)
     else:
         source = Source.of_tables(verdicts, labels, rows, outcome)
     result = source.calibrate(profile, **passed)

@@ -11,8 +11,10 @@ import pandas as pd
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.panel_files import read_panel
+from ensemble_eval.labels import log
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.outcomes.choice import continued, with_scale
 from ensemble_eval.outcomes.rating import Rating, naming
 from ensemble_eval.readers import Chunk
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
@@ -20,7 +22,7 @@ from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
 from ensemble_eval.store.verdicts import HARNESS
-from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS
+from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, name_rows
 
 _PLACE = ["task", "criterion"]
 
@@ -30,24 +32,9 @@ def outcome_for(outcome: Outcome, request: Request) -> Outcome:
     stated = read_panel(request.panel).rubric if request.panel else None
     if request.scale is not None:
         stated = (stated or Rubric()).under(Rubric.of(request.scale))
-    if stated and outcome.has_opponent:
-        raise InputError(
-            f"{request.panel} states criteria to rate on, and compare takes none. Use score, "
-            "which gives the gaps between the models' mean ratings."
-        )
+    asked = with_scale(outcome, stated, request.panel)
     held = _held_outcome(request.out)
-    if held is None or held.command != outcome.command:
-        return Rating(stated) if stated else outcome
-    if held.rubric is None:
-        if stated:
-            raise InputError(
-                f"{request.out} holds right and wrong answers, which cannot be given a scale. "
-                "Score the answers again with --out and another folder."
-            )
-        return outcome
-    if request.keeps:
-        return Rating(held.rubric.under(stated or Rubric()))
-    return Rating(stated or replace(held.rubric, found=()))
+    return continued(held, asked, request.out, keeps_rows=request.keeps) if held else asked
 
 
 def _held_outcome(path: Path | None) -> Outcome | None:
@@ -58,6 +45,26 @@ def _held_outcome(path: Path | None) -> Outcome | None:
 
 
 class Layout:
+    """The rows as the input has them, all on the one criterion."""
+
+    def chunks(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
+        return chunks
+
+    def check(self) -> None:
+        """Refuse labels that the rows have no criterion for."""
+
+    def check_labels(self) -> None:
+        """Refuse the run's labels if they are off a scale that was stated after them."""
+
+
+def layout_for(
+    run: Run, request: Request, outcome: Outcome, panel: Panel | None, recorded: Recorded
+) -> Layout:
+    rubric = outcome.rubric
+    return RubricLayout(run, request, rubric, panel, recorded) if rubric else Layout()
+
+
+class RubricLayout(Layout):
     """Makes a row for each criterion of an answer that names none.
 
     The criteria are those of the rubric, and those that the labels and verdicts name for its task.
@@ -173,7 +180,6 @@ class Layout:
         return pd.concat(parts).drop_duplicates(ignore_index=True)
 
     def check(self) -> None:
-        """Refuse labels that the rows have no criterion for."""
         run, index = self._run, self._run.index()
         held = list(index["criterion"].unique())
         for path, table in self._labels.items():
@@ -188,6 +194,17 @@ class Layout:
         unrated = [name for name in self._unrated if name in held and len(held) > 1]
         warning = f"No verdict or label names {listing(unrated)}. Check its spelling."
         run.keep_warnings("criteria", [warning] if unrated and not self._request.keeps else [])
+
+    def check_labels(self) -> None:
+        run = self._run
+        for name, own in log.current(run).groupby("criterion"):
+            scale = run.outcome.scale_of(str(name))
+            if len(off := own[~own["label"].between(scale.low, scale.high)]):
+                raise InputError(
+                    f"{run.path} holds the label {off['label'].iloc[0]:g} "
+                    f"({name_rows(off.head(1), run.keys)}), which is off the scale {scale.scale}. "
+                    "Keep the run's scale, or use another folder."
+                )
 
 
 def _which_criterion(file: object, criteria: Iterable[str]) -> str:

@@ -13,7 +13,8 @@ from ensemble_eval.judging.progress import progress
 from ensemble_eval.labels import log
 from ensemble_eval.messages import Tell
 from ensemble_eval.readers import Chunk, cures
-from ensemble_eval.readers.columns import parse_columns, plain
+from ensemble_eval.readers.columns import parse_columns
+from ensemble_eval.readers.schemas import plain
 from ensemble_eval.run import growth
 from ensemble_eval.run.criteria import Layout
 from ensemble_eval.run.recorded import Recorded
@@ -50,15 +51,13 @@ def take_rows(
     request: Request,
     panel: Panel | None,
     recorded: Recorded,
-    layout: Layout | None,
+    layout: Layout,
     tell: Tell,
 ) -> Intake | None:
     """Make the input the run's rows, with its label column and a harness's own scores."""
     if request.again:
         return None
-    chunks = _chunks(run, request, panel or Panel(), recorded)
-    if layout:
-        chunks = layout.chunks(chunks)
+    chunks = layout.chunks(_chunks(run, request, panel or Panel(), recorded))
     if request.add:
         chunks = growth.additions(run, request, chunks, tell)
     else:

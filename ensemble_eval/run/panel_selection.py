@@ -34,7 +34,7 @@ def choose_panel(outcome: Outcome, request: Request) -> Panel | None:
 
 def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
     if request.judges or request.panel:
-        panel = build_panel(list(request.judges), request.panel, outcome.has_opponent)
+        panel = build_panel(list(request.judges), request.panel, outcome.call)
         # A file that only states a rubric leaves the choice of judges open.
         if panel.members or panel.recorded:
             return panel
@@ -44,12 +44,12 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
         return _own_panel(Run.open(request.out))
     if request.verdicts:
         return Panel()
-    return replace(build_panel(pairs=outcome.has_opponent), default=True)
+    return replace(build_panel(call=outcome.call), default=True)
 
 
 def _own_panel(run: Run) -> Panel:
     live = [judge for judge in run.judges if judge.source == "live"]
-    return Panel(rebuilt(live, run.outcome.has_opponent), stages=run.stages)
+    return Panel(rebuilt(live, run.outcome.call), stages=run.stages)
 
 
 def record_panel(

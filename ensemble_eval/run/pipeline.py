@@ -17,7 +17,7 @@ from ensemble_eval.labels.importing import take_labels
 from ensemble_eval.messages import Tell
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run import notices
-from ensemble_eval.run.criteria import Layout, outcome_for
+from ensemble_eval.run.criteria import layout_for, outcome_for
 from ensemble_eval.run.intake import take_rows, with_own_votes
 from ensemble_eval.run.panel_selection import choose_panel, record_panel
 from ensemble_eval.run.recorded import take_verdicts, verdict_files
@@ -51,15 +51,14 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
         # costs nothing and leaves the run as it was.
         with run.database.writing(keep=not request.dry_run):
             recorded = verdict_files(run, request)
-            rubric = outcome.rubric
-            layout = Layout(run, request, rubric, panel, recorded) if rubric else None
+            layout = layout_for(run, request, outcome, panel, recorded)
             intake = take_rows(run, request, panel, recorded, layout, tell)
-            if layout:
-                layout.check()
+            layout.check()
             take_verdicts(run, request, recorded, tell)
             request = with_own_votes(run, request, intake, tell)
             panel = record_panel(run, request, panel, intake)
             take_labels(run, tell, request.labels, request.columns, request.inputs, request.raters)
+            layout.check_labels()
             take_settings(run, request)
             del recorded
             if request.dry_run:

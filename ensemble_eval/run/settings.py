@@ -16,14 +16,13 @@ from ensemble_eval.readers.pairing import check_baseline
 from ensemble_eval.run.margins import check_margins
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, Settings
-from ensemble_eval.tables import criteria, name_rows
+from ensemble_eval.tables import criteria
 
 
 def take_settings(run: Run, request: Request) -> None:
-    if run.outcome.rubric:
-        _check_ratings(run, request)
-    elif request.settings.get("average_criteria"):
-        raise InputError("--average-criteria needs ratings: add --scale, as in --scale 1..5.")
+    profiled = bool(request.save_profile) or "profile" in request.settings
+    averaged = bool(request.settings.get("average_criteria"))
+    run.outcome.check_options(profile=profiled, average_criteria=averaged)
     if request.table is not None:
         return
     given = dict(request.settings)
@@ -47,22 +46,6 @@ def take_settings(run: Run, request: Request) -> None:
     if request.baseline is not None:
         models = run.index()[list(run.outcome.systems)].melt()["value"]
         check_baseline(request.baseline, list(models.unique()))
-
-
-def _check_ratings(run: Run, request: Request) -> None:
-    if request.save_profile or "profile" in request.settings:
-        raise InputError(
-            "A profile says how often judges pass wrong answers, and these are ratings. Leave out "
-            "--profile and --save-profile: labels tie the judges to the scale."
-        )
-    for name, own in log.current(run).groupby("criterion"):
-        scale = run.outcome.scale_of(str(name))
-        if len(off := own[~own["label"].between(scale.low, scale.high)]):
-            raise InputError(
-                f"{run.path} holds the label {off['label'].iloc[0]:g} "
-                f"({name_rows(off.head(1), run.keys)}), which is off the scale {scale.scale}. "
-                "Keep the run's scale, or use another folder."
-            )
 
 
 def _scales(run: Run, settings: Settings) -> dict[str, tuple[float, float]]:

@@ -9,9 +9,9 @@ import pytest
 from ensemble_eval import readers
 from ensemble_eval.errors import InputError
 from ensemble_eval.readers import logs
-from ensemble_eval.readers.columns import Schema
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.frames import table_frames
+from ensemble_eval.readers.schemas import Schema
 from tests.readers.helpers import Reading, write
 
 

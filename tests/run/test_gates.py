@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.calls import GRADE
 from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.run.gate import judge_gate
 from ensemble_eval.run.missing import MissingRows
@@ -316,8 +317,8 @@ def test_a_stored_address_gets_no_key_over_plain_http(monkeypatch):
         [JudgeRecord("llm", spec=f"openai:m@{scheme}://judge.invalid/v1")]
         for scheme in ("http", "https")
     )
-    assert rebuilt(plain, pairs=False)
+    assert rebuilt(plain, GRADE)
     monkeypatch.setenv("ENSEMBLE_EVAL_KEY_JUDGE_INVALID", "a-secret")
-    assert rebuilt(secure, pairs=False)
+    assert rebuilt(secure, GRADE)
     with pytest.raises(InputError, match="plain http"):
-        rebuilt(plain, pairs=False)
+        rebuilt(plain, GRADE)

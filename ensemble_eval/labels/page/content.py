@@ -11,7 +11,6 @@ import pandas as pd
 from ensemble_eval.labels import instructions, log, rounds
 from ensemble_eval.labels.page.formatting import formatted, formatted_answer, formatted_response
 from ensemble_eval.labels.page.maths import Node
-from ensemble_eval.labels.prompts import prompt_for
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.store import Run
 
@@ -34,7 +33,7 @@ def round_data(run: Run, picks: pd.DataFrame, rater: str, *, served: bool) -> di
         "rater": rater,
         "shelf": _shelf(run, rater, str(run.path.resolve()) if served else ""),
         "instructions": formatted(instructions.of(run)),
-        "asks": [asdict(prompt_for(outcome, criterion)) for criterion in criteria],
+        "asks": [asdict(outcome.prompt(criterion)) for criterion in criteria],
         "texts": [_texts(outcome, row) for _, row in shown[is_new].iterrows()],
         "items": items.astype(object).where(items.notna(), None).to_dict("records"),
     }

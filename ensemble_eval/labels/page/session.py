@@ -10,7 +10,6 @@ import pandas as pd
 from ensemble_eval.labels import log, rounds
 from ensemble_eval.labels.page import content
 from ensemble_eval.labels.page.document import LONGEST_NOTE, document
-from ensemble_eval.labels.prompts import prompt_for
 from ensemble_eval.store import Run
 
 SOURCE = "the browser"
@@ -53,7 +52,7 @@ class AnnotationSession:
     def _allows(self, pick: pd.Series, label: float | str | None) -> bool:
         """Whether the page could have given this label to this pick. None takes a label back."""
         outcome, row = self.run.outcome, self.run.index().query(f"row == {int(pick['row'])}")
-        prompts = (prompt_for(outcome, criterion) for criterion in outcome.criteria_of(row))
+        prompts = (outcome.prompt(criterion) for criterion in outcome.criteria_of(row))
         return label is None or all(prompt.allows(label) for prompt in prompts)
 
     def next_round(self, budget: object, after: object) -> None:

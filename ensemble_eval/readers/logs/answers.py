@@ -33,8 +33,10 @@ _FEWEST = 3
 class Answers:
     """Finishes one file's rows, a batch at a time. The first batch shows what its targets are."""
 
-    def __init__(self, log: Log, source: Source, chosen: str, rubric: Rubric | None = None) -> None:
-        self._log, self._source, self._chosen, self._rubric = log, source, chosen, rubric
+    _needs_references = True
+
+    def __init__(self, log: Log, source: Source, chosen: str) -> None:
+        self._log, self._source, self._chosen = log, source, chosen
         self._is_grade: dict[str, bool] = {}
         self._main = ""
         self._doubts: tuple[str, str] | None = None
@@ -44,13 +46,12 @@ class Answers:
         """The rows with their scores as verdicts, and ``None`` for one that is left out."""
         graded: set[str] = set()
         for row in rows:
-            ratings = row.pop("ratings", row.get("scores", {}))
-            given = ratings if self._rubric else row.get("scores", {})
+            given = self._given(row.get("scores", {}), row.pop("ratings", None))
             row["failed"] = [name for name, value in given.items() if is_missing(value)]
             graded.update(named := row.pop("graded", ()))
             row["scores"] = self._numbers(given, named)
             row["pooled"] = self._numbers(row.get("pooled", {}))
-        if self._doubts is None and not self._rubric:
+        if self._doubts is None:
             self._check_directions(rows, graded)
         metrics = [name for name, is_grade in self._is_grade.items() if is_grade]
         chosen = list(filter(self._is_chosen, metrics))
@@ -65,9 +66,15 @@ class Answers:
                 doubt(written, "references", self._main),
                 doubt(written, "spare", self._main),
             )
-        only_main = self._log.main_score_only and not self._rubric
-        votes = chosen if self._chosen else ranked[:1] if only_main else metrics
+        votes = chosen if self._chosen else self._voting(metrics, ranked[:1])
         return [self._row(row, votes, *self._doubts) for row in rows]
+
+    def _given(self, scores: Record, ratings: Record | None) -> Record:
+        return scores
+
+    def _voting(self, metrics: list[str], main: list[str]) -> list[str]:
+        """The metrics that count as judges where the user has chosen none."""
+        return main if self._log.main_score_only else metrics
 
     def _check_directions(self, rows: list[Record], graded: set[str]) -> None:
         """Beside a metric that is known to count right answers, another must rise with it."""
@@ -88,18 +95,15 @@ class Answers:
         self._source.note(f"{metric} is no vote for a right answer")
 
     def _numbers(self, scores: Record, graded: Collection[str] = ()) -> dict[str, float]:
-        """A metric that leaves the range from 0 to 1 on any row is no grade on the others.
-
-        With a scale, every metric is a rating.
-        """
-        numbers = {name: n for name, value in scores.items() if not math.isnan(n := number(value))}
+        """A metric that leaves the range from 0 to 1 on any row is no grade on the others."""
+        numbers = _numeric(scores)
         for name, value in numbers.items():
             if name not in self._is_grade:
-                trusted = bool(self._rubric) or self._is_chosen(name) or name in graded
+                trusted = self._is_chosen(name) or name in graded
                 self._is_grade[name] = trusted or not is_a_measure(name)
                 if not trusted and 0 <= value <= 1 and counts_something_else(name):
                     self._set_aside(name)
-            if self._is_grade[name] and not self._rubric and not 0 <= value <= 1:
+            if self._is_grade[name] and not 0 <= value <= 1:
                 self._is_grade[name] = False
                 self._source.note(f"if {name} is a rating, add --scale to use it")
         return numbers
@@ -113,14 +117,7 @@ class Answers:
             key = hash(str([row.get("task"), row["id"], row.get("model")]))
             row["repeat"] = self._repeats[key]
             self._repeats[key] += 1
-        if self._log.scale and self._rubric:
-            scales = {self._rubric.others, *((c.low, c.high) for c in self._rubric.criteria)}
-            row[ON_SCALE] = scales - {None} == {self._log.scale}
         if LOG_LIKELIHOOD in row:
-            if self._rubric:
-                raise self._source.error(
-                    "it is scored by log-likelihood, and has no text to rate. Leave out --scale."
-                )
             return self._picked(row, scores)
         for name in failed:
             if name in votes or not votes:
@@ -130,21 +127,23 @@ class Answers:
             row["references"] = [] if spare_too else spare
             if row["references"]:
                 self._source.note("references from its documents, as the targets are none")
-            elif not self._rubric:
+            elif self._needs_references:
                 return self._unreferenced(row, pooled | scores, why, self._main in failed)
         if self._log.harness and not row.get("choices"):
             options = lettered_options(last_question(prompt or row["question"]))
             picks = (is_letter(r) or r.isdecimal() or r in options for r in row["references"])
             row["choices"] = options if any(picks) else []
         cast = {name: scores[name] for name in votes if name in scores}
-        unread = [
-            f"{self._log.harness}:{name}"
-            for name, text in compared.items()
-            if cast.get(name) == 0 and not self._rubric and _only_format(text, row["references"])
-        ]
-        if unread:
+        if unread := self._failed_on_format(row, cast, compared):
             row[FAILED_ON_FORMAT] = "\n".join(unread)
         return row | self._verdicts(cast)
+
+    def _failed_on_format(self, row: Record, cast: Record, compared: Record) -> list[str]:
+        return [
+            f"{self._log.harness}:{name}"
+            for name, text in compared.items()
+            if cast.get(name) == 0 and _only_format(text, row["references"])
+        ]
 
     def _picked(self, row: Record, scores: dict[str, float]) -> Record | None:
         """An answer that was picked by log-likelihood. One metric is its result, and is exact."""
@@ -187,6 +186,51 @@ class Answers:
 
     def _verdicts(self, scores: dict[str, float]) -> Record:
         return {f"{RECORDED}{self._log.harness}:{name}": value for name, value in scores.items()}
+
+
+class RatedAnswers(Answers):
+    """With a scale every metric is a rating, whatever its name, its range or its direction."""
+
+    _needs_references = False
+
+    def __init__(self, log: Log, source: Source, chosen: str, rubric: Rubric) -> None:
+        super().__init__(log, source, chosen)
+        self._scales = {rubric.others, *((one.low, one.high) for one in rubric.criteria)} - {None}
+
+    def _given(self, scores: Record, ratings: Record | None) -> Record:
+        return scores if ratings is None else ratings
+
+    def _voting(self, metrics: list[str], main: list[str]) -> list[str]:
+        return metrics
+
+    def _check_directions(self, rows: list[Record], graded: set[str]) -> None:
+        pass
+
+    def _numbers(self, scores: Record, graded: Collection[str] = ()) -> dict[str, float]:
+        numbers = _numeric(scores)
+        self._is_grade |= dict.fromkeys(numbers, True)
+        return numbers
+
+    def _row(self, row: Record, votes: list[str], doubted: str, spare_too: str) -> Record | None:
+        if self._log.scale:
+            row[ON_SCALE] = self._scales == {self._log.scale}
+        return super()._row(row, votes, doubted, spare_too)
+
+    def _picked(self, row: Record, scores: dict[str, float]) -> Record | None:
+        raise self._source.error(
+            "it is scored by log-likelihood, and has no text to rate. Leave out --scale."
+        )
+
+    def _failed_on_format(self, row: Record, cast: Record, compared: Record) -> list[str]:
+        return []
+
+
+def answers_of(log: Log, source: Source, chosen: str, rubric: Rubric | None) -> Answers:
+    return RatedAnswers(log, source, chosen, rubric) if rubric else Answers(log, source, chosen)
+
+
+def _numeric(scores: Record) -> dict[str, float]:
+    return {name: n for name, value in scores.items() if not math.isnan(n := number(value))}
 
 
 def _only_format(compared: object, references: list[str]) -> bool:

@@ -50,9 +50,7 @@ def _called(row: pd.Series) -> str:
 
 def _figure(leaderboard: Leaderboard, top: pd.Series) -> str:
     outcome, units = leaderboard.outcome, leaderboard.outcome.units
-    what = outcome.words.measure
-    if outcome.words.measure_of_two and len(leaderboard.ranks) == 2:
-        what = outcome.words.measure_of_two.format(name(leaderboard.ranks["model"][1]))
+    what = outcome.measure_text(leaderboard.ranks["model"].tolist())
     what += " over the criteria" if leaderboard.averaged else for_criterion(leaderboard.criterion)
     text = (
         f"{_called(top)}'s {what} is {units.figure(top['estimate'])}"

@@ -1,10 +1,10 @@
 """What a labeller is asked of a row, and the labels that they can give."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, repeat
 
 from ensemble_eval.judges.criteria import Criterion
-from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
 
 _MOST_BUTTONS = 11
@@ -37,19 +37,18 @@ class Prompt:
         return any(label == choice.value for choice in self.choices)
 
 
-def prompt_for(outcome: Outcome, criterion: str) -> Prompt:
-    """The outcome's own buttons or, if it has none, the criterion's scale."""
-    if not (buttons := outcome.words.buttons):
-        return _on_a_scale(outcome.scale_of(criterion))
-    keys = outcome.label_keys
+def with_buttons(
+    text: str, buttons: Mapping[float | str, str], keys: Mapping[str, float | str]
+) -> Prompt:
+    """``buttons`` are by their labels, and ``keys`` give labels."""
     choices = [
-        Choice(value, text, [key for key in keys if keys[key] == value])
-        for value, text in buttons.items()
+        Choice(value, button, [key for key in keys if keys[key] == value])
+        for value, button in buttons.items()
     ]
-    return Prompt(text=outcome.words.prompt, choices=choices)
+    return Prompt(text=text, choices=choices)
 
 
-def _on_a_scale(scale: Criterion) -> Prompt:
+def on_a_scale(scale: Criterion) -> Prompt:
     """A button for each step. A long scale has a few, and any other rating is typed."""
     is_long = len(scale.steps) > _MOST_BUTTONS
     keys = _landmark_keys(scale) if is_long else _step_keys(scale)
