@@ -51,9 +51,9 @@ def audit(
     """Say how each judge errs, and how much that moves the scores."""
     from ensemble_eval import auditing
     from ensemble_eval.auditing.misgraded import write_misgraded
-    from ensemble_eval.cli.audit_output import show
     from ensemble_eval.run.source import open_source
     from ensemble_eval.views.conclusion.next_step import after_an_audit
+    from ensemble_eval.views.terminal.audit import show_audit
     from ensemble_eval.views.terminal.result import show_step
 
     families: dict[str, list[str]] = {}
@@ -79,7 +79,7 @@ def audit(
     if json:
         console.print_json(result.to_dict())
     else:
-        show(result)
+        show_audit(result)
         if step := after_an_audit(source, scores):
             show_step(step)
     if result.judges.empty:

@@ -56,7 +56,7 @@ def plan(
 ) -> None:
     """Choose judges, a cascade and a number of labels for a coming job, from a pilot run."""
     from ensemble_eval import planning
-    from ensemble_eval.cli.plan_output import show
+    from ensemble_eval.views.terminal.plan import show_plan
 
     result = planning.plan(
         run,
@@ -75,7 +75,7 @@ def plan(
     if json:
         console.print_json(result.to_dict() | {"panel_file": file and str(file)})
     else:
-        show(result)
+        show_plan(result)
     for note in result.notes:
         console.warn(note)
     if file:

@@ -2,16 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
 from ensemble_eval.auditing.bias_effects import of_nearly_all_rows
-from ensemble_eval.auditing.measures import measures_of
-from ensemble_eval.auditing.metrics import Metric
-from ensemble_eval.auditing.results import by_criterion
-from ensemble_eval.auditing.summary import best_first
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import (
     MOST_IN_GRID,
@@ -30,79 +26,60 @@ from ensemble_eval.charts.shapes import (
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
+from ensemble_eval.views.audit import ACCURACY, HABITS, AuditView
 
 _MOST_FINDINGS = 12
 _MOST_CURVES = 6
 MOST_CRITERIA = 12
 _PLAIN = wording.RATINGS
-_RATES = {
-    "sensitivity": "Passes right answers",
-    "specificity": "Fails wrong ones",
-    "first": "Picks the one shown first",
-    "order_agreement": "Orders agree",
-    "abstained": "Abstains",
-    "failed": "Gives an error",
-}
-
-
-@dataclass(frozen=True)
-class _Part:
-    """An audit, or one criterion's part of it."""
-
-    audit: Audit
-    outcome: Outcome
-    scale: Criterion
-
-    @property
-    def metric(self) -> Metric:
-        return measures_of(self.outcome).metric
-
-    @property
-    def against(self) -> str:
-        return "the labels" if self.audit.reference == "labels" else "the other judges"
 
 
 def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
     """For each criterion, the charts that it has figures for, by the name that their files get."""
     found = {}
-    for criterion, own in list(by_criterion(audit).items())[:MOST_CRITERIA]:
-        part = _Part(own, outcome, outcome.scale_of(criterion))
+    parts = AuditView(audit, outcome).by_criterion()
+    for criterion, part in list(parts.items())[:MOST_CRITERIA]:
+        scale = outcome.scale_of(criterion)
         charts = {
             "judges": _agreement(part),
-            **_calibration_curves(part),
+            **_calibration_curves(part, scale),
             "biases": _biases(part),
-            "damage": _damage(part),
+            "damage": _bias_effects(part, scale),
             "agreement-by-model": _by_model(part),
-            "shared-errors": _shared_errors(own),
-            "format-failures": _format_failures(own),
+            "shared-errors": _shared_errors(part.audit),
+            "format-failures": _format_failures(part),
         }
         found[criterion] = {name: chart for name, chart in charts.items() if chart}
     return {criterion: charts for criterion, charts in found.items() if charts}
 
 
-def _agreement(part: _Part) -> Intervals | None:
-    table = best_first(part.audit.judges.dropna(subset="agreement"))
-    forms: dict[str, tuple[str, Callable[[float], str]]] = {
-        "offset": ("Above people by", _PLAIN.gap),
-        "spread": ("Spread, against people's", _PLAIN.figure),
-        **{key: (title, lambda rate: wording.percent(rate, 0)) for key, title in _RATES.items()},
-    }
-    keys = [key for key in forms if key in table and key not in part.metric.hidden]
-    keys = [key for key in keys if (table[key].abs() >= 0.005).any()]
+def rater_charts(audit: Audit | None, outcome: Outcome) -> dict[str, Chart]:
+    """None with one rater."""
+    if audit is None or audit.ceiling.empty:
+        return {}
+    ceiling = AuditView(audit, outcome).ceiling()
+    return {"ceiling": ceiling.chart()} if len(ceiling) else {}
+
+
+def _agreement(part: AuditView) -> Intervals | None:
+    shown = [one for one in part.telling([*ACCURACY, *HABITS]) if not one.detail]
     lines = [
-        Line(wording.name(row["judge"]), ends, cells=tuple(forms[key][1](row[key]) for key in keys))
-        for row in table.to_dict("records")
+        Line(
+            wording.name(row["judge"]), ends, cells=tuple(one.write(row[one.key]) for one in shown)
+        )
+        for row in part.judges.to_dict("records")
         if (ends := span(row, "agreement"))
     ]
     measure, units = part.metric.name.capitalize(), part.metric.units
-    title, columns = f"{measure} with {part.against}", tuple(forms[key][0] for key in keys)
+    title = f"{measure} with {part.against}"
+    columns = tuple(one.heading.capitalize() for one in shown)
     chart = Intervals(title, "Judge", measure, part.audit.level, lines, columns, units=units)
     return chart if lines else None
 
 
-def _biases(part: _Part) -> Intervals | None:
+def _biases(part: AuditView) -> Intervals | None:
     # Shared errors are a correlation, not a number of points.
-    found = part.audit.findings.query("kind != 'shared_errors'").head(_MOST_FINDINGS)
+    found = part.biases.head(_MOST_FINDINGS)
     lines = [
         Line(wording.name(row["sentence"].partition(": ")[0], 100), ends)
         for row in found.to_dict("records")
@@ -139,10 +116,10 @@ def _in_a_cell(units: wording.Units) -> wording.Units:
     return replace(units, digits=2 - round(math.log10(units.factor)), mark="")
 
 
-def _damage(part: _Part) -> Grid | None:
-    damage, units = part.audit.damage, _in_a_cell(part.outcome.units)
-    whole, width = of_nearly_all_rows(damage), part.scale.high - part.scale.low
-    tasks = ", averaged over tasks" if damage["task"].nunique() > 1 else ""
+def _bias_effects(part: AuditView, scale: Criterion) -> Grid | None:
+    effects, units = part.audit.damage, _in_a_cell(part.outcome.units)
+    whole, width = of_nearly_all_rows(effects), scale.high - scale.low
+    tasks = ", averaged over tasks" if effects["task"].nunique() > 1 else ""
     return _grid(
         whole,
         ("model", "judge"),
@@ -152,11 +129,11 @@ def _damage(part: _Part) -> Grid | None:
         f"Points by which each judge alone would put a model above (+) or below (−) its estimate"
         f"{tasks}."
         + " Figures that leave out over a tenth of the rows are not shown."
-        * (len(whole) < len(damage)),
+        * (len(whole) < len(effects)),
     )
 
 
-def _by_model(part: _Part) -> Grid | None:
+def _by_model(part: AuditView) -> Grid | None:
     metric, units = part.metric, _in_a_cell(part.metric.units)
     mark = f" ({metric.units.mark})" if metric.units.mark else ""
     return _grid(
@@ -181,11 +158,9 @@ def _shared_errors(audit: Audit) -> Grid | None:
     )
 
 
-def _format_failures(audit: Audit) -> Grid | None:
-    if not audit.format_failures["rate"].any():
-        return None
+def _format_failures(part: AuditView) -> Grid | None:
     return _grid(
-        audit.format_failures,
+        part.format_failures,
         ("model", "judge"),
         "rate",
         lambda share: Cell(f"{100 * share:.1f}", shade(-share, 1.0)),
@@ -194,13 +169,11 @@ def _format_failures(audit: Audit) -> Grid | None:
     )
 
 
-def _calibration_curves(part: _Part) -> dict[str, Chart]:
+def _calibration_curves(part: AuditView, scale: Criterion) -> dict[str, Chart]:
     """For the best judges: what the reference gives where the judge gives so much."""
-    audit, low, high, units = part.audit, part.scale.low, part.scale.high, part.outcome.units
+    low, high, units = scale.low, scale.high, part.outcome.units
     charts: dict[str, Chart] = {}
-    for judge in best_first(audit.judges).itertuples():
-        own = audit.reliability[audit.reliability["judge"] == judge.judge]
-        own = own.dropna(subset="observed").sort_values("stated")
+    for judge, on_scale, own in part.curves():
         if len(own) < 2 or len(charts) == _MOST_CURVES:
             continue
         mean, lower, upper = (
@@ -210,11 +183,11 @@ def _calibration_curves(part: _Part) -> dict[str, Chart]:
         curves = [Curve("observed", mean, [*lower, *upper[::-1]])]
         x = y = even_axis([low, high], units)
         across = "What the judge gives"
-        if judge.on_scale:
+        if on_scale:
             curves.append(Curve("if they agreed", [(low, low), (high, high)]))
         else:
             x, across = even_axis(own["stated"], _PLAIN), f"{across}, on its own scale"
-        chart = Curves(wording.name(judge.judge), across, f"Mean of {part.against}", x, y, curves)
+        chart = Curves(wording.name(judge), across, f"Mean of {part.against}", x, y, curves)
         charts[f"curve-{len(charts) + 1}"] = chart
     return charts
 

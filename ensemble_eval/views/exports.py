@@ -10,8 +10,7 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart
 from ensemble_eval.views import plots
-from ensemble_eval.views.audit_charts import audit_charts, frontier_chart
-from ensemble_eval.views.rater_charts import rater_charts
+from ensemble_eval.views.audit_charts import audit_charts, frontier_chart, rater_charts
 from ensemble_eval.views.view import View
 from ensemble_eval.writing import safe_csv, write_whole
 

@@ -23,10 +23,14 @@ from ensemble_eval.messages import counted, unticked
 from ensemble_eval.run.power import row_noun, step
 from ensemble_eval.tables import criteria
 from ensemble_eval.views import history, plots
-from ensemble_eval.views.audit_charts import MOST_CRITERIA, audit_charts, frontier_chart
+from ensemble_eval.views.audit_charts import (
+    MOST_CRITERIA,
+    audit_charts,
+    frontier_chart,
+    rater_charts,
+)
 from ensemble_eval.views.cards import cards
 from ensemble_eval.views.conclusion.api import own_estimates
-from ensemble_eval.views.rater_charts import rater_charts
 from ensemble_eval.views.summary import summary
 from ensemble_eval.views.view import View
 from ensemble_eval.writing import REPORT, SUMMARY, write_whole

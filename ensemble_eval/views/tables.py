@@ -113,23 +113,7 @@ class Tables:
         return tables
 
     def raters(self) -> Table:
-        rows = self.result.raters.rename(columns={"lean": "estimate"})
-        rows = rows.sort_values([*self.outcome.facets, "estimate"], kind="stable")
-        return Table(
-            title=f"Each rater against the average rater, {self.outcome.words.severity}",
-            names=wording.keys_shown(rows, ["criterion", "rater"]),
-            measure="lean",
-            estimates=Figures.of(rows, "estimate"),
-            level=self.result.level,
-            units=self.outcome.units,
-            columns={
-                "labels": wording.numbers(rows["labels"], ",.0f"),
-                "shared": wording.numbers(rows["shared"], ",.0f"),
-                "noise": Figures.of(rows, "noise"),
-            },
-            signed=True,
-            mark=0.0,
-        )
+        return rater_severity(self.result.raters, self.outcome, self.result.level)
 
     def in_order(self, models: Sequence[str]) -> list[Table]:
         """For each criterion, the models' figures over all tasks, in this order."""
@@ -204,6 +188,26 @@ class Tables:
             if own["score"].notna().any():
                 columns[judge] = (counts + wording.numbers(own["score"])).tolist()
         return {judge: columns[judge] for judge in self.result.judges if judge in columns}
+
+
+def rater_severity(raters: pd.DataFrame, outcome: Outcome, level: float) -> Table:
+    rows = raters.rename(columns={"lean": "estimate"})
+    rows = rows.sort_values([*outcome.facets, "estimate"], kind="stable")
+    return Table(
+        title=f"Each rater against the average rater, {outcome.words.severity}",
+        names=wording.keys_shown(rows, ["criterion", "rater"]),
+        measure="lean",
+        estimates=Figures.of(rows, "estimate"),
+        level=level,
+        units=outcome.units,
+        columns={
+            "labels": wording.numbers(rows["labels"], ",.0f"),
+            "shared": wording.numbers(rows["shared"], ",.0f"),
+            "noise": Figures.of(rows, "noise"),
+        },
+        signed=True,
+        mark=0.0,
+    )
 
 
 def predictive_checks(checks: pd.DataFrame, outcome: Outcome, level: float) -> Table:

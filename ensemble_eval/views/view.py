@@ -118,7 +118,7 @@ class View:
     @cached_property
     def checks(self) -> Table | None:
         """The posterior predictive check, where the fit has one."""
-        checks = getattr(self.result, "checks", ())
+        checks = self.result.checks
         return predictive_checks(checks, self.outcome, self.result.level) if len(checks) else None
 
     def shares(self) -> list[Grid]:

@@ -10,8 +10,10 @@ import pytest
 import ensemble_eval as ee
 from benchmarks.rater_simulation import SCALE, whole, world
 from ensemble_eval.auditing import agreement
-from ensemble_eval.cli import audit_raters, console
-from ensemble_eval.cli.audit_output import show
+from ensemble_eval.cli import console
+from ensemble_eval.outcomes import OUTCOMES
+from ensemble_eval.views.audit import AuditView
+from ensemble_eval.views.terminal.audit import show_audit
 
 
 def audited(verdicts, labels, scale=None):
@@ -74,7 +76,11 @@ def test_an_audit_measures_the_raters_and_sets_the_judges_beside_them(story):
 
     assert len(audit.to_settle) == min(200, round(300 * (1 - same)))
     assert audit.to_settle["spread"].is_monotonic_decreasing
-    assert [len(cells) for _, cells, _ in audit_raters.tables(audit)] == [2, 4]
+    view = AuditView(audit, OUTCOMES[audit.kind])
+    assert (len(view.raters()), len(view.ceiling())) == (2, 4)
+    best = view.ceiling(most=1)
+    assert best.estimates.spans[0].estimate == ceiling["agreement"].max()
+    assert len(best) == 1 and "of 4, the 1 best" in best.title
 
 
 def test_a_settled_row_leaves_the_list_and_the_agreement_as_it_was(monkeypatch):
@@ -85,7 +91,7 @@ def test_a_settled_row_leaves_the_list_and_the_agreement_as_it_was(monkeypatch):
     assert after.to_settle.equals(before.to_settle[3:].reset_index(drop=True))
     assert after.rater_agreement.equals(before.rater_agreement)
     monkeypatch.setattr(console.out, "file", io.StringIO())
-    show(after)
+    show_audit(after)
     shown = console.out.file.getvalue()
     assert all(text in shown for text in ("Krippendorff", "lean", "second person", "ann 0, bo 1"))
 

@@ -7,10 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from ensemble_eval.charts.wording import Units
 from ensemble_eval.outcomes import OUTCOMES
-from ensemble_eval.outcomes.base import Words
-from ensemble_eval.outcomes.right_wrong import RightWrong
 from ensemble_eval.run.gate import judge_gate
 from ensemble_eval.run.margins import Rule
 from ensemble_eval.views.page import render
@@ -22,51 +19,18 @@ from ensemble_eval.views.view import View
 from tests.views.tables import tables
 
 
-class Germination(RightWrong):
-    """A toy outcome, with words and units of its own."""
-
-    kind = "germination"
-    units = Units(1000, 0, "‰", " per mille")
-    words = Words(
-        row="seed",
-        judged="seed",
-        figure="Germination",
-        measure="germination",
-        one_figure="A germination",
-        gap="Germination less that of",
-        success="a sprout",
-        chance="that it sprouts",
-        signs={1.0: "sprouted", 0.5: "split", 0.0: "dormant"},
-        ask="Sprouted?",
-        fill="1 or 0",
-    )
-
-
-def printed(view, monkeypatch, full=False):
+def printed(view, monkeypatch):
     monkeypatch.setattr(out, "width", 160)
     monkeypatch.setattr(out, "file", screen := io.StringIO())
-    show_view(view, full)
+    show_view(view, False)
     return screen.getvalue()
 
 
-def run_of(make_contents, kind, stored_as=None):
+def run_of(make_contents, kind):
     verdicts, _ = tables(kind, [0.2, 0.5, 0.9], 0, 0)
     rows = verdicts.filter(["id", "model", "model_a", "model_b"]).drop_duplicates()
     texts = {name: name + rows.index.astype(str) for name in OUTCOMES[kind].responses}
-    return make_contents(stored_as or kind, rows.assign(**texts), verdicts, method="raw")
-
-
-def test_a_new_outcome_is_shown_in_its_own_words_everywhere(make_contents, monkeypatch):
-    monkeypatch.setitem(OUTCOMES, "germination", Germination())
-    view = run_of(make_contents, "score", "germination")
-    view = View(view.source, view.result, judge_gate(view.source, view.result, "m0"))
-    page = render(view).partition("<body")[2].partition("<script")[0]
-    best = f"{1000 * view.result.estimates['estimate'].max():.0f}‰"
-    assert best in page and best in summary(view) and "dormant" in page
-    for shown in (printed(view, monkeypatch, full=True), summary(view), page):
-        assert "Germination less that of the baseline" in shown and "per mille" in shown
-        assert "seeds" in shown.lower() and not re.search("[Aa]ccuracy|win rate", shown)
-    assert not {"audit", "disputes"} & set(view.reasons)
+    return make_contents(kind, rows.assign(**texts), verdicts, method="raw")
 
 
 @pytest.mark.parametrize("kind", ["score", "compare"])

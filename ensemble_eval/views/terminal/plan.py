@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.cli.console import new_table, out, plain
+from ensemble_eval.messages import plain
 from ensemble_eval.planning import Plan
 from ensemble_eval.planning.goals import money
+from ensemble_eval.views.terminal.screen import new_table, out
 
 _MOST_ROWS = 14
 _BASELINES = {"labels only": "labels\nonly", "best judge on everything": "best\njudge"}
 
 
-def show(plan: Plan) -> None:
+def show_plan(plan: Plan) -> None:
     for line in plan.summary:
         out.print(plain(line), soft_wrap=True)
     if len(plan.frontier):
