@@ -212,7 +212,9 @@ def rater_severity(raters: pd.DataFrame, outcome: Outcome, level: float) -> Tabl
 
 def predictive_checks(checks: pd.DataFrame, outcome: Outcome, level: float) -> Table:
     """Each cell's mean label beside what the fitted model replicates for it, worst fit first."""
-    outside = ~checks["observed"].between(checks["lower"], checks["upper"])
+    # A mean of few labels often lies just on an end of its interval, but for rounding.
+    slack = 1e-6 * checks["observed"].abs().clip(lower=1)
+    outside = ~checks["observed"].between(checks["lower"] - slack, checks["upper"] + slack)
     width = (checks["upper"] - checks["lower"]).clip(lower=np.finfo(float).eps)
     rows = checks.assign(
         estimate=checks["expected"],

@@ -50,7 +50,7 @@ CHECKS = pd.DataFrame(
     [
         ("t", "fits", 20, 0.80, 0.78, 0.60, 0.95, 0.85),
         ("t", "<b>fools", 30, 0.40, 0.75, 0.60, 0.90, 0.001),
-        ("t", "certain", 5, 1.0, 1.0, 1.0, 1.0, 1.0),
+        ("t", "on the end", 3, 1 / 3, 0.4, 0.33333334, 1.0, 1.0),
     ],
     columns=["task", "model", "labels", "observed", "expected", "lower", "upper", "p_value"],
 )
