@@ -42,7 +42,7 @@ class Asker:
     def __call__(self, items: Sequence[Item | PairItem | None]) -> Array:
         places = [place for place, item in enumerate(items) if item is not None]
         decisions = np.full(len(items), np.inf)
-        asked = [items[place] for place in places]
+        asked = [item for item in items if item is not None]
         batches = ask(self._judge, asked, call_for(asked[0])) if asked else ()
         for finished in batches:
             for index, verdict in finished:

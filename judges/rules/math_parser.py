@@ -23,7 +23,6 @@ _ACCENTS = word_set("hat bar dot ddot tilde")
 _RELATIONS = word_set("= ≈ < > <= >= ne in equiv")
 _CLOSERS = {"(": ")]", "[": ")]", "{": "}", "\\{": ("\\}",)}
 _FENCES = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
-_CONSTANTS = word_set("pi infty R emptyset")
 _SYMBOLS = LETTER_NAMES | _ACCENTS | {"pi", "hbar"}
 _OPENS_A_FACTOR = FUNCTIONS | _SYMBOLS | word_set("( [ { \\{ sqrt frac binom lfloor lceil begin")
 _DEEPEST = 30
