@@ -47,7 +47,7 @@ UNBIASED = {
 def findings(verdicts, rows):
     """The findings of ``audit``, without the calibration that only its other tables need."""
     source = open_source(verdicts, None, rows)
-    (data,) = each_criterion(gather(source.arrangement))
+    (data,) = each_criterion(gather(source.vote_table))
     data = sample_with_traits(source, data, seed=0, most=len(data.row))
     return [bias for bias in examine(data, alpha=0.05, seed=0).biases if bias.found]
 

@@ -25,7 +25,7 @@ def effective_draws_a_second() -> tuple[float, float]:
 
     from ensemble_eval.calibration.baselines.dawid_skene import fit_cell
 
-    whole = World.of(*recorded("judging-judges")).arrangement
+    whole = World.of(*recorded("judging-judges")).vote_table
     votes = take(whole, np.flatnonzero(whole.votes.cell == 0)).votes.value
     votes = (votes[~np.isnan(votes).any(axis=1)] > 0.5).astype(int)
     judges, found = votes.shape[1], []

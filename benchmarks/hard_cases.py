@@ -53,7 +53,7 @@ def _alone(number: int) -> tuple[World, None]:
     """The sets take turns, each with a model and a judge at random."""
     world, rng = recorded_world(SCORES[number % len(SCORES)]), np.random.default_rng(number)
     cell = rng.choice(np.flatnonzero(world.votes.size >= np.median(world.votes.size)))
-    return world.alone(cell, rng.integers(len(world.arrangement.judges))), None
+    return world.alone(cell, rng.integers(len(world.vote_table.judges))), None
 
 
 CASES: dict[str, tuple[Case, tuple[int, ...]]] = {

@@ -10,18 +10,18 @@ from benchmarks.common import ROOT, publish
 from benchmarks.protocol import World, repetitions, reveal, take
 from benchmarks.sets import recorded
 from ensemble_eval.calibration.intervals import mode
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.vote_table import VoteTable
 
 SHARES = (0.0, 0.1, 0.3, 0.6, 1.0)
 METHODS = {"raw": "#777777", "bwrs": "#E69F00", "dawid-skene": "#CC79A7", "anchored": "#0072B2"}
 _SWAPPED_RATE = 0.8
 
 
-def load(name: str) -> Arrangement:
+def load(name: str) -> VoteTable:
     verdicts, pairs = recorded(name)
     if name == "hanna":
-        whole = World.of(verdicts, pairs).arrangement
+        whole = World.of(verdicts, pairs).vote_table
         systems = whole.systems()
         wanted = (systems["model_a"] == "GPT-2") | (systems["model_b"] == "GPT-2")
         wanted &= (systems["model_a"] != "Human") & (systems["model_b"] != "Human")
@@ -29,10 +29,10 @@ def load(name: str) -> Arrangement:
     # One pair of slots, and the judges that all three of these sets have.
     common = recorded("mtbench")[0]["judge"].unique()
     tables = verdicts[verdicts["judge"].isin(common)], pairs
-    return World.of(*(t.assign(id=t["task"] + t["id"], task=name) for t in tables)).arrangement
+    return World.of(*(t.assign(id=t["task"] + t["id"], task=name) for t in tables)).vote_table
 
 
-def swap_sides(sample: Arrangement, rng: np.random.Generator) -> Arrangement:
+def swap_sides(sample: VoteTable, rng: np.random.Generator) -> VoteTable:
     """Swap the two responses of chosen comparisons, until the first slot wins 80% of them."""
     votes = sample.votes
     wins = rng.permutation(len(votes.cell)) < round(_SWAPPED_RATE * len(votes.cell))
@@ -51,11 +51,11 @@ def errors(name: str, count: int) -> pd.DataFrame:
     for repetition in range(count):
         rng = np.random.default_rng(repetition)
         world = World(whole if name == "hanna" else swap_sides(whole, rng))
-        cell = world.arrangement.votes.cell
+        cell = world.vote_table.votes.cell
         place = pd.Series(rng.random(len(cell))).groupby(cell).rank(pct=True).to_numpy()
         for share in SHARES:
             for method in METHODS if share else (m for m in METHODS if m != "bwrs"):
-                estimator = world.estimator(reveal(world.arrangement, place <= share), method)
+                estimator = world.estimator(reveal(world.vote_table, place <= share), method)
                 rates = JointDraws(estimator, estimator.fit, Wanted()).figures()
                 points = {"estimate": rates.draws.estimate, "mode": mode(rates.of("population"))}
                 for point, found in points.items():

@@ -12,16 +12,14 @@ from benchmarks.protocol import World, measure, repetitions, reveal
 from benchmarks.sets import recorded_world
 from ensemble_eval.calibration import label_design
 from ensemble_eval.calibration.data import Votes
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.methods import PUBLISHED
+from ensemble_eval.estimation.vote_table import VoteTable
 
 SETS = ("judging-judges", "nq301", "vicuna80", "conala")
 _LABELS, _SLOW = 20, 5
 
 
-def picked_labels(
-    sample: Arrangement, full: Votes, number: int, strict: bool = False
-) -> Arrangement:
+def picked_labels(sample: VoteTable, full: Votes, number: int, strict: bool = False) -> VoteTable:
     """As many labels as the trial has, chosen in one round by the label design."""
     rows, rng = np.arange(len(full.cell)), np.random.default_rng(number)
     blank, budget = reveal(sample, rows < 0).votes, int(sample.votes.labels.sum())

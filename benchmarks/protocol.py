@@ -19,12 +19,12 @@ from ensemble_eval.calibration.differences import standings
 from ensemble_eval.calibration.fit import TARGETS, draw_count
 from ensemble_eval.calibration.intervals import Interval
 from ensemble_eval.calibration.priors import PRIORS, Priors
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.profiles import find_profile, with_copies
 from ensemble_eval.estimation.raters import with_raters
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.outcomes import Outcome
 
 LEVEL = 0.95
@@ -40,7 +40,7 @@ def repetitions(usual: int) -> int:
 class World:
     """A fully labelled set to draw from, and the profile and priors that its runs start from."""
 
-    arrangement: Arrangement
+    vote_table: VoteTable
     profile: ee.Profile | None = None
     priors: Priors = PRIORS
     same_questions: bool = False
@@ -60,20 +60,20 @@ class World:
 
     @property
     def votes(self) -> Votes:
-        return self.arrangement.votes
+        return self.vote_table.votes
 
     @cached_property
     def _severity(self) -> Floats:
         """By rater: a least-squares fit of rows and raters, less the mean of those beside them."""
         lines = self.votes.lines
-        board = self.votes.cells.leaderboard[self.votes.cell[lines.row]]
+        leaderboard = self.votes.cells.leaderboard[self.votes.cell[lines.row]]
         severity = np.zeros(lines.rater.max() + 1)
         for _ in range(100):
             row = group_mean(lines.row, lines.value - severity[lines.rater])
             severity = np.nan_to_num(group_mean(lines.rater, lines.value - row[lines.row]))
-        first = number_rows(board, lines.rater)[1]
-        usual = group_mean(board[first], severity[lines.rater[first]])
-        return severity - np.nan_to_num(group_mean(lines.rater, usual[board]))
+        first = number_rows(leaderboard, lines.rater)[1]
+        usual = group_mean(leaderboard[first], severity[lines.rater[first]])
+        return severity - np.nan_to_num(group_mean(lines.rater, usual[leaderboard]))
 
     def true_labels(self, votes: Votes) -> Floats:
         """The average rater's, on fully labelled rows of this set."""
@@ -85,7 +85,7 @@ class World:
     def truth(self) -> Floats:
         return self.votes.mean(self.true_labels(self.votes))
 
-    def redraw(self, rng: np.random.Generator, size: int | None = None) -> Arrangement:
+    def redraw(self, rng: np.random.Generator, size: int | None = None) -> VoteTable:
         """Each task's questions, drawn with replacement. One drawn twice becomes two questions."""
         votes = self.votes
         question, example = number_rows(votes.question)
@@ -94,13 +94,13 @@ class World:
         asked = (np.flatnonzero(task == one) for one in np.unique(task))
         drawn = [members[x] for own in asked for x in rng.choice(own, size or len(own))]
         question = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn])
-        sample = take(self.arrangement, np.concatenate(drawn))
+        sample = take(self.vote_table, np.concatenate(drawn))
         text = number_rows(question, sample.votes.text)[0]
         return replace(sample, votes=replace(sample.votes, question=question, text=text))
 
     def trials(
         self, labels: int, count: int, size: int | None = None, first: int = 0
-    ) -> Iterator[tuple[Arrangement, Votes]]:
+    ) -> Iterator[tuple[VoteTable, Votes]]:
         """Redrawn sets with ``labels`` labels a cell, each beside its fully labelled votes.
 
         An answer is labelled on all of its criteria or on none.
@@ -116,7 +116,7 @@ class World:
             yield reveal(sample, place.to_numpy() <= labels), votes
 
     def with_votes(self, votes: Votes) -> "World":
-        return replace(self, arrangement=replace(self.arrangement, votes=votes))
+        return replace(self, vote_table=replace(self.vote_table, votes=votes))
 
     def fooled_by(self, cell: int, share: float = 0.1) -> "World":
         """With a share of one system's answers, wrong ones that the judges fail, passed by all."""
@@ -136,14 +136,14 @@ class World:
 
     def alone(self, cell: int, judge: int) -> "World":
         """One model before one judge."""
-        one = take(self.arrangement, np.flatnonzero(self.votes.cell == cell))
+        one = take(self.vote_table, np.flatnonzero(self.votes.cell == cell))
         votes = one.votes.with_judges(np.array([judge]))
-        return replace(self, arrangement=replace(one, votes=votes, judges=[one.judges[judge]]))
+        return replace(self, vote_table=replace(one, votes=votes, judges=[one.judges[judge]]))
 
-    def estimator(self, sample: Arrangement, method: str = "anchored", seed: int = 0) -> Estimator:
+    def estimator(self, sample: VoteTable, method: str = "anchored", seed: int = 0) -> Estimator:
         profile = find_profile(sample, self.profile, shipped=False)[0]
         return Estimator(
-            arrangement=with_copies(sample, profile),
+            vote_table=with_copies(sample, profile),
             method=method,
             profile=profile,
             draws=draw_count(sample.votes, LEVEL),
@@ -152,19 +152,19 @@ class World:
         )
 
 
-def take(arrangement: Arrangement, rows: Ints) -> Arrangement:
+def take(vote_table: VoteTable, rows: Ints) -> VoteTable:
     """Some of the rows. Cells that have none left are dropped."""
-    votes = arrangement.votes.take(rows)
-    flipped = arrangement.flipped[np.unique(votes.cell)]
+    votes = vote_table.votes.take(rows)
+    flipped = vote_table.flipped[np.unique(votes.cell)]
     return replace(
-        arrangement,
+        vote_table,
         votes=votes.without_empty_cells(),
-        exact=arrangement.exact[rows],
+        exact=vote_table.exact[rows],
         flipped=flipped,
     )
 
 
-def reveal(sample: Arrangement, shown: Bools) -> Arrangement:
+def reveal(sample: VoteTable, shown: Bools) -> VoteTable:
     label = np.where(shown, sample.votes.label, np.nan)
     return replace(sample, votes=replace(sample.votes, label=label))
 
@@ -264,7 +264,7 @@ def measure(
     labels: int,
     count: int,
     method: str = "anchored",
-    change: Callable[[Arrangement, Votes, int], Arrangement] | None = None,
+    change: Callable[[VoteTable, Votes, int], VoteTable] | None = None,
     gaps: bool = False,
     tallies: dict[str, Tally] | None = None,
     apart: int | None = None,
@@ -291,8 +291,8 @@ def measure(
             label = world.true_labels(votes)
             tallies[target].add(scores.interval(target, LEVEL), votes.mean(label)[place], system)
             found = []
-            for board in np.unique(cells.leaderboard) if gaps else ():
-                own = np.flatnonzero(cells.leaderboard == board)
+            for leaderboard in np.unique(cells.leaderboard) if gaps else ():
+                own = np.flatnonzero(cells.leaderboard == leaderboard)
                 gap = standings(draws.paired(own, target), scores.draws.estimate[own], LEVEL)[1]
                 truth = true_gaps(votes, label, place[own])[gap["first"], gap["second"]]
                 found.append(np.array([*(gap[name] for name in Interval._fields), truth]))

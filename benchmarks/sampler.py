@@ -32,12 +32,12 @@ _SITES = ("scale", "panel", "cutpoints", "model", "severity")
 def frame_of(kind: str) -> Frame:
     if kind == KINDS[2]:
         verdicts, labels, _ = rater_simulation.world("ratings", 0, own=20, shared=20, questions=80)
-        arrangement = arrange(verdicts, labels, None, Rating(rater_simulation.SCALE))
+        vote_table = arrange(verdicts, labels, None, Rating(rater_simulation.SCALE))
     else:
         scores, pairs = simulate([0.4, 0.6, 0.8], 80), simulate_pairs([0, 0.5, 1], 240)
         verdicts, labels = scores if kind == KINDS[0] else pairs
-        arrangement = arrange(verdicts, some(labels, 50))
-    frame = model_frame(build_design(with_raters(arrangement)[0].votes))
+        vote_table = arrange(verdicts, some(labels, 50))
+    frame = model_frame(build_design(with_raters(vote_table)[0].votes))
     return replace(frame, lines=frame.lines._replace(weight=np.ones_like(frame.lines.weight)))
 
 

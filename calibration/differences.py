@@ -68,11 +68,11 @@ class SharedMeans:
     corrected = False
 
     def __init__(self, votes: Votes, means: Means, target: str) -> None:
-        self.means, self.boards = means, []
+        self.means, self.leaderboards = means, []
         self.targets: tuple[str, ...] = (target,)
         ends = np.searchsorted(means.group, np.arange(len(votes.cells) + 1))
-        for board in range(votes.cells.leaderboard.max() + 1):
-            cells = np.flatnonzero(votes.cells.leaderboard == board)
+        for leaderboard in range(votes.cells.leaderboard.max() + 1):
+            cells = np.flatnonzero(votes.cells.leaderboard == leaderboard)
             clusters = [slice(ends[cell], ends[cell + 1]) for cell in cells]
             classes: dict[bytes, int] = {}
             member = [
@@ -83,8 +83,8 @@ class SharedMeans:
             answered = sparse.csr_array(
                 (np.ones(len(place[0]), np.float32), place), (votes.question.max() + 1, len(asked))
             )
-            self.boards.append(_Overlap(cells, clusters, answered, np.array(member)))
-        parts = [x.cells.repeat(x.answered.shape[1]) for x in self.boards]
+            self.leaderboards.append(_Overlap(cells, clusters, answered, np.array(member)))
+        parts = [x.cells.repeat(x.answered.shape[1]) for x in self.leaderboards]
         self.starts, self.cell = np.cumsum([0, *map(len, parts)]), np.concatenate(parts)
         self.questions = means.questions[self.cell]
 
@@ -92,12 +92,12 @@ class SharedMeans:
         means, parts = self.means, []
         values = means.by_cluster(outcomes.value)
         scores = means.over_clusters(values, weights)
-        for board in self.boards:
-            if board.answered.shape[1] == 1:
-                parts.append(scores[board.cells])
+        for leaderboard in self.leaderboards:
+            if leaderboard.answered.shape[1] == 1:
+                parts.append(scores[leaderboard.cells])
                 continue
-            for cell, own in zip(board.cells, board.clusters, strict=True):
-                both = board.answered[means.question[own]].toarray().T * means.weight[own]
+            for cell, own in zip(leaderboard.cells, leaderboard.clusters, strict=True):
+                both = leaderboard.answered[means.question[own]].toarray().T * means.weight[own]
                 both = both.astype(values.dtype)
                 drawn = (
                     np.ones((both.shape[1], 1), np.float32)
@@ -117,19 +117,19 @@ class Paired:
         self, votes: Votes, fit: Fit, estimand: SharedMeans, found: Draws, cells: Ints
     ) -> None:
         """``cells`` are those to compare, of one leaderboard."""
-        board = votes.cells.leaderboard[cells[0]]
-        self._board, (self._target,) = estimand.boards[board], estimand.targets
+        leaderboard = votes.cells.leaderboard[cells[0]]
+        self._leaderboard, (self._target,) = estimand.leaderboards[leaderboard], estimand.targets
         self._votes, self._fit = votes, fit
-        self._place = np.searchsorted(self._board.cells, cells)
+        self._place = np.searchsorted(self._leaderboard.cells, cells)
         self.models, self._step = votes.cells.model[cells], float(votes.step[cells[0]])
-        own = found.take(slice(*estimand.starts[board : board + 2]))
-        self._estimate = own.estimate.reshape(len(self._board.cells), -1)
+        own = found.take(slice(*estimand.starts[leaderboard : leaderboard + 2]))
+        self._estimate = own.estimate.reshape(len(self._leaderboard.cells), -1)
         self._draws = own.of[self._target].reshape(*self._estimate.shape, -1)
         plain = np.broadcast_to(fit.plain, len(votes.cells))[cells].any()
         self._sampled = plain or self._target == "population"
 
     def against(self, first: int, others: Ints) -> Differences:
-        member, shared = self._board.member, self._board.shared
+        member, shared = self._leaderboard.member, self._leaderboard.shared
         first, others = self._place[first], self._place[others]
         ours, theirs = (first, member[others]), (others, member[first])
         estimate = self._estimate[ours] - self._estimate[theirs]
@@ -151,8 +151,10 @@ class Paired:
         self, first: int, others: Ints, estimate: Floats, draws: Floats
     ) -> tuple[Floats, Floats]:
         """With each cell's own correction and error, as far as their answers differ."""
-        cells, fit = self._board.cells, self._fit
-        differing = 1 - ratio(self._identical[first, others], self._board.shared[first, others], 0)
+        cells, fit = self._leaderboard.cells, self._fit
+        differing = 1 - ratio(
+            self._identical[first, others], self._leaderboard.shared[first, others], 0
+        )
         least, most = (-differing - estimate)[:, None], (differing - estimate)[:, None]
         correction = np.broadcast_to(fit.correction, len(self._votes.cells))[:, None]
         correction, error = (
@@ -164,7 +166,7 @@ class Paired:
     @cached_property
     def _identical(self) -> Floats:
         """Cells by cells: on how many questions they gave the same answer."""
-        votes, cells = self._votes, self._board.cells
+        votes, cells = self._votes, self._leaderboard.cells
         rows = np.flatnonzero(np.isin(votes.cell, cells))
         share = 1 / np.bincount(votes.cluster[rows])[votes.cluster[rows]]
         place = number_rows(votes.text[rows])[0], np.searchsorted(cells, votes.cell[rows])
@@ -178,18 +180,25 @@ class Averaged:
     Criteria are of the ``same_questions``, and tasks each have their own.
     """
 
-    def __init__(self, boards: Sequence[Leaderboard], same_questions: bool = False) -> None:
-        self._boards, self._same_questions = boards, same_questions
-        self.models = np.unique(np.concatenate([board.models for board in boards]))
-        self._place = np.full((len(boards), len(self.models)), -1)
-        for place, board in zip(self._place, boards, strict=True):
-            place[np.searchsorted(self.models, board.models)] = np.arange(len(board.models))
+    def __init__(self, leaderboards: Sequence[Leaderboard], same_questions: bool = False) -> None:
+        self._leaderboards, self._same_questions = leaderboards, same_questions
+        self.models = np.unique(
+            np.concatenate([leaderboard.models for leaderboard in leaderboards])
+        )
+        self._place = np.full((len(leaderboards), len(self.models)), -1)
+        for place, leaderboard in zip(self._place, leaderboards, strict=True):
+            place[np.searchsorted(self.models, leaderboard.models)] = np.arange(
+                len(leaderboard.models)
+            )
 
     def against(self, first: int, others: Ints) -> Differences:
         """Where two models share no leaderboard, the estimate is NaN."""
         found = [
-            (place[others] >= 0, board.against(place[first], place[others][place[others] >= 0]))
-            for board, place in zip(self._boards, self._place, strict=True)
+            (
+                place[others] >= 0,
+                leaderboard.against(place[first], place[others][place[others] >= 0]),
+            )
+            for leaderboard, place in zip(self._leaderboards, self._place, strict=True)
             if place[first] >= 0
         ]
         paired = np.zeros(len(others), bool)
@@ -220,17 +229,17 @@ class Averaged:
 
 @dataclass(frozen=True, eq=False)
 class Unpaired:
-    """Differences between figures that are comparable as they stand, where ``board`` has none."""
+    """Differences between figures comparable as they stand, where ``leaderboard`` has none."""
 
     models: Ints
     estimate: Floats
     draws: Floats
-    board: Leaderboard | None = None
+    leaderboard: Leaderboard | None = None
 
     def against(self, first: int, others: Ints) -> Differences:
         estimate, none = self.estimate[first] - self.estimate[others], np.zeros(len(others))
         draws = self.draws[first] - self.draws[others]
-        if self.board is None:
+        if self.leaderboard is None:
             return Differences(
                 estimate=estimate,
                 draws=draws,
@@ -239,7 +248,7 @@ class Unpaired:
                 questions=none + np.inf,
                 step=0,
             )
-        found = self.board.against(first, others)
+        found = self.leaderboard.against(first, others)
         lacking = np.isnan(found.estimate)
         return replace(
             found,
@@ -249,7 +258,7 @@ class Unpaired:
 
 
 def standings(
-    board: Leaderboard, estimate: Floats, level: float, unchecked: Leaderboard | None = None
+    leaderboard: Leaderboard, estimate: Floats, level: float, unchecked: Leaderboard | None = None
 ) -> tuple[dict[str, Ints], dict[str, Floats]]:
     """The models' ranks, best first, and the difference of each ``first`` and later ``second``.
 
@@ -261,7 +270,7 @@ def standings(
     rank = np.ones(models, int)
     for first in range(models):
         others = np.arange(first + 1, models)
-        found = board.against(first, others)
+        found = leaderboard.against(first, others)
         draws = _smoothed(found)
         gap, lower, upper = interval(draws, level, found.estimate)
         if unchecked:

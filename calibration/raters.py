@@ -29,9 +29,9 @@ class Pools:
     @cached_property
     def _weights(self) -> Floats:
         """Leaderboards by raters."""
-        lines, board = self.votes.lines, self.votes.cells.leaderboard
-        counts = np.zeros((board.max() + 1, lines.rater.max(initial=0) + 1))
-        np.add.at(counts, (board[self.votes.cell[lines.row]], lines.rater), 1)
+        lines, leaderboard = self.votes.lines, self.votes.cells.leaderboard
+        counts = np.zeros((leaderboard.max() + 1, lines.rater.max(initial=0) + 1))
+        np.add.at(counts, (leaderboard[self.votes.cell[lines.row]], lines.rater), 1)
         weights = (counts > 0) * np.minimum(counts.sum(axis=0) / PRIORS.prior_rows, 1)
         weights[:, 0] = ~weights[:, 1:].any(axis=1)
         return weights / weights.sum(axis=1, keepdims=True)
@@ -47,11 +47,11 @@ class Pools:
 
     def assign(self, rows: Ints, count: int) -> Ints:
         """``count`` by rows: raters from each row's pool, spread evenly over the rows."""
-        board = self.votes.cells.leaderboard[self.votes.cell[rows]]
+        leaderboard = self.votes.cells.leaderboard[self.votes.cell[rows]]
         # Multiples of the golden ratio fill 0 to 1 evenly, in any stretch of the rows.
         place = (np.arange(len(rows)) * (5**0.5 - 1) / 2 + np.arange(count)[:, None] / count) % 1
         edges = self._weights.cumsum()
-        found = np.searchsorted(edges, board + place.clip(1e-6, 1 - 1e-6))
+        found = np.searchsorted(edges, leaderboard + place.clip(1e-6, 1 - 1e-6))
         return found % self._weights.shape[1]
 
 
@@ -108,12 +108,13 @@ def severity_and_noise(posterior: Posterior) -> tuple[Floats, Floats]:
     design, rng = posterior.frame.design, np.random.default_rng(0)
     votes, pools = design.votes, Pools(design.votes)
     lines = votes.lines.take(votes.lines.rater > 0)
-    board, rater = votes.cells.leaderboard[votes.cell], lines.rater
+    leaderboard, rater = votes.cells.leaderboard[votes.cell], lines.rater
     severities, noises = [], []
     # Each rater is tried on the same rows of the task that they labelled most.
     _, example = number_rows(rater)
     tried = {
-        one: rng.choice(np.flatnonzero(board == one), _ROWS) for one in board[lines.row[example]]
+        one: rng.choice(np.flatnonzero(leaderboard == one), _ROWS)
+        for one in leaderboard[lines.row[example]]
     }
     latent = rng.standard_normal(_ROWS).astype(np.float32)
 
@@ -128,7 +129,7 @@ def severity_and_noise(posterior: Posterior) -> tuple[Floats, Floats]:
         for one, rows in tried.items()
     }
     for line in example:
-        one = board[lines.row[line]]
+        one = leaderboard[lines.row[line]]
         mean, variance = moments(tried[one], np.full(_ROWS, rater[line]))
         severities.append(mean - usual[one])
         noises.append(np.sqrt(np.maximum(variance, 0)))

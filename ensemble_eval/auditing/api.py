@@ -77,7 +77,7 @@ def audit(
     seed = source.settings.seed if seed is None else seed
     if not 0 < level < 1 or probe < 0:
         raise InputError("Give a level between 0 and 1, such as 0.95, and a probe of 0 or more.")
-    alpha, data = 1 - level, gather(source.arrangement)
+    alpha, data = 1 - level, gather(source.vote_table)
     families = _checked(families or {}, data)
     probes, probe_notes = pd.DataFrame(columns=probing.COLUMNS), list[str]()
     if probe:
@@ -102,7 +102,7 @@ def audit(
 
 def _with_result(data: Evidence, source: Source, result: Result) -> Evidence:
     """Add each row's calibrated value, and allow for the raters' severity where that can be."""
-    keys, outcome = source.arrangement.keys, source.outcome
+    keys, outcome = source.vote_table.keys, source.outcome
     columns = ["label", outcome.expectation]
     rows = keys.merge(result.answers[[*keys, *columns]], how="left")
     adjusted, expected = rows[columns].to_numpy(float).T
@@ -158,6 +158,6 @@ def sample_with_traits(source: Source, data: Evidence, seed: int, most: int) -> 
         parts.append(np.stack([formats.describe(text[name]) for name in names], axis=-1))
     described = zip(["length", *formats.FORMATS], np.concatenate(parts).swapaxes(0, 1), strict=True)
     traits = {name: trait for name, trait in described if pd.Series(trait.ravel()).nunique() > 1}
-    if (stated := source.arrangement.column("format")) is not None:
+    if (stated := source.vote_table.column("format")) is not None:
         traits |= {name: trait[:, None] for name, trait in formats.named(stated[data.row]).items()}
     return replace(data, traits=traits | dict(data.traits))

@@ -13,7 +13,7 @@ import pandas as pd
 from ensemble_eval.calibration.shares import Array, Share, mean_cast, shares
 from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.calibration.weights import design_weights
-from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 
@@ -54,7 +54,7 @@ class Evidence:
     criterion: Array
     """Each row's position in ``scalings``."""
     row: Array
-    """Each row's position in the arrangement, whose ``keys`` name it."""
+    """Each row's position in the vote table, whose ``keys`` name it."""
     task: Array
     question: Array
     sides: Array
@@ -111,44 +111,44 @@ class Evidence:
         return replace(self, traits=traits, **arrays)  # type: ignore[arg-type]
 
 
-def gather(arrangement: Arrangement) -> Evidence:
+def gather(vote_table: VoteTable) -> Evidence:
     """Add what calibration averages away: each order's ballot, failures and exact lengths.
 
     Comparisons face the way that the input first had them.
     """
-    outcome, votes, keys = arrangement.outcome, arrangement.votes, arrangement.keys
+    outcome, votes, keys = vote_table.outcome, vote_table.votes, vote_table.keys
     cells, cell = votes.cells, votes.cell
-    sides = np.column_stack([arrangement.models.get_indexer(keys[key]) for key in outcome.systems])
+    sides = np.column_stack([vote_table.models.get_indexer(keys[key]) for key in outcome.systems])
 
     names = outcome.lengths
     length = np.full(sides.shape, np.nan)
     # A length stated beside the verdicts goes before one that was counted in the text.
-    for table, row in filter(None, map(arrangement.sources.get, ("verdicts", "rows"))):
+    for table, row in filter(None, map(vote_table.sources.get, ("verdicts", "rows"))):
         if set(names) <= set(table):
             given = table[names].apply(pd.to_numeric, errors="coerce").to_numpy(float)
             given = np.where(_reversed(outcome, table, row, keys)[:, None], given[:, ::-1], given)
             use = (given > 0).all(1) & (row >= 0) & np.isnan(length[row, 0])
             length[row[use]] = given[use]
 
-    verdicts, row = arrangement.sources["verdicts"]
+    verdicts, row = vote_table.sources["verdicts"]
     judge, judges = pd.factorize(verdicts["judge"])
     status, ballots, stated = _ballots(outcome, verdicts, row, judge, keys)
-    scales, criterion = arrangement.scales, votes.criterion
-    # A judge that never voted has no column in the arrangement.
-    column = pd.Index(arrangement.judges).get_indexer(judges)
+    scales, criterion = vote_table.scales, votes.criterion
+    # A judge that never voted has no column in the vote table.
+    column = pd.Index(vote_table.judges).get_indexer(judges)
     scalings = tuple(
         Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
         for scale, on, back in zip(scales, votes.on_scale, reversed_judges(votes), strict=True)
     )
     low, high = np.array([(scale.low, scale.high) for scale in scales])[criterion].T
-    label = np.where(arrangement.swapped, 1 - votes.label, votes.label)
+    label = np.where(vote_table.swapped, 1 - votes.label, votes.label)
     weight = np.ones(len(keys))
     weight[votes.labelled] = design_weights(votes)
     return Evidence(
         outcome=outcome,
         judges=tuple(judges),
-        tasks=tuple(arrangement.tasks),
-        models=tuple(arrangement.models),
+        tasks=tuple(vote_table.tasks),
+        models=tuple(vote_table.models),
         scalings=scalings,
         criterion=criterion,
         row=np.arange(len(keys)),

@@ -13,10 +13,10 @@ def format_failures(source: Source, data: Evidence, alpha: float) -> pd.DataFram
 
     An abstention on an answer that it did find is no format failure, nor is another judge's.
     """
-    verdicts, row = source.arrangement.sources["verdicts"]
+    verdicts, row = source.vote_table.sources["verdicts"]
     text = verdicts.reindex(columns=["extracted"])["extracted"]
     said = (text.notna() & (text != "")).to_numpy(bool)
-    read = np.zeros((len(source.arrangement.keys), len(data.judges)), bool)
+    read = np.zeros((len(source.vote_table.keys), len(data.judges)), bool)
     read[row[said], pd.Index(data.judges).get_indexer(verdicts["judge"][said])] = True
     specs = measures_of(data.outcome).extractors
     parsers = [

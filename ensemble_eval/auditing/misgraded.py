@@ -34,7 +34,7 @@ def misgraded(source: Source, data: Evidence) -> pd.DataFrame:
     figures |= {name: scaling.in_units(share[top]) for name, share in shares.items()}
     figures |= {f"vote:{name}": data.stated[top, judge] for judge, name in enumerate(data.judges)}
     rows = data.row[top]
-    table = source.arrangement.keys.iloc[rows].reset_index(drop=True).assign(**figures)
+    table = source.vote_table.keys.iloc[rows].reset_index(drop=True).assign(**figures)
     if measures.extractors:
         table["extracted"] = extracted(source, rows)
     return table.join(source.text(rows).filter(["question", *outcome.responses, "references"]))
@@ -49,7 +49,7 @@ def most_misgraded(table: pd.DataFrame, spans: Mapping[str, float]) -> pd.DataFr
 
 def extracted(source: Source, rows: Array) -> list[str | None]:
     """The answers that the judges read in these rows."""
-    verdicts, row = source.arrangement.sources["verdicts"]
+    verdicts, row = source.vote_table.sources["verdicts"]
     near = np.isin(row, rows)
     texts = verdicts[near].reindex(columns=["extracted"])["extracted"].set_axis(row[near]).dropna()
     read = {at: " | ".join(map(str, own.unique())) for at, own in texts.groupby(level=0)}

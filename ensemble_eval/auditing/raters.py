@@ -31,7 +31,7 @@ _CEILING += [column for name in _COMPARED for column in UNKNOWN.columns(name)]
 
 def with_raters(audit: Audit, source: Source, data: Evidence, result: Result) -> Audit:
     """The audit with its tables and sentences on raters. With one rater the tables are empty."""
-    outcome, alpha, lines = source.outcome, 1 - audit.level, opinions(source.arrangement)
+    outcome, alpha, lines = source.outcome, 1 - audit.level, opinions(source.vote_table)
     settled = lines["row"][lines["rater"] == FINAL]
     lines = lines[lines["rater"] != FINAL]
     lines = lines[lines.duplicated("row", keep=False)]
@@ -119,7 +119,7 @@ def _to_settle(source: Source, lines: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     said: dict[int, list[str]] = {row: [] for row in rows}
     for row, rater, value in lines[lines["row"].isin(rows)][["row", "rater", "value"]].to_numpy():
         said[row].append(f"{rater} {names.get(value, f'{value:g}')}")
-    keys = source.arrangement.keys.iloc[rows].reset_index(drop=True)
+    keys = source.vote_table.keys.iloc[rows].reset_index(drop=True)
     table = keys.assign(spread=spread[rows].array, said=[", ".join(said[row]) for row in rows])
     if len(rows):
         texts = ["question", "references", *outcome.responses]

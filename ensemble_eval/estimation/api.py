@@ -14,7 +14,6 @@ from ensemble_eval.calibration.inference import SampleCache
 from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures, notes, raters, slices
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method
@@ -22,6 +21,7 @@ from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
 from ensemble_eval.estimation.results import Result, no_scales, no_shares
 from ensemble_eval.estimation.strengths import pair_leaderboards
+from ensemble_eval.estimation.vote_table import VoteTable
 
 
 def check_settings(method: str, target: str, level: float, seed: int) -> None:
@@ -36,7 +36,7 @@ def check_settings(method: str, target: str, level: float, seed: int) -> None:
 
 
 def result_of(
-    arrangement: Arrangement,
+    vote_table: VoteTable,
     method: str,
     target: str,
     level: float,
@@ -48,21 +48,21 @@ def result_of(
     cache: SampleCache | None = None,
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
-    asked, level, outcome = level, min(level, HIGHEST_LEVEL), arrangement.outcome
+    asked, level, outcome = level, min(level, HIGHEST_LEVEL), vote_table.outcome
     check_method(method, outcome)
-    labelled = arrangement.votes.labelled.any()
+    labelled = vote_table.votes.labelled.any()
     shipped = method in ("anchored", "strict") or (method == "bwrs" and not labelled)
-    prior, about_profile = find_profile(arrangement, profile, shipped)
-    arrangement, names = raters.with_raters(with_copies(arrangement, prior))
-    arrangement, sliced = slices.with_strata(arrangement, by)
+    prior, about_profile = find_profile(vote_table, profile, shipped)
+    vote_table, names = raters.with_raters(with_copies(vote_table, prior))
+    vote_table, sliced = slices.with_strata(vote_table, by)
     if outcome.has_opponent:
-        arrangement = figures.with_lengths(arrangement)
-    sampling = find_repeats(arrangement.votes, key_answers)
+        vote_table = figures.with_lengths(vote_table)
+    sampling = find_repeats(vote_table.votes, key_answers)
     estimator = Estimator(
-        arrangement=arrangement,
-        method="raw" if arrangement.exact_cells.all() else method,
+        vote_table=vote_table,
+        method="raw" if vote_table.exact_cells.all() else method,
         profile=prior,
-        draws=draw_count(arrangement.votes, level),
+        draws=draw_count(vote_table.votes, level),
         seed=int(seed),
         final_answers=sampling.final_answers,
         cache=cache,
@@ -71,8 +71,8 @@ def result_of(
     scores = figures.scores_of(estimator, draws, raw)
     replicates = None
     if estimator.method == "anchored" and estimator.fit.diagnostics:
-        replicates = predictive_check(arrangement.judged_votes, estimator.predictive, seed)
-    warnings = [*arrangement.warnings, *about_profile, *notes.warnings(estimator, replicates)]
+        replicates = predictive_check(vote_table.judged_votes, estimator.predictive, seed)
+    warnings = [*vote_table.warnings, *about_profile, *notes.warnings(estimator, replicates)]
 
     estimates = scores.table(target, level)
     if outcome.has_opponent:
@@ -106,7 +106,7 @@ def result_of(
     if estimator.soundness:
         diagnostics["dropped_draws"] = float(np.nanmean(estimator.soundness.dropped))
     rated = not outcome.family.levels
-    scales = [(one.name, one.low, one.high) for one in [*arrangement.scales, *tables.more_scales]]
+    scales = [(one.name, one.low, one.high) for one in [*vote_table.scales, *tables.more_scales]]
     return Result(
         estimates=tables.estimates,
         averages=tables.averages,
@@ -117,9 +117,9 @@ def result_of(
         else estimates[:0],
         repeats=repeats_table(sampling, by_row, raw, estimates, target, level),
         raters=raters.table(
-            estimator.predictive if len(names) > 1 else None, arrangement, names, level
+            estimator.predictive if len(names) > 1 else None, vote_table, names, level
         ),
-        judge_scores=figures.judge_scores(arrangement),
+        judge_scores=figures.judge_scores(vote_table),
         answers=figures.answers(estimator, draws.expected),
         scales=pd.DataFrame(scales, columns=no_scales().columns) if rated else no_scales(),
         shares=figures.shares(estimator, draws, target, level) if rated else no_shares(),
@@ -129,7 +129,7 @@ def result_of(
         target=target,
         level=float(level),
         seed=int(seed),
-        judges=tuple(arrangement.judges_as_given),
+        judges=tuple(vote_table.judges_as_given),
         warnings=tuple(dict.fromkeys(warnings)),
         assumptions=tuple(notes.assumptions(estimator)),
         diagnostics=diagnostics,
@@ -140,7 +140,7 @@ def _draw(
     estimator: Estimator, target: str, sliced: slices.Slices | None, sampling: Sampling
 ) -> tuple[JointDraws, JointDraws]:
     """The method's joint draws, and the raw vote's under the same weights of the questions."""
-    votes, by_row = estimator.arrangement.votes, estimator.method in ("anchored", "raw")
+    votes, by_row = estimator.vote_table.votes, estimator.method in ("anchored", "raw")
     wanted = Wanted(
         differences=() if votes.family.contrast else (target,),
         shares=len(votes.family.levels) != 2,

@@ -17,8 +17,8 @@ from ensemble_eval.calibration.data import Bools, Cells, Floats, Ints, Votes, nu
 from ensemble_eval.calibration.position import position_bias
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import identity
-from ensemble_eval.estimation.arrangement import Arrangement, line_of_each_row, turned
 from ensemble_eval.estimation.scales import with_unit_scales
+from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
 from ensemble_eval.fingerprints import QUESTION, fingerprints
 from ensemble_eval.outcomes import Outcome, outcome_of
 from ensemble_eval.readers.raters import about_spelling
@@ -40,7 +40,7 @@ def arrange(
     labels: pd.DataFrame | None = None,
     rows: pd.DataFrame | None = None,
     outcome: Outcome | None = None,
-) -> Arrangement:
+) -> VoteTable:
     """``rows`` are the answers or pairs. They add the rows that no judge saw, and more columns."""
     outcome = outcome or outcome_of(verdicts)
     names, systems = outcome.keys, outcome.systems
@@ -100,7 +100,7 @@ def arrange(
         votes = _with_labels(
             outcome, votes, tables["labels"], row_of["labels"], swapped_of["labels"], warnings
         )
-    arrangement = Arrangement(
+    vote_table = VoteTable(
         outcome=outcome,
         votes=votes,
         keys=pd.DataFrame({name: values[name].take(codes[name][line]) for name in names}),
@@ -117,8 +117,8 @@ def arrange(
         sources={name: (table, row_of[name]) for name, table in tables.items()},
         warnings=warnings,
     )
-    arrangement = _with_weights(_with_identities(arrangement))
-    return with_unit_scales(_with_exact_rows(_with_row_facts(arrangement)))
+    vote_table = _with_weights(_with_identities(vote_table))
+    return with_unit_scales(_with_exact_rows(_with_row_facts(vote_table)))
 
 
 def _tidied(tables: dict[str, pd.DataFrame | None], outcome: Outcome) -> dict[str, pd.DataFrame]:
@@ -266,17 +266,17 @@ def _versions(verdicts: pd.DataFrame) -> dict[str, str]:
     return seen.groupby("judge")["judge_version"].agg(", ".join).to_dict()
 
 
-def _with_identities(arrangement: Arrangement) -> Arrangement:
+def _with_identities(vote_table: VoteTable) -> VoteTable:
     """Let the texts say which rows are one question and one answer, where a table has them."""
-    outcome, votes, keys = arrangement.outcome, arrangement.votes, arrangement.keys
+    outcome, votes, keys = vote_table.outcome, vote_table.votes, vote_table.keys
     for source in ("rows", "labels"):
-        table, row = arrangement.sources.get(source, (keys[:0], votes.cell[:0]))
+        table, row = vote_table.sources.get(source, (keys[:0], votes.cell[:0]))
         line = line_of_each_row(row, len(keys))
         has_text = {QUESTION, "question", *outcome.responses}.intersection(table)
         if has_text and (source == "rows" or (line >= 0).all()):
             break
     else:
-        return arrangement
+        return vote_table
     wording, key, *responses = (
         np.append(column, 0)[line] for _, column in fingerprints(table, outcome.responses).items()
     )
@@ -288,32 +288,32 @@ def _with_identities(arrangement: Arrangement) -> Arrangement:
         key,
         lambda rows: name_rows(keys[rows].drop_duplicates(["task", "id"]), ["task", "id"]),
     )
-    responses = list(np.where(arrangement.swapped, responses[::-1], responses))
+    responses = list(np.where(vote_table.swapped, responses[::-1], responses))
     # A response is level with itself, whatever a judge or the order says.
     level = (responses[0] == responses[-1]) & (responses[0] != 0)
     text = identity.texts(number_rows(question, votes.criterion)[0], key, responses)
     return replace(
-        arrangement,
+        vote_table,
         exact=np.where(level, outcome.even or np.nan, np.nan),
         votes=replace(votes, question=question, text=text),
-        warnings=[*arrangement.warnings, *warnings],
+        warnings=[*vote_table.warnings, *warnings],
     )
 
 
-def _with_weights(arrangement: Arrangement) -> Arrangement:
+def _with_weights(vote_table: VoteTable) -> VoteTable:
     """Each question weighs the same, however many samples it has."""
-    cluster = arrangement.votes.cluster
-    votes = replace(arrangement.votes, weight=1 / np.bincount(cluster)[cluster])
-    return replace(arrangement, votes=votes)
+    cluster = vote_table.votes.cluster
+    votes = replace(vote_table.votes, weight=1 / np.bincount(cluster)[cluster])
+    return replace(vote_table, votes=votes)
 
 
-def _with_row_facts(arrangement: Arrangement) -> Arrangement:
+def _with_row_facts(vote_table: VoteTable) -> VoteTable:
     """Add answer types and lengths.
 
     Only the verdicts table informs the model, so that it alone reproduces a run's figures.
     """
-    votes, facts = arrangement.votes, arrangement.outcome.verdict_facts
-    judged = replace(arrangement, sources={"verdicts": arrangement.sources["verdicts"]})
+    votes, facts = vote_table.votes, vote_table.outcome.verdict_facts
+    judged = replace(vote_table, sources={"verdicts": vote_table.sources["verdicts"]})
     answer_types = [""]
     if "answer_type" in facts and (stated := judged.column("answer_type")) is not None:
         codes, names = _shared_codes([stated.astype("str").fillna("")])
@@ -322,13 +322,13 @@ def _with_row_facts(arrangement: Arrangement) -> Arrangement:
         size = np.log1p(length.astype(float))
         size -= size.groupby(votes.cells.task[votes.cell]).transform("median")
         votes = replace(votes, covariates={"length": np.tanh(size.fillna(0).to_numpy() / 2)})
-    return replace(arrangement, votes=votes, answer_types=answer_types)
+    return replace(vote_table, votes=votes, answer_types=answer_types)
 
 
-def _with_exact_rows(arrangement: Arrangement) -> Arrangement:
+def _with_exact_rows(vote_table: VoteTable) -> VoteTable:
     """Set aside the rows on which the harness's score stands as it is."""
-    votes, (verdicts, row) = arrangement.votes, arrangement.sources["verdicts"]
-    flags = arrangement.column(LOG_LIKELIHOOD)
+    votes, (verdicts, row) = vote_table.votes, vote_table.sources["verdicts"]
+    flags = vote_table.column(LOG_LIKELIHOOD)
     exact = np.zeros(len(votes.cell), bool) if flags is None else flags.isin([True]).to_numpy()
     if (own := flagged(verdicts, HARNESS_SCORED).to_numpy()).any():
         # Labels, or a judge that needs no reference, make the metric one vote to be checked.
@@ -337,7 +337,7 @@ def _with_exact_rows(arrangement: Arrangement) -> Arrangement:
         exact = exact | ~np.isin(task, np.r_[task[others], task[votes.labelled]]) & np.isin(
             task, task[row[own]]
         )
-    scores = np.where(exact & np.isnan(arrangement.exact), votes.score, arrangement.exact)
+    scores = np.where(exact & np.isnan(vote_table.exact), votes.score, vote_table.exact)
     exact = exact | ~np.isnan(scores)
     if exact.any():
         votes = replace(
@@ -348,8 +348,8 @@ def _with_exact_rows(arrangement: Arrangement) -> Arrangement:
         )
     active = np.flatnonzero((~np.isnan(votes.value) | votes.abstained).any(axis=0))
     return replace(
-        arrangement,
+        vote_table,
         votes=votes.with_judges(active),
-        judges=[arrangement.judges[number] for number in active],
+        judges=[vote_table.judges[number] for number in active],
         exact=scores,
     )

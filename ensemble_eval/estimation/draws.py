@@ -34,9 +34,9 @@ class JointDraws:
     """One fit's figures, all from the same draws of the outcomes and of the questions' weights."""
 
     def __init__(self, estimator: Estimator, fit: Fit, wanted: Wanted) -> None:
-        self._votes = votes = estimator.arrangement.votes
+        self._votes = votes = estimator.vote_table.votes
         self._fit, self._means = fit, Means(votes, fit)
-        known = shared_labels(votes).labelled | ~np.isnan(estimator.arrangement.exact)
+        known = shared_labels(votes).labelled | ~np.isnan(estimator.vote_table.exact)
         self._unknown = votes.total(~known) > 0
         self._estimands: dict[str, Estimand] = {"scores": self._means}
         self._shared = {x: SharedMeans(votes, self._means, x) for x in wanted.differences}

@@ -11,11 +11,11 @@ from ensemble_eval.calibration.data import Floats, Ints, group_mean, number_rows
 from ensemble_eval.calibration.duplicates import counted_lines, shared_labels
 from ensemble_eval.calibration.intervals import Interval, interval
 from ensemble_eval.calibration.length import length_controlled, length_covariate, nearest_to_equal
-from ensemble_eval.estimation.arrangement import Arrangement, turned
 from ensemble_eval.estimation.draws import JointDraws, Wanted, cutpoints_of
 from ensemble_eval.estimation.methods import DESIGN_BASED, Estimator
 from ensemble_eval.estimation.notes import cell_names
 from ensemble_eval.estimation.scores import Scores
+from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import listed
 
 
@@ -23,19 +23,19 @@ def scores_of(
     estimator: Estimator, draws: JointDraws, raw: JointDraws, slices: Ints | None = None
 ) -> Scores:
     """Each cell's or, given each row's slice, each slice's."""
-    arrangement, name = estimator.arrangement, "scores" if slices is None else "slices"
-    votes = shared_labels(arrangement.votes)
+    vote_table, name = estimator.vote_table, "scores" if slices is None else "slices"
+    votes = shared_labels(vote_table.votes)
     group = votes.cell if slices is None else slices
     cell = votes.cell[number_rows(group)[1]]
     cells, plain = votes.cells.take(cell), raw.figures(name)
-    low, span = arrangement.ends(cells.criterion)
+    low, span = vote_table.ends(cells.criterion)
     facts = {
         "task": cells.task,
         "criterion": cells.criterion,
         "system": cells.system,
         "low": low,
         "span": span,
-        "flipped": arrangement.flipped[cell],
+        "flipped": vote_table.flipped[cell],
         "answers": np.bincount(group),
         "labels": np.bincount(group, votes.labelled),
         "basis": estimator.basis[cell],
@@ -43,7 +43,7 @@ def scores_of(
         "voted": ~np.isnan(plain.draws.estimate),
     }
     return Scores(
-        names=arrangement.systems().iloc[cell].reset_index(drop=True),
+        names=vote_table.systems().iloc[cell].reset_index(drop=True),
         figures=draws.figures(name),
         raw=plain,
         facts=pd.DataFrame(facts),
@@ -55,21 +55,21 @@ def win_tie_loss(estimate: pd.Series, ties: Floats) -> dict[str, Floats]:
     return {"win": estimate - tie / 2, "tie": tie, "loss": 1 - estimate - tie / 2}
 
 
-def with_lengths(arrangement: Arrangement) -> Arrangement:
+def with_lengths(vote_table: VoteTable) -> VoteTable:
     """Comparisons with their difference in length as evidence, if the input gives it."""
-    sizes, outcome, votes = [], arrangement.outcome, arrangement.votes
+    sizes, outcome, votes = [], vote_table.outcome, vote_table.votes
     for length, response in zip(outcome.lengths, outcome.responses, strict=True):
-        size = arrangement.column(length)
-        if size is None and (text := arrangement.column(response)) is not None:
+        size = vote_table.column(length)
+        if size is None and (text := vote_table.column(response)) is not None:
             size = text.str.len()
         if size is None:
-            return arrangement
+            return vote_table
         sizes.append(size.to_numpy(float, na_value=np.nan))
     longer = length_covariate(votes, (sizes[0] - sizes[1]) * votes.side)
     if not longer.any():
-        return arrangement
+        return vote_table
     return replace(
-        arrangement, votes=replace(votes, covariates=votes.covariates | {"length": longer})
+        vote_table, votes=replace(votes, covariates=votes.covariates | {"length": longer})
     )
 
 
@@ -81,12 +81,12 @@ def length_columns(
     level: float,
     warnings: list[str],
 ) -> dict[str, Floats]:
-    votes = estimator.arrangement.votes
+    votes = estimator.vote_table.votes
     if "length" not in votes.covariates:
         return {}
     if (apart := nearest_to_equal(votes) != 0).any():
         warnings.append(
-            f"In {listed(cell_names(estimator.arrangement)[apart])}, one side is nearly always the "
+            f"In {listed(cell_names(estimator.vote_table)[apart])}, one side is nearly always the "
             "longer. The length-controlled rate is therefore taken at the closest lengths that "
             "occur, and some of the effect of length remains in it."
         )
@@ -98,8 +98,8 @@ def length_columns(
 
 def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -> pd.DataFrame:
     """For each level but the lowest, the share of the ratings at or above it."""
-    arrangement, count = estimator.arrangement, cutpoints_of(estimator.arrangement.votes)
-    votes = arrangement.votes
+    vote_table, count = estimator.vote_table, cutpoints_of(estimator.vote_table.votes)
+    votes = vote_table.votes
     levels = np.array([np.r_[x[1:], [np.nan] * count][:count] for x in votes.levels])
     if estimator.method in DESIGN_BASED:
         found = _design_based_shares(estimator, levels, target, level)
@@ -108,7 +108,7 @@ def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -
     cell = np.arange(len(votes.cells)).repeat(count)
     criterion, at = votes.cells.criterion[cell], levels[votes.cells.criterion].ravel()
     table = (
-        arrangement.systems().iloc[cell].assign(level=arrangement.in_units(at, criterion).round(9))
+        vote_table.systems().iloc[cell].assign(level=vote_table.in_units(at, criterion).round(9))
     )
     table = table.assign(**{name: x.round(6) for name, x in found._asdict().items()})
     return table[~np.isnan(at) & estimator.known[cell]].reset_index(drop=True)
@@ -144,16 +144,16 @@ def checks(scores: Scores, labels: Floats, found: Replicates | None, level: floa
     )
 
 
-def judge_scores(arrangement: Arrangement) -> pd.DataFrame:
+def judge_scores(vote_table: VoteTable) -> pd.DataFrame:
     """Each judge's own figure, among the votes that it cast and on its own scale."""
-    votes, systems = arrangement.votes, arrangement.systems()
+    votes, systems = vote_table.votes, vote_table.systems()
     tables = [systems[:0].assign(judge="", score=0.0, votes=0, on_scale=False)]
-    for name in filter(arrangement.judges.__contains__, arrangement.judges_as_given):
-        own = votes.with_judges(np.array([arrangement.judges.index(name)]))
+    for name in filter(vote_table.judges.__contains__, vote_table.judges_as_given):
+        own = votes.with_judges(np.array([vote_table.judges.index(name)]))
         on_scale = own.on_scale[votes.cells.criterion, 0]
         value = verdict(own) if votes.family.probabilities else own.value[:, 0].astype(float)
-        score = turned(votes.mean(value), arrangement.flipped)
-        score = np.where(on_scale, arrangement.in_units(score, votes.cells.criterion), score)
+        score = turned(votes.mean(value), vote_table.flipped)
+        score = np.where(on_scale, vote_table.in_units(score, votes.cells.criterion), score)
         count = votes.total(~np.isnan(value)).astype(int)
         tables.append(systems.assign(judge=name, score=score, votes=count, on_scale=on_scale))
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
@@ -161,10 +161,10 @@ def judge_scores(arrangement: Arrangement) -> pd.DataFrame:
 
 
 def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
-    arrangement = estimator.arrangement
-    votes, label = arrangement.votes, np.full(len(expected), np.nan)
-    label[arrangement.judged] = shared_labels(estimator.votes).label
-    vote = np.where(np.isnan(arrangement.exact), votes.score, arrangement.exact)
+    vote_table = estimator.vote_table
+    votes, label = vote_table.votes, np.full(len(expected), np.nan)
+    label[vote_table.judged] = shared_labels(estimator.votes).label
+    vote = np.where(np.isnan(vote_table.exact), votes.score, vote_table.exact)
     expected = np.where(estimator.known[votes.cell], expected, np.nan)
     if estimator.basis.max() == 0 and votes.family.probabilities and not votes.labelled.any():
         # Nothing has checked the judges, so their mean vote is all that can be said of a row.
@@ -173,11 +173,11 @@ def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
         expected = vote
     elif votes.by_raters is None:
         expected = np.where(np.isnan(label), expected, label)
-    columns = {"vote": vote, "label": label, arrangement.outcome.expectation: expected}
-    return arrangement.keys.assign(
+    columns = {"vote": vote, "label": label, vote_table.outcome.expectation: expected}
+    return vote_table.keys.assign(
         **{
-            name: arrangement.in_units(
-                turned(values.astype(float).clip(0, 1), arrangement.swapped), votes.criterion
+            name: vote_table.in_units(
+                turned(values.astype(float).clip(0, 1), vote_table.swapped), votes.criterion
             )
             for name, values in columns.items()
         }

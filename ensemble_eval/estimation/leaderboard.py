@@ -35,7 +35,7 @@ class _Part(NamedTuple):
 
     scores: Scores
     estimates: pd.DataFrame
-    boards: list[Leaderboard]
+    leaderboards: list[Leaderboard]
     unchecked: list[Leaderboard]
     """The judges' own differences, where no label has measured the judges."""
 
@@ -55,9 +55,9 @@ def score_leaderboards(
 
     Each pair of models is compared on the questions that both answered.
     """
-    scales, task, criterion = estimator.arrangement.scales, scores["task"], scores["criterion"]
+    scales, task, criterion = estimator.vote_table.scales, scores["task"], scores["criterion"]
 
-    def boards(cells: Ints, unchecked: bool = False) -> list[Leaderboard]:
+    def leaderboards(cells: Ints, unchecked: bool = False) -> list[Leaderboard]:
         """For each task of these cells: on its one criterion, or on the average of several."""
         if unchecked and (estimator.method != "anchored" or estimator.checked[cells].any()):
             return []
@@ -73,7 +73,9 @@ def score_leaderboards(
         own = criterion == number
         if len(cells := np.flatnonzero(own & scores["known"])):
             table = estimates.iloc[cells].reset_index(drop=True)
-            parts.append(_Part(scores.take(cells), table, boards(cells), boards(cells, True)))
+            parts.append(
+                _Part(scores.take(cells), table, leaderboards(cells), leaderboards(cells, True))
+            )
         else:
             unranked.append(scores.take(own).averaged("task").table(target, level, False))
     all_draws = scores.draws(target)
@@ -83,7 +85,9 @@ def score_leaderboards(
         whole = _complete(scores)
         mean = scores.take(whole).averaged("criterion")
         mean.names.insert(1, "criterion", AVERAGE)
-        parts.append(_Part(mean, mean.table(target, level), boards(whole), boards(whole, True)))
+        parts.append(
+            _Part(mean, mean.table(target, level), leaderboards(whole), leaderboards(whole, True))
+        )
         estimates = pd.concat([estimates, parts[-1].estimates], ignore_index=True)
         all_draws, more = np.c_[all_draws, mean.draws(target)], (replace(scales[0], name=AVERAGE),)
 
@@ -93,7 +97,7 @@ def score_leaderboards(
     warnings += reversed({text.rpartition(". ")[2]: text for text in about[::-1]}.values())
     if not found:
         nobody = scores.take(np.arange(1))
-        part = _Part(nobody, estimates[:1], boards(np.arange(1)), [])
+        part = _Part(nobody, estimates[:1], leaderboards(np.arange(1)), [])
         found = [tuple(table[:0] for table in _standings(part, target, level, []))]
     found += [(table, *(x[:0] for x in found[0][1:])) for table in unranked]
     averages, ranks, differences = (
@@ -118,27 +122,29 @@ def _standings(
     part: _Part, target: str, level: float, warnings: list[str]
 ) -> tuple[pd.DataFrame, ...]:
     """The averages over tasks, the ranks and the differences."""
-    scores, tasks = part.scores, len(part.boards)
+    scores, tasks = part.scores, len(part.leaderboards)
     means = scores.averaged("task")
     averages = means.table(target, level, with_mode=False)
     found = [
-        ranked(table["task"].iloc[0], table, board, level, own)
-        for (_, table), board, own in zip(
+        ranked(table["task"].iloc[0], table, leaderboard, level, own)
+        for (_, table), leaderboard, own in zip(
             part.estimates.groupby(scores["task"]),
-            part.boards,
+            part.leaderboards,
             [*part.unchecked, *[None] * tasks][:tasks],
             strict=True,
         )
     ]
     if tasks > 1:
 
-        def overall(boards: list[Leaderboard]) -> Leaderboard:
+        def overall(leaderboards: list[Leaderboard]) -> Leaderboard:
             """With no task in common, all that can be compared is each model's own average."""
-            figures, board = means.figures, Averaged(boards)
-            return Unpaired(board.models, figures.draws.estimate, figures.of(target), board)
+            figures, leaderboard = means.figures, Averaged(leaderboards)
+            return Unpaired(
+                leaderboard.models, figures.draws.estimate, figures.of(target), leaderboard
+            )
 
         own = overall(part.unchecked) if part.unchecked else None
-        found.append(ranked(None, averages, overall(part.boards), level, own))
+        found.append(ranked(None, averages, overall(part.leaderboards), level, own))
         if len(lacking := averages["model"][averages["tasks"] < tasks]):
             warnings.append(
                 f"{listed(lacking.tolist())} did not answer every task. Averages over different "
@@ -184,13 +190,13 @@ def _about_unlike(gaps: pd.DataFrame) -> list[str]:
 def ranked(
     task: str | None,
     figures: pd.DataFrame,
-    board: Leaderboard,
+    leaderboard: Leaderboard,
     level: float,
     unchecked: Leaderboard | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ranks and differences of the models in ``figures``, which ``board`` has in that order."""
+    """The ranks and differences of the models in ``figures``, in the order of ``leaderboard``."""
     figures = figures[["model", *_ENDS]].reset_index(drop=True)
-    ranks, gaps = standings(board, figures["estimate"].to_numpy(), level, unchecked)
+    ranks, gaps = standings(leaderboard, figures["estimate"].to_numpy(), level, unchecked)
     models = figures["model"].to_numpy()
     names = {"model_a": models[gaps.pop("first")], "model_b": models[gaps.pop("second")]}
     table = figures.iloc[np.asarray(ranks.pop("model"))].assign(**ranks)
@@ -198,6 +204,10 @@ def ranked(
     return table, pd.DataFrame({"task": task} | names | gaps)
 
 
-def joined(boards: list[tuple[pd.DataFrame, pd.DataFrame]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    ranks, gaps = (pd.concat(tables, ignore_index=True) for tables in zip(*boards, strict=True))
+def joined(
+    leaderboards: list[tuple[pd.DataFrame, pd.DataFrame]],
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    ranks, gaps = (
+        pd.concat(tables, ignore_index=True) for tables in zip(*leaderboards, strict=True)
+    )
     return ranks, gaps

@@ -18,7 +18,7 @@ from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_si
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.outcomes import Outcome
 
 METHODS = ("auto", "anchored", "strict", "raw", "dawid-skene", "bwrs", "ppi")
@@ -41,7 +41,7 @@ def check_method(method: str, outcome: Outcome) -> None:
 class Estimator:
     """One method on one table. Each part is worked out when it is first asked for."""
 
-    arrangement: Arrangement
+    vote_table: VoteTable
     method: str
     profile: ProfilePrior | None
     draws: int
@@ -54,18 +54,18 @@ class Estimator:
     @cached_property
     def predictive(self) -> Predictive:
         """The model's fit of the judged rows. Other methods take the raters' severity from it."""
-        votes = self.arrangement.judged_votes
+        votes = self.vote_table.judged_votes
         if votes.labelled.any() and self.final_answers is not None:
-            votes = with_equal_answers(votes, self.final_answers[self.arrangement.judged])
+            votes = with_equal_answers(votes, self.final_answers[self.vote_table.judged])
         return Predictive.of(votes, self.profile, self.seed, self.cache, self.priors)
 
     @cached_property
     def raw(self) -> Fit:
-        return self._whole(raw(self.arrangement.judged_votes))
+        return self._whole(raw(self.vote_table.judged_votes))
 
     @cached_property
     def anchored(self) -> Fit:
-        votes = self.arrangement.judged_votes
+        votes = self.vote_table.judged_votes
         return self._whole(anchored(votes, self.predictive, self.profile, self.seed))
 
     @cached_property
@@ -81,7 +81,7 @@ class Estimator:
     @cached_property
     def votes(self) -> Votes:
         """The judged rows, with the average rater's labels."""
-        votes = self.arrangement.judged_votes
+        votes = self.vote_table.judged_votes
         if votes.by_raters is None or self.method == "raw":
             return votes
         return replace(votes, label=np.where(votes.labelled, self.predictive.labels, np.nan))
@@ -127,7 +127,7 @@ class Estimator:
         return replace(fit, error=error, diagnostics=fit.diagnostics or model.posterior.diagnostics)
 
     def _whole(self, fit: Fit) -> Fit:
-        whole = self.arrangement
+        whole = self.vote_table
         if np.isnan(whole.exact).all():
             return fit
         return with_exact_rows(fit, whole.votes, whole.exact, whole.judged)
@@ -135,26 +135,26 @@ class Estimator:
     @cached_property
     def checked(self) -> Bools:
         """The cells whose figure rests on labels."""
-        votes = self.arrangement.judged_votes
+        votes = self.vote_table.judged_votes
         if self.method in DESIGN_BASED:
             return own_sample(votes).labels > 0
         labels = np.bincount(votes.cells.criterion, votes.labels)[votes.cells.criterion]
-        return (labels > 0) & (self.method != "raw") & ~self.arrangement.exact_cells
+        return (labels > 0) & (self.method != "raw") & ~self.vote_table.exact_cells
 
     @cached_property
     def voted(self) -> Bools:
         """The cells that have a raw figure."""
-        return self.arrangement.votes.total(~np.isnan(self.raw.point.value[self.raw.answer, 0])) > 0
+        return self.vote_table.votes.total(~np.isnan(self.raw.point.value[self.raw.answer, 0])) > 0
 
     @cached_property
     def known(self) -> Bools:
         """The cells that have a figure. A rate with no evidence may be anything from 0 to 1."""
-        anything = self.arrangement.votes.family.probabilities or self.method in DESIGN_BASED
+        anything = self.vote_table.votes.family.probabilities or self.method in DESIGN_BASED
         return self.checked | self.voted | anything
 
     @cached_property
     def basis(self) -> Ints:
         """By cell: an index into ``BASES``."""
         assumed = self.profile is not None and self.method in ("anchored", *PUBLISHED)
-        silent = mostly_silent(self.arrangement.judged_votes) | self.arrangement.exact_cells
+        silent = mostly_silent(self.vote_table.judged_votes) | self.vote_table.exact_cells
         return np.where(self.checked, 2, assumed & ~silent)

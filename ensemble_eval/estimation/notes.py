@@ -10,8 +10,8 @@ from ensemble_eval.calibration.duplicates import conflicts
 from ensemble_eval.calibration.predictive import mostly_silent
 from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.charts.wording import is_named, on_task
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.methods import DESIGN_BASED, PUBLISHED, Estimator
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import counted, listed
 from ensemble_eval.tables import ON_SCALE, name_rows
 
@@ -30,25 +30,25 @@ _ASSUMPTIONS = {
 }
 
 
-def cell_names(arrangement: Arrangement) -> np.ndarray:
-    systems, criteria = arrangement.systems(), arrangement.votes.cells.criterion
-    names = systems[list(arrangement.outcome.systems)].agg(" against ".join, axis=1)
-    if len(arrangement.scales) > 1:
-        names += [f" on {arrangement.scales[number].name}" for number in criteria]
+def cell_names(vote_table: VoteTable) -> np.ndarray:
+    systems, criteria = vote_table.systems(), vote_table.votes.cells.criterion
+    names = systems[list(vote_table.outcome.systems)].agg(" against ".join, axis=1)
+    if len(vote_table.scales) > 1:
+        names += [f" on {vote_table.scales[number].name}" for number in criteria]
     return (names + systems["task"].map(on_task)).to_numpy(object)
 
 
-def _on(arrangement: Arrangement, cells: Bools) -> str:
+def _on(vote_table: VoteTable, cells: Bools) -> str:
     """Which criteria a sentence is about, unless it is about them all."""
-    numbers = np.unique(arrangement.votes.cells.criterion[cells])
-    names = [arrangement.scales[number].name for number in numbers]
-    return "" if len(names) == len(arrangement.scales) else f" on {listed(names)}"
+    numbers = np.unique(vote_table.votes.cells.criterion[cells])
+    names = [vote_table.scales[number].name for number in numbers]
+    return "" if len(names) == len(vote_table.scales) else f" on {listed(names)}"
 
 
 def assumptions(estimator: Estimator) -> list[str]:
-    arrangement, method = estimator.arrangement, estimator.method
-    votes, checked = arrangement.votes, bool(estimator.checked.any())
-    stated = not arrangement.exact_cells.all() and (checked or method != "anchored")
+    vote_table, method = estimator.vote_table, estimator.method
+    votes, checked = vote_table.votes, bool(estimator.checked.any())
+    stated = not vote_table.exact_cells.all() and (checked or method != "anchored")
     found = [_ASSUMPTIONS[method]] * stated + _without_labels(estimator)
     if checked and estimator.profile:
         found.append("A judge profile gives the starting point, which the labels move.")
@@ -58,21 +58,21 @@ def assumptions(estimator: Estimator) -> list[str]:
             "on every model, and raters who labelled the same row to have done so independently."
         )
     if method not in PUBLISHED:
-        groups = (np.array(arrangement.judges)[votes.copies == one] for one in set(votes.copies))
+        groups = (np.array(vote_table.judges)[votes.copies == one] for one in set(votes.copies))
         found += [
             f"{listed(names)} vote almost alike, so they count as one judge."
             for names in groups
             if len(names) > 1
         ]
-    if arrangement.guessed_scale:
+    if vote_table.guessed_scale:
         found.append(
-            f"The raw figure takes {listed(arrangement.guessed_scale)} to rate on the labels' "
+            f"The raw figure takes {listed(vote_table.guessed_scale)} to rate on the labels' "
             f"scale, going by the range of the verdicts. An {ON_SCALE} column in them can say "
             "otherwise."
         )
-    if (arrangement.exact == arrangement.outcome.even).any():
+    if (vote_table.exact == vote_table.outcome.even).any():
         found.append("Where a comparison's two responses are the same text, it is a tie.")
-    elif not np.isnan(arrangement.exact).all():
+    elif not np.isnan(vote_table.exact).all():
         found.append(
             "Log-likelihood tasks, and tasks whose logs hold no reference, are not judged: the "
             "harness's metric is the score, with the plain interval for the sampling of questions."
@@ -81,11 +81,11 @@ def assumptions(estimator: Estimator) -> list[str]:
 
 
 def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
-    arrangement, method = estimator.arrangement, estimator.method
-    votes, cells = arrangement.judged_votes, cell_names(arrangement)
+    vote_table, method = estimator.vote_table, estimator.method
+    votes, cells = vote_table.judged_votes, cell_names(vote_table)
     found = _about_silence(estimator) + _about_unknown(estimator)
     if votes.labelled.any():
-        found += _about_labels(arrangement)
+        found += _about_labels(vote_table)
     found += [f"{text} Label a few rows to measure it." for text in _without_labels(estimator)]
     if estimator.checked.any() and checks.unlike_a_random_sample(votes):
         found.append(
@@ -93,10 +93,10 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
             "them than on the rest. Give each label its probability of having been picked, or "
             "let ensemble-eval label pick the rows."
         )
-    if method in DESIGN_BASED and (bare := ~estimator.checked & ~arrangement.exact_cells).any():
+    if method in DESIGN_BASED and (bare := ~estimator.checked & ~vote_table.exact_cells).any():
         found.append(f"{method} can say nothing about {listed(cells[bare])}, for want of labels.")
     if replicates:
-        found += _about_single_cells(arrangement, replicates)
+        found += _about_single_cells(vote_table, replicates)
     if (run := estimator.fit.diagnostics) and not diagnostics.passed(run):
         found.append(
             "The sampler failed its checks after {attempts} attempts (R-hat {r_hat:.2f}, "
@@ -104,22 +104,22 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
             "are unreliable. Add labels, or use the strict method.".format(**run)
         )
     if estimator.soundness:
-        found += _about_bwrs(estimator.soundness, arrangement.judges, cells)
+        found += _about_bwrs(estimator.soundness, vote_table.judges, cells)
     return found
 
 
 def _without_labels(estimator: Estimator) -> list[str]:
-    arrangement, method, profile = estimator.arrangement, estimator.method, estimator.profile
-    cells = ~estimator.checked & ~arrangement.exact_cells & estimator.known
+    vote_table, method, profile = estimator.vote_table, estimator.method, estimator.profile
+    cells = ~estimator.checked & ~vote_table.exact_cells & estimator.known
     if method not in ("anchored", *PUBLISHED) or not cells.any():
         return []
     start = (
-        f"There are no labels{_on(arrangement, cells)}, so the judges' error is assumed, not "
+        f"There are no labels{_on(vote_table, cells)}, so the judges' error is assumed, not "
         "measured: "
     )
     if profile:
-        known = [arrangement.judges[number] for number in profile.judges]
-        others = [name for name in arrangement.judges if name not in known]
+        known = [vote_table.judges[number] for number in profile.judges]
+        others = [name for name in vote_table.judges if name not in known]
         said = f"a profile says how {listed(known)} erred on other data"
         unknown = f" It does not cover {listed(others)}, whose votes count for less." * bool(others)
         if method != "anchored":
@@ -134,14 +134,14 @@ def _without_labels(estimator: Estimator) -> list[str]:
 
 
 def _about_unknown(estimator: Estimator) -> list[str]:
-    arrangement, unknown, plain = estimator.arrangement, ~estimator.known, estimator.method == "raw"
+    vote_table, unknown, plain = estimator.vote_table, ~estimator.known, estimator.method == "raw"
     if not unknown.any():
         return []
-    criterion = arrangement.votes.cells.criterion
+    criterion = vote_table.votes.cells.criterion
     whole = (np.bincount(criterion, estimator.known) == 0)[criterion]
-    which = _on(arrangement, unknown)
+    which = _on(vote_table, unknown)
     if (whole != unknown).any():
-        which = f" for {listed(cell_names(arrangement)[unknown])}"
+        which = f" for {listed(cell_names(vote_table)[unknown])}"
     cure = "Use the default method with labels" if plain else "Label a few rows"
     return [
         f"There is no estimate{which}: no judge is known to rate on the labels' scale"
@@ -152,13 +152,13 @@ def _about_unknown(estimator: Estimator) -> list[str]:
 
 
 def _about_silence(estimator: Estimator) -> list[str]:
-    arrangement, method = estimator.arrangement, estimator.method
-    votes, cells = arrangement.votes, cell_names(arrangement)
-    settled = arrangement.exact_cells | (votes.labels == votes.size) & (method != "raw")
-    if not (blind := mostly_silent(arrangement.judged_votes) & ~settled & estimator.known).any():
+    vote_table, method = estimator.vote_table, estimator.method
+    votes, cells = vote_table.votes, cell_names(vote_table)
+    settled = vote_table.exact_cells | (votes.labels == votes.size) & (method != "raw")
+    if not (blind := mostly_silent(vote_table.judged_votes) & ~settled & estimator.known).any():
         return []
-    silent = blind[votes.cell] & np.isnan(votes.value).all(axis=1) & np.isnan(arrangement.exact)
-    verdicts, row = arrangement.sources["verdicts"]
+    silent = blind[votes.cell] & np.isnan(votes.value).all(axis=1) & np.isnan(vote_table.exact)
+    verdicts, row = vote_table.sources["verdicts"]
     foreign = np.zeros(len(silent), bool)
     if "note" in verdicts:
         notes = verdicts["note"][silent[row]].astype("str")
@@ -179,29 +179,29 @@ def _about_silence(estimator: Estimator) -> list[str]:
     return [f"{cause} {effect} Label some with ensemble-eval label, or add a judge {judge}."]
 
 
-def _about_labels(arrangement: Arrangement) -> list[str]:
-    votes, found = arrangement.votes, []
+def _about_labels(vote_table: VoteTable) -> list[str]:
+    votes, found = vote_table.votes, []
     against, count = checks.contradicted(votes)
     if count.any():
-        tasks = list(filter(is_named, arrangement.tasks[np.flatnonzero(count)]))
+        tasks = list(filter(is_named, vote_table.tasks[np.flatnonzero(count)]))
         where = f" on {listed(tasks)}" if tasks else ""
         found.append(
             f"The labels contradict the judges{where}: {against.sum():,} of {count.sum():,} "
             "disagree, which is no better than chance. The label column must say how a person "
-            f"graded the response: {arrangement.outcome.words.fill}. If it holds something else, "
+            f"graded the response: {vote_table.outcome.words.fill}. If it holds something else, "
             "such as the question's class, rename or remove it. If its coding is reversed, turn "
             "it round. If the labels are right, these judges are of no use here."
         )
     if (falling := reversed_judges(votes)).any():
-        judges = listed(np.array(arrangement.judges, object)[falling.any(axis=0)])
-        on = _on(arrangement, falling.sum(axis=1)[votes.cells.criterion] > 0)
+        judges = listed(np.array(vote_table.judges, object)[falling.any(axis=0)])
+        on = _on(vote_table, falling.sum(axis=1)[votes.cells.criterion] > 0)
         found.append(
             f"The verdicts of {judges} fall as the labels rise{on}, so they are read in reverse. "
             "That suits a measure of error. If instead the labels run the wrong way, turn them "
             "round."
         )
     if (torn := conflicts(votes) & votes.labelled).any():
-        named = name_rows(arrangement.keys[torn], arrangement.outcome.keys)
+        named = name_rows(vote_table.keys[torn], vote_table.outcome.keys)
         found.append(
             f"{counted(int(torn.sum()), 'label')} conflict: they differ on identical answers to "
             f"one question ({named}). Each is kept for its own row. Correct the wrong ones."
@@ -209,13 +209,13 @@ def _about_labels(arrangement: Arrangement) -> list[str]:
     return found
 
 
-def _about_single_cells(arrangement: Arrangement, replicates: Replicates) -> list[str]:
-    votes, cell = arrangement.judged_votes, replicates.cell
-    kind = (replicates.observed < replicates.drawn.mean(axis=1)) != arrangement.flipped[cell]
+def _about_single_cells(vote_table: VoteTable, replicates: Replicates) -> list[str]:
+    votes, cell = vote_table.judged_votes, replicates.cell
+    kind = (replicates.observed < replicates.drawn.mean(axis=1)) != vote_table.flipped[cell]
     named = replicates.surprising & (votes.labels < votes.size)[cell]
     cases = [
         f"{name} (too {'kind' if lenient else 'harsh'})"
-        for name, lenient in zip(cell_names(arrangement)[cell[named]], kind[named], strict=True)
+        for name, lenient in zip(cell_names(vote_table)[cell[named]], kind[named], strict=True)
     ]
     if not cases or len(cell) < 2:
         return []

@@ -22,8 +22,8 @@ from ensemble_eval.calibration.data import Cells, Ints, ratio
 from ensemble_eval.calibration.profile_prior import Past, ProfilePrior
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.outcomes import OUTCOMES
 
 FORMAT, VERSION = "ensemble-eval judge profile", 1
@@ -102,18 +102,18 @@ def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
     Raises:
         InputError: A table is malformed, or no judged row has a label.
     """
-    arrangement = arrange(verdicts, labels)
-    votes = arrangement.votes
-    if not votes.labelled.any() or not arrangement.judges:
+    vote_table = arrange(verdicts, labels)
+    votes = vote_table.votes
+    if not votes.labelled.any() or not vote_table.judges:
         raise InputError("A profile needs judged rows that have labels. Label some first.")
     weights, cell = design_weights(votes), votes.cell[votes.labelled]
     weights *= ratio(votes.labels, np.bincount(cell, weights, len(votes.cells)))[cell]
     patterns, pattern = coding.count_patterns(replace(votes, covariates={}))
     outcomes = coding.count_outcomes(votes, pattern, weights)
-    systems = arrangement.systems().to_numpy()
+    systems = vote_table.systems().to_numpy()
     found: dict[str, dict[int, dict[str, Any]]] = {}
     for number in np.flatnonzero(outcomes.sum(axis=1)):
-        answer_type = arrangement.answer_types[patterns.answer_type[number]] or _UNTYPED
+        answer_type = vote_table.answer_types[patterns.answer_type[number]] or _UNTYPED
         task, *models = systems[patterns.cell[number]]
         entry = found.setdefault(answer_type, {}).setdefault(
             patterns.cell[number], {"task": task, "models": sorted(models), "labels": {}}
@@ -121,10 +121,10 @@ def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
         said = " ".join(_WORDS[code] for code in patterns.codes[number])
         entry["labels"][said] = [round(count, 3) for count in outcomes[number].tolist()]
     types = {name: {"cells": [*cells.values()]} for name, cells in sorted(found.items())}
-    past = _past(types, np.arange(len(arrangement.judges)), arrangement.outcome.kind)
+    past = _past(types, np.arange(len(vote_table.judges)), vote_table.outcome.kind)
     return Profile(
-        kind=arrangement.outcome.kind,
-        judges={name: arrangement.versions.get(name, "") for name in arrangement.judges},
+        kind=vote_table.outcome.kind,
+        judges={name: vote_table.versions.get(name, "") for name in vote_table.judges},
         answer_types={
             name: {"spread": round(spread, 3), "helps": helps} | part
             for (name, part), spread, helps in zip(
@@ -194,18 +194,18 @@ def _shipped() -> Profile:
     return load_profile(SHIPPED)
 
 
-def _ours(arrangement: Arrangement) -> list[str]:
+def _ours(vote_table: VoteTable) -> list[str]:
     """The judges that the shipped profile was fitted on, in those very versions."""
-    shipped, versions = _shipped(), arrangement.versions
-    if shipped.kind != arrangement.outcome.kind:
+    shipped, versions = _shipped(), vote_table.versions
+    if shipped.kind != vote_table.outcome.kind:
         return []
     return [
-        name for name in arrangement.judges if (name, versions.get(name)) in shipped.judges.items()
+        name for name in vote_table.judges if (name, versions.get(name)) in shipped.judges.items()
     ]
 
 
 def find_profile(
-    arrangement: Arrangement,
+    vote_table: VoteTable,
     profile: Profile | str | os.PathLike[str] | None,
     shipped: bool = True,
 ) -> tuple[ProfilePrior | None, list[str]]:
@@ -213,13 +213,13 @@ def find_profile(
 
     With no profile and ``shipped``, the default panel's applies to those of its judges that voted.
     """
-    judges, versions, kind = arrangement.judges, arrangement.versions, arrangement.outcome.kind
-    if not arrangement.votes.family.probabilities:
+    judges, versions, kind = vote_table.judges, vote_table.versions, vote_table.outcome.kind
+    if not vote_table.votes.family.probabilities:
         return None, ["A profile is about right and wrong, so it was not used."] * bool(profile)
     if profile is None:
-        ours = _ours(arrangement) if shipped else []
+        ours = _ours(vote_table) if shipped else []
         names = [name if name in ours else "" for name in judges]
-        return _prior(_shipped(), names, arrangement.answer_types) if ours else None, []
+        return _prior(_shipped(), names, vote_table.answer_types) if ours else None, []
     found = profile if isinstance(profile, Profile) else load_profile(profile)
     known = [name for name in judges if name in found.judges]
     if found.kind != kind or not known:
@@ -236,14 +236,14 @@ def find_profile(
             f"The profile was saved with another version of {', '.join(changed)}, which may "
             "have erred differently. Save it again from a labelled run."
         )
-    return _prior(found, judges, arrangement.answer_types), warnings
+    return _prior(found, judges, vote_table.answer_types), warnings
 
 
-def with_copies(arrangement: Arrangement, prior: ProfilePrior | None) -> Arrangement:
+def with_copies(vote_table: VoteTable, prior: ProfilePrior | None) -> VoteTable:
     """With near copies of a judge counted as one, unless a profile has measured them together."""
-    distinct = np.isin(arrangement.judges, _ours(arrangement))
+    distinct = np.isin(vote_table.judges, _ours(vote_table))
     if prior:
         distinct[prior.judges] = True
-    distinct |= not arrangement.votes.family.probabilities
-    votes = replace(arrangement.votes, copies=find_copies(arrangement.votes, distinct))
-    return replace(arrangement, votes=votes)
+    distinct |= not vote_table.votes.family.probabilities
+    votes = replace(vote_table.votes, copies=find_copies(vote_table.votes, distinct))
+    return replace(vote_table, votes=votes)

@@ -8,8 +8,8 @@ import pandas as pd
 from ensemble_eval.calibration.data import Bools, Floats
 from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.raters import opinions
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.messages import listing
 from ensemble_eval.tables import ON_SCALE
@@ -26,28 +26,28 @@ def check_averageable(criteria: list[Criterion]) -> None:
         raise InputError(f"A criterion is called {AVERAGE!r} already. Rename it to average them.")
 
 
-def with_unit_scales(arrangement: Arrangement) -> Arrangement:
+def with_unit_scales(vote_table: VoteTable) -> VoteTable:
     """With the labels, and the votes of the judges that use their scale, from 0 to 1."""
-    votes = arrangement.votes
+    votes = vote_table.votes
     if votes.family.probabilities:
-        return arrangement
-    low, span = arrangement.ends(votes.criterion)
-    on_scale, guessed = _on_scale(arrangement)
+        return vote_table
+    low, span = vote_table.ends(votes.criterion)
+    on_scale, guessed = _on_scale(vote_table)
     own = (votes.value - low[:, None]) / span[:, None]
     value = np.where(on_scale[votes.criterion], own, votes.value)
-    label, lines = (votes.label - low) / span, opinions(arrangement)
+    label, lines = (votes.label - low) / span, opinions(vote_table)
     row = lines["row"].to_numpy() if len(lines) else np.flatnonzero(votes.labelled)
     given = ((lines["value"].to_numpy() if len(lines) else votes.label[row]) - low[row]) / span[row]
     levels = []
-    for number, scale in enumerate(arrangement.scales):
+    for number, scale in enumerate(vote_table.scales):
         seen = given[votes.criterion[row] == number]
         if not len(seen):
             seen = own[votes.criterion == number][:, on_scale[number]]
         levels.append(_levels(scale, seen[~np.isnan(seen)]))
     return replace(
-        arrangement,
+        vote_table,
         votes=replace(votes, value=value, label=label, on_scale=on_scale, levels=tuple(levels)),
-        guessed_scale=np.array(arrangement.judges, object)[guessed.any(axis=0)].tolist(),
+        guessed_scale=np.array(vote_table.judges, object)[guessed.any(axis=0)].tolist(),
     )
 
 
@@ -61,24 +61,24 @@ def _levels(scale: Criterion, ratings: Floats) -> Floats:
     return np.array([])
 
 
-def _on_scale(arrangement: Arrangement) -> tuple[Bools, Bools]:
+def _on_scale(vote_table: VoteTable) -> tuple[Bools, Bools]:
     """Criteria by judges: who rates on the labels' scale, and where that was not stated.
 
     Unless the verdicts say, a judge does if it stays on the scale and reaches its top quarter.
     """
-    criterion = arrangement.votes.criterion
-    by_criterion = pd.DataFrame(arrangement.votes.value).groupby(criterion)
+    criterion = vote_table.votes.criterion
+    by_criterion = pd.DataFrame(vote_table.votes.value).groupby(criterion)
     least, most = by_criterion.min().to_numpy(), by_criterion.max().to_numpy()
-    ends = np.array([(scale.low, scale.high) for scale in arrangement.scales])
+    ends = np.array([(scale.low, scale.high) for scale in vote_table.scales])
     low, high = ends[:, :1], ends[:, 1:]
     margin, alike = 1e-6 * (high - low), (ends[:, None] == ends).all(axis=2)
     outside = alike @ ((least < low - margin) | (most > high + margin))
     found = ~outside & (alike @ (most > high - (high - low) / 4))
 
     stated = np.full(found.shape, np.nan)
-    verdicts, row = arrangement.sources["verdicts"]
+    verdicts, row = vote_table.sources["verdicts"]
     if ON_SCALE in verdicts:
-        judge = pd.Index(arrangement.judges).get_indexer(verdicts["judge"])
+        judge = pd.Index(vote_table.judges).get_indexer(verdicts["judge"])
         flags, known = verdicts[ON_SCALE].to_numpy(float, na_value=np.nan), judge >= 0
         np.fmin.at(stated, (criterion[row[known]], judge[known]), flags[known])
     found = np.where(np.isnan(stated), found, stated == 1) & ~np.isnan(most)

@@ -10,9 +10,9 @@ import pandas as pd
 from ensemble_eval.calibration.data import Ints, number_rows
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import Estimator
+from ensemble_eval.estimation.vote_table import VoteTable
 
 MOST_SLICES = 200
 
@@ -24,21 +24,21 @@ class Slices(NamedTuple):
     values: pd.DataFrame
 
 
-def with_strata(arrangement: Arrangement, by: Sequence[str]) -> tuple[Arrangement, Slices | None]:
+def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Slices | None]:
     """With each row's slice, in each of which the judges may then err differently."""
     if not by:
-        return arrangement, None
+        return vote_table, None
     columns = {}
     for name in by:
-        if (column := arrangement.column(name)) is None:
-            tables = arrangement.sources.values()
+        if (column := vote_table.column(name)) is None:
+            tables = vote_table.sources.values()
             known = dict.fromkeys(str(name) for table, _ in tables for name in table)
             raise InputError(
                 f"There is no column {name!r} to slice by. Choose from: {', '.join(known)}."
             )
         # Lists and other values that cannot be sorted are compared as text.
         columns[name] = column.map(str, na_action="ignore") if column.dtype == object else column
-    votes, values = arrangement.votes, pd.DataFrame(columns)
+    votes, values = vote_table.votes, pd.DataFrame(columns)
     codes = [pd.factorize(values[name], sort=True)[0] + 1 for name in columns]
     if (count := len(number_rows(*codes)[1])) > MOST_SLICES:
         raise InputError(
@@ -48,7 +48,7 @@ def with_strata(arrangement: Arrangement, by: Sequence[str]) -> tuple[Arrangemen
     stratum, cells = number_rows(*codes)[0], votes.cells
     of_row, example = number_rows(cells.leaderboard[votes.cell], stratum, votes.cell)
     found = Slices(of_row, values.iloc[np.asarray(example)].reset_index(drop=True))
-    return replace(arrangement, votes=replace(votes, stratum=stratum)), found
+    return replace(vote_table, votes=replace(votes, stratum=stratum)), found
 
 
 def table(
@@ -59,10 +59,10 @@ def table(
     target: str,
     level: float,
 ) -> pd.DataFrame:
-    outcome = estimator.arrangement.outcome
+    outcome = estimator.vote_table.outcome
     if estimator.fit.error:
         # A method that speaks of whole cells is run again, with each slice as one.
-        estimator = replace(estimator, arrangement=_as_cells(estimator.arrangement, slices.of_row))
+        estimator = replace(estimator, vote_table=_as_cells(estimator.vote_table, slices.of_row))
         draws, raw = (JointDraws(estimator, x, Wanted()) for x in (estimator.fit, estimator.raw))
         found = figures.scores_of(estimator, draws, raw).table(target, level)
     else:
@@ -73,12 +73,12 @@ def table(
     return _named(found, slices.values, outcome.keys)
 
 
-def _as_cells(arrangement: Arrangement, of_row: Ints) -> Arrangement:
-    votes = arrangement.votes
+def _as_cells(vote_table: VoteTable, of_row: Ints) -> VoteTable:
+    votes = vote_table.votes
     parent, cluster = votes.cell[number_rows(of_row)[1]], number_rows(of_row, votes.question)[0]
     weight = np.bincount(votes.cluster, votes.weight)[votes.cluster] / np.bincount(cluster)[cluster]
     votes = replace(votes, cells=votes.cells.take(parent), cell=of_row, weight=weight)
-    return replace(arrangement, votes=votes, flipped=arrangement.flipped[parent])
+    return replace(vote_table, votes=votes, flipped=vote_table.flipped[parent])
 
 
 def _named(table: pd.DataFrame, values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

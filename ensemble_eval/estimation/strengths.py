@@ -36,12 +36,12 @@ def rank_pairs(
         size = estimates.groupby("task")["answers"].transform("sum")
         even = estimates["answers"] / size * size.mean()
         parts.append((None, estimates.assign(answers=even)))
-    boards = [
-        board
+    leaderboards = [
+        leaderboard
         for task, part in parts
-        for board in _strength_boards(task, part, draws[:, part.index], level, warnings)
+        for leaderboard in _strength_leaderboards(task, part, draws[:, part.index], level, warnings)
     ]
-    return joined(boards)
+    return joined(leaderboards)
 
 
 def _head_to_head(
@@ -76,7 +76,7 @@ def _head_to_head(
     return ranks, gaps
 
 
-def _strength_boards(
+def _strength_leaderboards(
     task: str | None, pairs: pd.DataFrame, draws: Floats, level: float, warnings: list[str]
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     codes, models = pd.factorize(pd.concat([pairs["model_a"], pairs["model_b"]]), sort=True)

@@ -73,10 +73,10 @@ def plan(
     _check(budget, width, agreement, [label_cost, hour_cost, budget or 0, *costs.values()])
     source = open_source(run, labels, rows, scale)
     _check_width(width, source)
-    settings, cells = source.settings, len(source.arrangement.votes.cells)
+    settings, cells = source.settings, len(source.vote_table.votes.cells)
     seed = settings.seed if seed is None else seed
     job = Job(
-        size=len(source.arrangement.keys) if size is None else size,
+        size=len(source.vote_table.keys) if size is None else size,
         label_cost=label_cost,
         level=settings.level if level is None else level,
         target=target or settings.target,
@@ -88,7 +88,7 @@ def plan(
             f"The size counts the rows of all models and tasks: give {cells} to {_LARGEST_JOB:,}."
         )
 
-    prices, pilot = judge_costs(source.arrangement, costs, hour_cost), study(source, seed)
+    prices, pilot = judge_costs(source.vote_table, costs, hour_cost), study(source, seed)
     each = prices["cost"].to_numpy() * pilot.reach
     forecaster = Forecaster(source, pilot, each, job)
     search = Search(forecaster.measure.trial(seed), np.where(pilot.known, each, np.inf), seed)
@@ -147,7 +147,7 @@ def _check(
 
 
 def _check_width(width: float | None, source: Source) -> None:
-    outcome, span = source.outcome, max(one.high - one.low for one in source.arrangement.scales)
+    outcome, span = source.outcome, max(one.high - one.low for one in source.vote_table.scales)
     if width is not None and not 0 < width < span:
         raise InputError(
             f"A width of {width:g} is not between 0 and {span:g}. For "

@@ -6,28 +6,28 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.vote_table import VoteTable
 
 _SECONDS_AN_HOUR = 3600
 
 
 def judge_costs(
-    arrangement: Arrangement, stated: Mapping[str, float], hour_cost: float
+    vote_table: VoteTable, stated: Mapping[str, float], hour_cost: float
 ) -> pd.DataFrame:
     """``judge``, ``cost`` and its ``source``: ``stated``, ``measured``, ``time`` or ``unknown``."""
-    if unknown := [name for name in stated if name not in arrangement.judges_as_given]:
+    if unknown := [name for name in stated if name not in vote_table.judges_as_given]:
         raise InputError(
             f"A cost is given for '{unknown[0]}', which is not among the judges: "
-            f"{', '.join(arrangement.judges_as_given)}."
+            f"{', '.join(vote_table.judges_as_given)}."
         )
-    verdicts, row = arrangement.sources["verdicts"]
+    verdicts, row = vote_table.sources["verdicts"]
     effort = verdicts.reindex(columns=["cost", "seconds"]).astype(float).assign(row=row)
     by_judge = effort.groupby(verdicts["judge"].astype(str))
     # A judge that sees both orders of a comparison is paid twice.
     calls = by_judge.size() / by_judge["row"].nunique()
     means = by_judge[["cost", "seconds"]].mean().mul(calls, axis=0)
     rows = []
-    for judge in arrangement.judges:
+    for judge in vote_table.judges:
         money, seconds = means.loc[judge]
         options = {
             "stated": stated.get(judge, np.nan),

@@ -112,7 +112,7 @@ class Forecaster:
         self.measure = (Decisions if pilot.votes.family.probabilities else Correlation)(pilot)
 
     def option(self, design: Design, optimism: Optimism) -> Option:
-        pilot, job, names = self._pilot, self._job, self._source.arrangement.judges
+        pilot, job, names = self._pilot, self._job, self._source.vote_table.judges
         widths = Widths(self._source, pilot, job, design)
         agreement = self.measure.agreement(design, optimism, job.level)
         return Option(

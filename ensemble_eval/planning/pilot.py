@@ -53,12 +53,12 @@ class Pilot:
 
 
 def study(source: Source, seed: int) -> Pilot:
-    arrangement = with_raters(source.arrangement)[0]
-    votes, names, notes = arrangement.votes, arrangement.judges, []
-    rows = np.isnan(arrangement.exact)
+    vote_table = with_raters(source.vote_table)[0]
+    votes, names, notes = vote_table.votes, vote_table.judges, []
+    rows = np.isnan(vote_table.exact)
     if np.isnan(votes.value).all():
         raise InputError("No judge voted on this run's answers, so there is nothing to choose.")
-    verdicts, row = arrangement.sources["verdicts"]
+    verdicts, row = vote_table.sources["verdicts"]
     seen = np.zeros(votes.value.shape, dtype=bool)
     for judge, name in enumerate(names):
         seen[row[(verdicts["judge"] == name).to_numpy()], judge] = True
@@ -127,7 +127,7 @@ def _about_labels(votes: Votes) -> list[str]:
 
 def _as_run(source: Source) -> Design:
     """The pilot's own panel. A cascade's judges that stand outside its stages are left out."""
-    names = source.arrangement.judges
+    names = source.vote_table.judges
     stages = [stage for stage in source.stages if set(stage.judges) & set(names)]
     if len(stages) < 2:
         return Design((tuple(range(len(names))),))

@@ -38,12 +38,12 @@ class Widths:
     """One design's. Each is a mean over the cells, in the points of their own scales."""
 
     def __init__(self, source: Source, pilot: Pilot, job: Job, design: Design) -> None:
-        arrangement, profile = source.arrangement, source.profile
-        names, prior = [arrangement.judges[judge] for judge in design.judges], None
+        vote_table, profile = source.vote_table, source.profile
+        names, prior = [vote_table.judges[judge] for judge in design.judges], None
         if profile is None or set(names) & set(profile.judges):
-            prior, _ = find_profile(replace(arrangement, judges=names), profile)
+            prior, _ = find_profile(replace(vote_table, judges=names), profile)
         self.forecast = Forecast(design.asks(pilot.votes), prior)
-        self._span = arrangement.ends(pilot.votes.cells.criterion[self.forecast.cells])[1]
+        self._span = vote_table.ends(pilot.votes.cells.criterion[self.forecast.cells])[1]
         self._job = job.size / len(pilot.votes.cell), job.level, job.target
 
     def with_judges(self, labels: int) -> float:

@@ -187,7 +187,7 @@ def _on(*names: str) -> str:
 def _tested_criteria(source: Source, estimates: pd.DataFrame, margins: Margins) -> list[str]:
     """Each one or, if the user has them averaged, the average and those with their own margin."""
     names = list(estimates["criterion"].unique())
-    averages = set(names) - set(criteria(source.arrangement.keys).unique())
+    averages = set(names) - set(criteria(source.vote_table.keys).unique())
     if not averages:
         return names
     own = {name: margin for name, margin in margins.items() if name}

@@ -12,7 +12,7 @@ from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.shares import combine, share
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation.arrangement import Arrangement
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import Tell, counted, listing
 from ensemble_eval.readers import Chunk
 from ensemble_eval.run.request import Request
@@ -101,12 +101,12 @@ def models_in_order(run: Run) -> list[str]:
     return list(pd.unique(run.index()[list(run.outcome.systems)].to_numpy().ravel()))
 
 
-def about_drift(run: Run, arrangement: Arrangement) -> list[str]:
+def about_drift(run: Run, vote_table: VoteTable) -> list[str]:
     """Warnings where the labels of an addition show the judges erring otherwise than before."""
-    votes, starts = arrangement.votes, [start for start, _ in steps(run)]
+    votes, starts = vote_table.votes, [start for start, _ in steps(run)]
     if not starts or run.outcome.rubric or not votes.labelled.any():
         return []
-    keys = arrangement.keys[votes.labelled]
+    keys = vote_table.keys[votes.labelled]
     place = keys.merge(run.index().reset_index(), how="left")["index"].to_numpy()
     error = (majority(votes.score) - votes.label)[votes.labelled]
     weight, question = design_weights(votes), votes.question[votes.labelled]

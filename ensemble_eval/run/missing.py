@@ -124,17 +124,17 @@ def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
 
 def _rows(source: Source, result: Result) -> pd.DataFrame:
     """Each row from the side of each of its models, with its ``value`` and its scale's ends."""
-    outcome, arrangement = source.outcome, source.arrangement
-    verdicts, row = arrangement.sources["verdicts"]
+    outcome, vote_table = source.outcome, source.vote_table
+    verdicts, row = vote_table.sources["verdicts"]
     rows = result.answers.assign(
         criterion=criteria(result.answers),
-        question=arrangement.votes.question,
-        text=arrangement.votes.text,
+        question=vote_table.votes.question,
+        text=vote_table.votes.text,
         value=result.answers[outcome.expectation],
     )
     place, valued = np.arange(len(rows)), rows["value"].notna()
     labelled = rows["label"].notna().groupby(rows["text"]).transform("any")
-    settled = valued & (labelled | ~np.isnan(arrangement.exact))
+    settled = valued & (labelled | ~np.isnan(vote_table.exact))
     asked = np.isin(place, row)
     broke = np.isin(place, row[(verdicts["status"] == "failed").to_numpy()])
     rows = rows.assign(untested=~settled & ~asked, failed=~settled & asked & (broke | ~valued))

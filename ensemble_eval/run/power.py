@@ -53,15 +53,15 @@ def step(source: Source, text: str, verb: str, *options: object) -> Step:
 
 def row_noun(source: Source) -> str:
     """What one row is called. On several criteria, an answer is several ratings."""
-    several = criteria(source.arrangement.keys).nunique() > 1
+    several = criteria(source.vote_table.keys).nunique() > 1
     return "rating" if several else source.outcome.words.judged
 
 
 def open_rows(source: Source, among: Bools | bool = True) -> int:
     """How many labels can still be given. Identical answers take one between them."""
-    votes = shared_labels(source.arrangement.votes)
+    votes = shared_labels(source.vote_table.votes)
     known = np.bincount(votes.text, votes.labelled)[votes.text] > 0
-    return len(np.unique(votes.text[among & ~known & np.isnan(source.arrangement.exact)]))
+    return len(np.unique(votes.text[among & ~known & np.isnan(source.vote_table.exact)]))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def advise(
 
     Each gap is measured from the value that its interval has to leave out.
     """
-    every, noun = criteria(source.arrangement.keys), row_noun(source)
+    every, noun = criteria(source.vote_table.keys), row_noun(source)
     on = f" on {name(criterion)}" * (every.nunique() > 1)
     among = (every == criterion).to_numpy()
     # An average has no rows of its own, and rests on them all.
@@ -136,7 +136,7 @@ def advise(
 def _power(
     source: Source, result: Result, models: tuple[str, str], criterion: str, gap: Span, rows: Bools
 ) -> _Power:
-    votes, sides = source.arrangement.votes, source.arrangement.models.get_indexer(list(models))
+    votes, sides = source.vote_table.votes, source.vote_table.models.get_indexer(list(models))
     anywhere = differing_rows(votes, sides[1], sides[:1])
     differing = anywhere & rows
     count = 0 if result.method == "raw" else open_rows(source, differing)

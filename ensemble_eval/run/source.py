@@ -10,10 +10,10 @@ import pandas as pd
 from ensemble_eval.calibration.shares import Array
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings, result_of
-from ensemble_eval.estimation.arrangement import Arrangement
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judging.specs import build_judge
 from ensemble_eval.labels import log
 from ensemble_eval.outcomes import Outcome
@@ -32,7 +32,7 @@ _TEXTS_AT_ONCE = 10_000
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Source:
-    arrangement: Arrangement
+    vote_table: VoteTable
     judges: tuple[JudgeRecord, ...]
     settings: Settings = field(default_factory=Settings)
     stages: tuple[Stage, ...] = ()
@@ -54,14 +54,14 @@ class Source:
                 " ".join(["No judge cast a vote, so there is nothing to score.", *warnings])
             )
         rows = _without_ungraded(rows, [verdicts, labels], run.keys)
-        arrangement = arrange(verdicts, None if labels.empty else labels, rows, run.outcome)
+        vote_table = arrange(verdicts, None if labels.empty else labels, rows, run.outcome)
         return cls(
-            arrangement=arrangement,
+            vote_table=vote_table,
             judges=run.judges,
             settings=run.settings,
             stages=run.stages,
             run=run,
-            warnings=(*warnings, *about_drift(run, arrangement)),
+            warnings=(*warnings, *about_drift(run, vote_table)),
         )
 
     @classmethod
@@ -72,13 +72,13 @@ class Source:
         rows: pd.DataFrame | None,
         outcome: Outcome | None = None,
     ) -> Self:
-        arrangement = arrange(verdicts, labels, rows, outcome)
-        judges = (JudgeRecord(name, source="recorded") for name in arrangement.judges_as_given)
-        return cls(arrangement=arrangement, judges=tuple(judges))
+        vote_table = arrange(verdicts, labels, rows, outcome)
+        judges = (JudgeRecord(name, source="recorded") for name in vote_table.judges_as_given)
+        return cls(vote_table=vote_table, judges=tuple(judges))
 
     @property
     def outcome(self) -> Outcome:
-        return self.arrangement.outcome
+        return self.vote_table.outcome
 
     @property
     def routed(self) -> list[str]:
@@ -91,24 +91,24 @@ class Source:
 
     def table(self, name: str) -> pd.DataFrame | None:
         """The ``verdicts``, ``labels`` or ``rows``, if there are any."""
-        return self.arrangement.sources.get(name, (None,))[0]
+        return self.vote_table.sources.get(name, (None,))[0]
 
     def text(self, rows: Array) -> pd.DataFrame:
-        """All the columns of these rows of the arrangement, as far as they are known."""
-        keys = self.arrangement.keys.iloc[rows].reset_index(drop=True)
+        """All the columns of these rows of the vote table, as far as they are known."""
+        keys = self.vote_table.keys.iloc[rows].reset_index(drop=True)
         if self.run:
             return keys.merge(self.run.rows(keys), how="left")
-        if "rows" not in self.arrangement.sources:
+        if "rows" not in self.vote_table.sources:
             return keys
-        table, row = self.arrangement.sources["rows"]
-        line = np.full(len(self.arrangement.keys), -1)
+        table, row = self.vote_table.sources["rows"]
+        line = np.full(len(self.vote_table.keys), -1)
         line[row[::-1]] = np.arange(len(row))[::-1]
         return table.reindex(line[rows]).reset_index(drop=True)
 
     def _key_answers(self) -> pd.Series:
         """What each response settles on: as the judges read it or, if they did not, as ours do."""
-        verdicts, row = self.arrangement.sources["verdicts"]
-        rows = np.arange(len(self.arrangement.keys))
+        verdicts, row = self.vote_table.sources["verdicts"]
+        rows = np.arange(len(self.vote_table.keys))
         read = verdicts.reindex(columns=["judge", "extracted"]).astype("str").set_axis(row)
         read = read[read["extracted"].fillna("") != ""].sort_values("judge")
         keys = read["extracted"].groupby(level=0).first().reindex(rows)
@@ -126,9 +126,7 @@ class Source:
         profile = self.profile if profile is None else profile
         settings = s.method, s.target, s.level, profile, s.seed, s.by
         cache = StoredSamples(self.run.path) if self.run and self.run.database.file else None
-        result = result_of(
-            self.arrangement, *settings, self._key_answers, s.average_criteria, cache
-        )
+        result = result_of(self.vote_table, *settings, self._key_answers, s.average_criteria, cache)
         return replace(result, warnings=(*self.warnings, *result.warnings))
 
 
@@ -171,6 +169,6 @@ def open_source(
             labels = rows
         run = Source.of_tables(run, labels, rows, None if scale is None else Rating(scale))
     source = run if isinstance(run, Source) else open_run(run, labels, rows)
-    if judged and not source.arrangement.judges_as_given:
+    if judged and not source.vote_table.judges_as_given:
         raise InputError("There are no verdicts to go by. Score the answers with a judge first.")
     return source

@@ -45,7 +45,7 @@ class Disputes:
         if "response" in text:
             text["extracted"] = extracted(self.source, rows)
         wanted = ["question", "choices", "references", *outcome.responses, "extracted"]
-        return text.filter([*self.source.arrangement.keys, *wanted])
+        return text.filter([*self.source.vote_table.keys, *wanted])
 
     def votes(self, part: slice) -> pd.DataFrame:
         """A column a judge: a number, ``abstained``, ``failed``, or NaN where it was not asked."""
@@ -58,7 +58,7 @@ class Disputes:
     @property
     def table(self) -> pd.DataFrame:
         """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, and text."""
-        text, keys = self.texts(slice(None)), list(self.source.arrangement.keys)
+        text, keys = self.texts(slice(None)), list(self.source.vote_table.keys)
         figures = {"dispute": self.kind, self.source.outcome.expectation: self.likely}
         figures["label"] = self.evidence.label
         if len(self.raters):
@@ -70,7 +70,7 @@ class Disputes:
 
 
 def find_disputes(source: Source, result: Result) -> Disputes:
-    data, keys, outcome = gather(source.arrangement), source.arrangement.keys, source.outcome
+    data, keys, outcome = gather(source.vote_table), source.vote_table.keys, source.outcome
     raters, label = _labels(source, data)
     ballots, far = data.ballots.astype(float), np.full(len(keys), FAR)
     if own_scales := bool(outcome.rubric):
@@ -117,10 +117,10 @@ def find_disputes(source: Source, result: Result) -> Disputes:
 
 def _labels(source: Source, data: Evidence) -> tuple[pd.DataFrame, Array]:
     """Each rater's labels, and one for each row: the final one, their majority or their mean."""
-    lines, label = opinions(source.arrangement), data.label.copy()
+    lines, label = opinions(source.vote_table), data.label.copy()
     if lines["rater"].nunique() < 2:
         return lines[:0], label
-    turned = source.arrangement.swapped[lines["row"]]
+    turned = source.vote_table.swapped[lines["row"]]
     lines["value"] = lines["value"].mask(turned, 1 - lines["value"])
     settled = lines.groupby("row")["value"].mean()
     settled.update(lines[lines["rater"] == FINAL].set_index("row")["value"])
@@ -130,7 +130,7 @@ def _labels(source: Source, data: Evidence) -> tuple[pd.DataFrame, Array]:
 
 def _on_the_scale(source: Source, data: Evidence, result: Result) -> tuple[Array, Array]:
     """The ratings that can be set beside a label, and how far apart two must be to be at odds."""
-    criterion = source.arrangement.keys["criterion"]
+    criterion = source.vote_table.keys["criterion"]
     uses = result.judge_scores.pivot_table("on_scale", "criterion", "judge", aggfunc="max")
     uses = uses.reindex(index=criterion, columns=list(data.judges)).eq(True).to_numpy()
     scales = result.scales.set_index("criterion").reindex(criterion)

@@ -48,7 +48,7 @@ def changes(source: Source, result: Result, baseline: str | None) -> list[Change
     rows = result.answers.rename(columns={source.outcome.expectation: "expected"}).reset_index(
         names="row"
     )
-    rows = rows.assign(question=source.arrangement.votes.question).dropna(subset="expected")
+    rows = rows.assign(question=source.vote_table.votes.question).dropna(subset="expected")
     return [
         _change(source, part, model, baseline, str(criterion))
         for model in [name for name in models if name != baseline][:_MOST_MODELS]

@@ -157,7 +157,7 @@ class View:
         return self._attempt("disputes", lambda: find_disputes(self.source, self.result))
 
     def _plan(self) -> Plan:
-        verdicts, _ = self.source.arrangement.sources["verdicts"]
+        verdicts, _ = self.source.vote_table.sources["verdicts"]
         if not any(
             name in verdicts and verdicts[name].notna().any() for name in ("cost", "seconds")
         ):

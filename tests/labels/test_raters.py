@@ -163,10 +163,10 @@ def test_ratings_are_picked_by_whole_answers_with_their_true_chances():
     rows.loc[rows["id"] == "000", "response"] = "The same from both models."
     keys = rows[["task", "id", "model", "criterion"]]
     tables = keys.assign(judge="j", verdict=3), keys[1:4].assign(label=2), rows
-    arrangement = arrange(*tables, Rating((1, 5)))
+    vote_table = arrange(*tables, Rating((1, 5)))
     answer, rng = rows.groupby(["id", "model"]).ngroup(), np.random.default_rng(0)
-    answer = arrangement.keys.merge(keys.assign(answer=answer))["answer"].to_numpy()
-    votes, stands_for = arrangement.votes, np.zeros(len(rows))
+    answer = vote_table.keys.merge(keys.assign(answer=answer))["answer"].to_numpy()
+    votes, stands_for = vote_table.votes, np.zeros(len(rows))
     for _ in range(600):
         picked, chance = pick(votes, answer, 9, np.ones(len(rows), bool), None, rng)
         assert len(set(votes.text[picked])) == 9

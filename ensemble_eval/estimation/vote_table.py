@@ -12,7 +12,7 @@ from ensemble_eval.outcomes import Outcome
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Arrangement:
+class VoteTable:
     outcome: Outcome
     votes: Votes
     keys: pd.DataFrame
