@@ -25,8 +25,9 @@ def sampled_answers(random: np.random.Generator, questions: int, samples: int) -
 
 def true_figures(answers: np.ndarray, ks: list[int]) -> pd.Series:
     samples = Samples.of(np.arange(answers.size) // answers.shape[1], answers.ravel())
-    right = samples.mean(answers.ravel() == 0.0)
-    passes = [values.mean() for values in pass_at(samples, right[:, None], ks)]
+    right = np.bincount(samples.unit, answers.ravel() == 0) / samples.size
+    count = (answers == 0).sum(axis=1, keepdims=True)
+    passes = [values.mean() for values in pass_at(samples.counts, count, ks)]
     wins = majority_weights(samples, ks, np.random.default_rng(0)) @ right / len(answers)
     index = pd.MultiIndex.from_product([["pass@k", "maj@k"], ks], names=["statistic", "k"])
     return pd.Series([*passes, *wins], index, name="truth")

@@ -41,9 +41,8 @@ def frame_of(kind: str) -> Frame:
     return replace(frame, lines=frame.lines._replace(weight=np.ones_like(frame.lines.weight)))
 
 
-def ranks(frame: Frame, count: int, weight: float = 1) -> tuple[Floats, Floats]:
-    """Simulations by quantities, from 0 to 1: of some sites' entries, and of each system's expected
-    label. The fits give each label ``weight``, and any but 1 makes them wrong."""
+def simulations(frame: Frame, count: int) -> list[tuple[Floats, Floats]]:
+    """For each, the truth and the draws of some sites' entries and each system's expected label."""
     design, lines = frame.design, frame.lines
     drawn = Predictive(model, num_samples=count)(
         jax.random.key(0),
@@ -52,14 +51,19 @@ def ranks(frame: Frame, count: int, weight: float = 1) -> tuple[Floats, Floats]:
     )
     true = np.hstack([np.asarray(drawn[name])[:, mask] for name, mask in frame.informed.items()])
     kept = np.concatenate([[name in _SITES] * x.sum() for name, x in frame.informed.items()]) > 0
-    sites, systems = [], []
+    found = []
     for seed, (entries, level) in enumerate(zip(true, np.asarray(drawn["label"]), strict=True)):
-        seen = lines._replace(level=level, weight=weight * lines.weight)
-        draws = infer(replace(frame, lines=seen), seed).informed
-        sites.append((draws < entries)[:, kept].mean(axis=0))
-        expected = (expected_levels(frame, x) for x in (draws, entries[None]))
-        systems.append(np.less(*expected).mean(axis=0))
-    return np.array(sites), np.array(systems)
+        draws = infer(replace(frame, lines=lines._replace(level=level)), seed).informed
+        truth, draws = (
+            np.c_[x[:, kept], expected_levels(frame, x)] for x in (entries[None], draws)
+        )
+        found.append((truth, draws))
+    return found
+
+
+def ranks(found: list[tuple[Floats, Floats]]) -> Floats:
+    """Simulations by quantities, from 0 to 1."""
+    return np.array([(draws < truth).mean(axis=0) for truth, draws in found])
 
 
 def uniformity(found: Floats) -> float:
@@ -72,16 +76,16 @@ def uniformity(found: Floats) -> float:
 def main() -> None:
     count, rows = repetitions(300), []
     for kind in KINDS:
-        sites, systems = ranks(frame_of(kind), count)
-        held = [f"{(np.abs(x - 0.5) < 0.475).mean():.1%}" for x in (sites, systems)]
-        rows.append([kind, *held, f"{uniformity(np.hstack([sites, systems])):.2f}"])
+        found = ranks(simulations(frame_of(kind), count))
+        held = [f"{(np.abs(found - 0.5) < level / 2).mean():.1%}" for level in (0.5, 0.95)]
+        rows.append([kind, *held, f"{uniformity(found):.2f}"])
     publish(
         "Calibration of the sampler",
-        pd.DataFrame(rows, columns=["Labels", "Parameters held", "Expected labels held", "p"]),
+        pd.DataFrame(rows, columns=["Labels", "50% intervals", "95% intervals", "p"]),
         method=f"""Simulation-based calibration (arXiv 1804.06788). Parameters are drawn from the
         prior {count} times, labels are drawn from the model, and the sampler fits them. The table
-        gives how often a 95% interval held the truth, and the p-value of a test that the truths'
-        ranks among the draws are uniform.""",
+        gives how often an interval held a true parameter or a model's expected label, and the
+        p-value of a test that the truths' ranks among the draws are uniform.""",
         tuned="nothing was fitted to it.",
     )
 

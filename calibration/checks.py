@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, majority, ratio
 from ensemble_eval.calibration.fit import POSTERIOR_DRAWS
 from ensemble_eval.calibration.predictive import Predictive
-from ensemble_eval.calibration.predictor import SCALES
+from ensemble_eval.calibration.predictor import CONTEXT, SCALES
 from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.calibration.signals import comparable
 
@@ -61,6 +61,8 @@ def predictive_check(votes: Votes, fitted: Predictive, seed: int) -> Replicates:
         for name in ("model", "cell", "question", "response"):
             sites[name] = rng.standard_normal(sites[name].shape, np.float32)
         sites["scale"][[SCALES.index("model"), SCALES.index("cell")]] = 0
+        # A slope that marks down the highest-scoring model would explain its gaming away.
+        sites["panel"][CONTEXT] = sites["panel"][CONTEXT].clip(0)
         sites["contamination"][:] = PRIORS.contamination_hurdle
         parts.append(means @ fitted.replicate(answers, sites, rng).value)
     observed = np.bincount(cell, fitted.labels[rows]) / np.bincount(cell)

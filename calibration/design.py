@@ -108,7 +108,9 @@ def build_design(
         offset = offset + centred * shift
 
     context = ndtri(np.nan_to_num(rate, nan=0.5)) if family.probabilities else 2 * slope * usual
-    panel = [priors.slope_sd * slope * vote, priors.contextual_sd * context]
+    shared = group_mean(criterion, context, patterns.rows)[criterion] * (not family.contrast)
+    panel = [priors.slope_sd * slope * vote]
+    panel += [priors.contextual_sd * x for x in (context - shared, shared)]
     if not family.contrast:
         # Labels on one criterion cannot show how kind the judges are on another.
         own = np.where(checked[criterion], criterion, -1)
@@ -117,6 +119,7 @@ def build_design(
 
     # A model can sway the judges' guesses more than their proofs, as a profile's spread shows.
     exposure = spread / priors.usual_spread if profile else np.ones(len(vote))
+    exposure = np.maximum(exposure, np.sqrt(exposure))
     guessed = profile.guessed(patterns) if profile else silent
     group, example = number_rows(stratum, patterns.answer_type, silent, 1 * guessed)
     spread = spread / priors.unprofiled_spread
@@ -131,6 +134,8 @@ def build_design(
         terms=Terms(
             offset=offset.astype(np.float32),
             vote=vote.astype(np.float32),
+            # With fixed cutpoints, the intercepts of such rows make up for it.
+            unseen=(slope * silent * (not family.levels)).astype(np.float32),
             panel=(spread[:, None] * np.column_stack(panel)).astype(np.float32),
             judge=_judge_columns(patterns, signals, vote, priors.judge_sd * spread),
             group=group,

@@ -93,6 +93,6 @@ def with_exact_rows(fit: Fit, votes: Votes, exact: Floats, fitted: Ints) -> Fit:
         correction=share * fit.correction,
         error={target: share[:, None] * error for target, error in fit.error.items()},
         # A harness's task keeps the plain interval. Identical responses are a tie for certain.
-        plain=fit.plain | (share == 0) & (not votes.family.contrast),
+        plain=np.where(share == 0, not votes.family.contrast, fit.plain),
         tie=fit.tie if fit.tie is None else share * fit.tie + votes.mean(exact == 0.5),
     )

@@ -143,6 +143,7 @@ def padded_arguments(frame: Frame) -> tuple[dict[str, Bools], Structure, Lines, 
             terms=Terms(
                 offset=pad(terms.offset, rows),
                 vote=pad(terms.vote, rows),
+                unseen=pad(terms.unseen, rows),
                 panel=pad(terms.panel, rows, panel),
                 judge=pad(terms.judge, rows, judge),
                 group=pad(terms.group, rows),

@@ -105,11 +105,11 @@ class Figures:
         return draws
 
     def interval(self, target: str, level: float) -> Interval:
-        estimate = self.draws.estimate.clip(0, 1)
+        estimate = np.nan_to_num(self.draws.estimate, nan=0.5).clip(0, 1)
         _, lower, upper = interval(self.of(target), level, estimate)
         if target == "population":
-            # Where all of these answers may be right, or wrong, so may all like them.
-            _, least, most = interval(self.draws.of["benchmark"], level, estimate)
+            # Where these answers may well all be right, or all wrong, so may all like them.
+            _, least, most = interval(np.nan_to_num(self.draws.of["benchmark"]), 0.5, estimate)
             lower, upper = lower * (least > ROUNDING), np.maximum(upper, most > 1 - ROUNDING)
         # While a row has no label the figure is not certain, even if nearly every draw is the same.
         one_more = (self.unknown & (upper == lower)) * self.step / self.questions.clip(1)

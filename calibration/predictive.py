@@ -85,6 +85,8 @@ class Predictive:
         def normal(count: int) -> Floats:
             return rng.standard_normal((count, latent.shape[1]), np.float32)
 
+        if (unseen := design.terms.unseen[patterns][pattern]).any():
+            latent += unseen[:, None] * found.steepness * normal(len(rows))
         left = np.zeros(latent.shape[1], np.float32)
         for name, variance in zip(CLUSTERS, found.cluster_variance, strict=True):
             clusters, cluster = np.unique(frame.clusters[name][rows], return_inverse=True)

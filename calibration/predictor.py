@@ -19,6 +19,8 @@ CLUSTERS = ("question", "response", "row")
 """The random effects that make labels on related rows agree beyond their votes."""
 SCALES = ("judge", *EFFECTS, "severity", *CLUSTERS)
 """What has a scale of its own, which the labels adjust."""
+CONTEXT = 1
+"""The place in ``panel`` of the slope on the cells' differences in context."""
 
 
 class Terms(NamedTuple):
@@ -27,8 +29,11 @@ class Terms(NamedTuple):
     offset: Array
     """The latent score that the prior expects."""
     vote: Array
+    unseen: Array
+    """Where no judge voted: the deviation that their votes would have added, by the prior."""
     panel: Array
-    """The columns of the mean vote and of the contextual slope, and then of the intercepts."""
+    """The columns of the mean vote; of the context, as it differs between cells and as they share
+    it; and of the intercepts."""
     judge: Array
     """The columns of single judges and covariates."""
     group: Array
@@ -78,6 +83,8 @@ class Lines(NamedTuple):
 
 class Parameters(NamedTuple):
     panel: Array
+    steepness: Array
+    """The slope on the mean vote, over its prior median."""
     judge: Array
     effects: Array
     """Groups by 2: the sum of the group's random intercepts, and of its slopes."""
@@ -107,8 +114,10 @@ def contamination(normal: Array, priors: Priors) -> Array:
 
 def parameters(sites: Sites, structure: Structure, priors: Priors) -> Parameters:
     xp = sites["scale"].__array_namespace__()
-    scale = dict(zip(SCALES, xp.exp(priors.log_scale_sd * sites["scale"]), strict=True))
-    skew = priors.slope_skew * (xp.arange(len(sites["panel"])) < 2)[:, None]
+    sd = [priors.log_effect_scale_sd if x in EFFECTS else priors.log_scale_sd for x in SCALES]
+    scales = xp.exp(xp.asarray(sd, dtype=xp.float32)[:, None] * sites["scale"])
+    scale = dict(zip(SCALES, scales, strict=True))
+    skew = priors.slope_skew * (xp.arange(len(sites["panel"])) <= CONTEXT + 1)[:, None]
     members = xp.concat([scale[name] * johnson_su(sites[name], priors) for name in EFFECTS])
     forced = contamination(sites["contamination"], priors)
 
@@ -125,8 +134,10 @@ def parameters(sites: Sites, structure: Structure, priors: Priors) -> Parameters
         (structure.raters > 0)[:, None] * (sites[name] - structure.raters @ sites[name])
         for name in ("severity", "noise")
     )
+    panel = johnson_su(sites["panel"], priors, skew)
     return Parameters(
-        panel=johnson_su(sites["panel"], priors, skew),
+        panel=panel,
+        steepness=1 + priors.slope_sd * panel[0],
         judge=scale["judge"] * sites["judge"],
         effects=(structure.loading[..., None] * members[structure.member]).sum(axis=1),
         contamination=forced[structure.system] * structure.exposure[:, None, None],
@@ -166,7 +177,7 @@ def latent_score(found: Parameters, sites: Sites, lines: Lines) -> tuple[Array, 
     """The mean and the deviation of the latent score behind each label, given its clusters."""
     xp = found.panel.__array_namespace__()
     mean = linear_predictor(found, lines.terms)
-    left: Array = 0.0
+    left = (lines.terms.unseen[:, None] * found.steepness) ** 2
     for number, name in enumerate(CLUSTERS):
         member = lines.cluster[:, number]
         shared, variance = (member >= 0)[:, None], found.cluster_variance[number]

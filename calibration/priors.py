@@ -21,9 +21,9 @@ class Priors(NamedTuple):
     """The same for a rating, by the judges' normal score: a correlation of about a half."""
     most_independent_judges: float = 2.2
     """Judges that agree less than so many independent ones would are noisy, not diverse. Tuned."""
-    slope_sd: float = 0.55
+    slope_sd: float = 0.6
     """Deviation of that slope, as a share of its median. Tuned."""
-    slope_skew: float = 0.5
+    slope_skew: float = 0.9
     """Judges are more often nearly perfect than worse than chance, and more often narrow the gaps
     between models than reverse them (Johnson's gamma, for both slopes). Tuned."""
     intercept_sd: float = 0.5
@@ -44,8 +44,11 @@ class Priors(NamedTuple):
     """Scale of a model's intercept on one task, criterion or slice, and of a pair's. Tuned."""
     unjudged_sd: float = 1.0
     """Scale of a cell's effect on rows that no judge voted on: any rate is then possible."""
-    log_scale_sd: float = 0.35
-    """Each scale is log-normal around its value here, with this deviation. Tuned."""
+    log_effect_scale_sd: float = 0.35
+    """Each of those four scales is log-normal around its value here, with this deviation. A few
+    models say little about them, so it is small. Tuned."""
+    log_scale_sd: float = 0.7
+    """The same for the scales of the judges' slopes, the clusters and the raters. Vague."""
     tail_weight: float = 0.6
     """Effects follow Johnson's SU distribution, with tails near those of Student's t with 4
     degrees of freedom, so that an exceptional model keeps its own figure."""
@@ -79,10 +82,8 @@ class Priors(NamedTuple):
     """No data set counts for more labels than this, so that none outvotes the others."""
     usual_spread: float = 0.7
     """How far the judges' error varies between data sets. The shipped profile's pooled value."""
-    unfamiliar_spread: float = 1.5
-    """A factor on a profile's widest spread, for what it has not seen or the judges guess at."""
     unknown_spread: float = 2.0
-    """For a pattern of votes that a profile has never seen. Vague."""
+    """For an answer type, a pattern of votes or a guess that a profile has not seen. Vague."""
     unprofiled_spread: float = 2.5
     """The spread to which the deviations above amount. A profile's, over this, scales them."""
 

@@ -214,14 +214,13 @@ class ProfilePrior:
         latent = latent + slope * np.nan_to_num(other - ndtr(latent))
         return np.where(alone, slope * (2 * other - 1), latent)
 
-    def guessed(self, patterns: Patterns) -> Floats:
+    def guessed(self, patterns: Patterns) -> Ints:
         return _guessed(self._known(patterns))
 
     def spread(self, patterns: Patterns) -> Floats:
         """How far this run's log-odds may lie from the past's, by pattern."""
         known, past = self._known(patterns), self.past.patterns
-        unfamiliar = PRIORS.unfamiliar_spread * self.spreads.max()
-        variance = np.append(self.spreads, unfamiliar)[known.answer_type] ** 2
+        variance = np.append(self.spreads, PRIORS.unknown_spread)[known.answer_type] ** 2
         # An answer type's own spread says little of guesses, if most of its rows were proved.
         proved = 1 - np.append(group_mean(past.answer_type, _guessed(past), past.rows), 1)
         variance += _guessed(known) * (PRIORS.unknown_spread * proved[known.answer_type] ** 2) ** 2
@@ -232,8 +231,8 @@ class ProfilePrior:
         excess = group_mean(member, _dissent(known), known.rows)[member] - usual[known.answer_type]
         variance += PRIORS.unknown_spread**2 * (unseen / 2 + excess.clip(0) ** 2)
         chance = self.probability(patterns)
-        doubt = np.minimum(chance * (1 - chance) / (PRIORS.sure * (1 - PRIORS.sure)), 1)
-        return np.sqrt(variance * doubt)
+        variance_left = np.minimum(chance * (1 - chance) / (PRIORS.sure * (1 - PRIORS.sure)), 1)
+        return np.sqrt(variance * variance_left)
 
 
 def _base_rate(patterns: Patterns) -> Floats:
@@ -242,7 +241,7 @@ def _base_rate(patterns: Patterns) -> Floats:
     return ndtri(rate.clip(np.nanmin(FINITE_VALUES), np.nanmax(FINITE_VALUES)))[patterns.cell]
 
 
-def _guessed(patterns: Patterns) -> Floats:
+def _guessed(patterns: Patterns) -> Ints:
     """1 where fewer than half of the judges voted."""
     return 1 * (np.mean(patterns.codes <= TIE, axis=1) < 0.5)
 

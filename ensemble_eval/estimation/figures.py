@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from ensemble_eval.calibration.baselines.raw import verdict
 from ensemble_eval.calibration.checks import Replicates
@@ -102,7 +103,8 @@ def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -
     votes = vote_table.votes
     levels = np.array([np.r_[x[1:], [np.nan] * count][:count] for x in votes.levels])
     if estimator.method in DESIGN_BASED:
-        found = _design_based_shares(estimator, levels, target, level)
+        mean = draws.figures().draws.estimate
+        found = _design_based_shares(estimator, levels, mean, target, level)
     else:
         found = draws.figures("shares").interval(target, level)
     cell = np.arange(len(votes.cells)).repeat(count)
@@ -115,9 +117,10 @@ def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -
 
 
 def _design_based_shares(
-    estimator: Estimator, levels: Floats, target: str, level: float
+    estimator: Estimator, levels: Floats, mean: Floats, target: str, level: float
 ) -> Interval:
-    """The same estimator, on whether a label reaches each level in turn."""
+    """The same estimator, on whether a label reaches each level in turn. The shares are then
+    tilted to add up to the ``mean``."""
     votes, found = estimator.votes, []
     lines = counted_lines(votes.lines)
     for at in levels.T:
@@ -127,7 +130,16 @@ def _design_based_shares(
         figures = JointDraws(estimator, estimator.design_based(label), Wanted()).figures()
         found.append(replace(figures, step=np.ones_like(figures.step)).interval(target, level))
     falling = np.minimum.accumulate(np.array(found), axis=0)
-    return Interval(*falling.transpose(1, 2, 0).reshape(3, -1))
+    share, lower, upper = falling.transpose(1, 2, 0)
+    steps = np.nan_to_num(np.diff(levels, prepend=0))[votes.cells.criterion]
+    log_odds, stride = logit(share.clip(1e-4, 1 - 1e-4)), 8.0
+    while stride > 1e-7:
+        log_odds += stride * np.sign(mean - (steps * expit(log_odds)).sum(axis=1))[:, None]
+        stride /= 2
+    share = np.where(lower < upper, expit(log_odds), share)
+    return Interval(
+        *(x.ravel() for x in (share, np.minimum(lower, share), np.maximum(upper, share)))
+    )
 
 
 def checks(scores: Scores, labels: Floats, found: Replicates | None, level: float) -> pd.DataFrame:

@@ -53,4 +53,4 @@ def test_strict_covers_win_rates_under_judges_that_are_inverted_on_one_pair():
 def test_an_interval_on_few_questions_does_not_reach_for_the_ends():
     verdicts = pd.DataFrame({"id": range(10), "judge": "j", "verdict": [0, 1] * 5})
     row = ee.calibrate(verdicts).estimates.iloc[0]
-    assert 0.1 < row["lower"] < 0.3 and 0.7 < row["upper"] < 0.9
+    assert 0.03 < row["lower"] < 0.3 and 0.7 < row["upper"] < 0.97

@@ -29,8 +29,9 @@ def test_differences_and_their_probabilities_come_from_the_draws(result):
     assert len(rows) == 6
     for row in rows.itertuples():
         gap = result.draws[:, column[row.model_a]] - result.draws[:, column[row.model_b]]
-        assert row.probability_a_better == pytest.approx((gap > 0).mean())
-        assert row.lower == pytest.approx(np.quantile(gap, 0.025), abs=0.003)
+        # A gap has two pseudo-questions of its own.
+        assert row.probability_a_better == pytest.approx((gap > 0).mean(), abs=0.02)
+        assert row.lower == pytest.approx(np.quantile(gap, 0.025), abs=2 / 300)
 
 
 def test_each_answers_probability_is_calibrated(result):

@@ -131,8 +131,11 @@ def test_labels_on_the_same_questions_for_every_model_count_for_less():
         for t in (verdicts, labels)
     )
     together = labels[labels["id"].isin([f"q{n}" for n in range(40)])]
-    apart = ee.calibrate(verdicts, some(labels, 40)).estimates
-    assert width(ee.calibrate(verdicts, together).estimates).mean() > 1.15 * width(apart).mean()
+    apart, together = (
+        ee.calibrate(verdicts, few, target="benchmark").estimates
+        for few in (some(labels, 40), together)
+    )
+    assert width(together).mean() > 1.15 * width(apart).mean()
 
 
 @pytest.mark.parametrize("method", METHODS)

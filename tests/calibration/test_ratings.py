@@ -99,7 +99,8 @@ def test_an_average_of_unchecked_criteria_keeps_the_judges_bias():
     verdicts = sim.verdicts(sim.answers(40, criteria=("a", "b", "c")), {"fair": sim.fair})
     found = rate(verdicts, None, average_criteria=True).estimates
     average = found["criterion"] == "average"
-    assert width(found[average]).mean() > 0.9 * width(found[~average]).mean()
+    # Three independent biases would leave 0.58 of the width.
+    assert width(found[average]).mean() > 0.8 * width(found[~average]).mean()
 
 
 def test_neither_the_order_of_lines_nor_a_judge_s_units_matter(result):

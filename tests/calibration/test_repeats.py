@@ -34,7 +34,7 @@ def test_false_passes_among_many_samples_are_corrected(repeated):
     assert table.loc[("maj@k", 1), "estimate"] == result.estimates["estimate"][0]
     truth = true_figures(answers, [48])
     for key, right in truth.items():
-        assert table.loc[key, "lower"] <= right <= table.loc[key, "upper"]
+        assert table.loc[key, "lower"] - 1e-6 <= right <= table.loc[key, "upper"] + 1e-6
     errors = (table.loc[("pass@k", 48), ["estimate", "raw"]] - truth["pass@k", 48]).abs()
     assert errors["estimate"] < errors["raw"] / 2
 

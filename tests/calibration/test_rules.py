@@ -1,4 +1,4 @@
-"""The eight rules of docs/methods.md, in order."""
+"""What every method keeps to."""
 
 import jax
 import numpy as np
@@ -34,12 +34,13 @@ def test_the_benchmark_target_leaves_out_the_sampling_of_questions(method):
     assert wide.estimates["judge_share"].between(0.01, 0.99).all()
 
 
-def test_with_every_label_the_benchmark_is_exact_and_the_population_is_wilson():
+def test_with_every_label_the_benchmark_is_exact_and_the_population_is_binomial():
     exact = ee.calibrate(VERDICTS, LABELS, target="benchmark")
     assert np.allclose(figures(exact), truth(LABELS)[:, None])
     rate = truth(LABELS)
     expected = 2 * 1.96 * np.sqrt(rate * (1 - rate) / 300)
-    assert width(ee.calibrate(VERDICTS, LABELS).estimates) == pytest.approx(expected, rel=0.03)
+    # A width from 2,000 draws has a standard error of 2%.
+    assert width(ee.calibrate(VERDICTS, LABELS).estimates) == pytest.approx(expected, rel=0.05)
 
 
 def test_a_few_rows_without_labels_or_votes_cannot_move_the_rate_far():

@@ -66,7 +66,8 @@ def test_a_label_serves_every_identical_answer_and_conflicts_are_kept():
 
 def test_no_text_is_picked_twice_or_after_it_has_a_label():
     votes = arrange(with_copy(VERDICTS), some(LABELS, 100), with_copy(ANSWERS)).votes
-    rows, _ = label_design.pick(votes, 400, np.ones(500), None, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    rows, _ = label_design.pick(votes, np.arange(500), 400, np.ones(500), None, rng)
     assert len(rows) == len(set(votes.text[rows]) - set(votes.text[votes.labelled])) == 150
 
 

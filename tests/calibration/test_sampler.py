@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ensemble_eval as ee
-from benchmarks.sampler import KINDS, frame_of, ranks, uniformity
+from benchmarks.sampler import KINDS, frame_of, ranks, simulations, uniformity
 from benchmarks.simulation import simulate, some
 from ensemble_eval.calibration import sampler
 from tests.calibration.support import same
@@ -13,13 +13,14 @@ from tests.run.support import cli
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_truth_has_a_uniform_rank_among_the_draws(kind):
-    sites, systems = ranks(frame_of(kind), 30)
-    assert uniformity(np.hstack([sites, systems])) > 0.01
-    assert (np.abs(sites - 0.5) < 0.45).mean() == pytest.approx(0.9, abs=0.05)
-
-
-def test_that_check_catches_a_sampler_that_is_too_sure():
-    assert uniformity(np.hstack(ranks(frame_of(KINDS[0]), 30, weight=4))) < 0.01
+    found = simulations(frame_of(kind), 30)
+    assert uniformity(ranks(found)) > 0.01
+    assert (np.abs(ranks(found) - 0.5) < 0.45).mean() == pytest.approx(0.9, abs=0.05)
+    # The prior's draws would pass that, but are far from the expected labels.
+    truths, means = (np.array([x[n][:, -1].mean() for x in found]) for n in (0, 1))
+    assert (means - truths).std() < 0.6 * truths.std()
+    too_sure = [(truth, draws.mean(0) + (draws - draws.mean(0)) / 2) for truth, draws in found]
+    assert uniformity(ranks(too_sure)) < 0.01
 
 
 @pytest.fixture
