@@ -17,6 +17,16 @@ from benchmarks.protocol import World, take
 from benchmarks.sets import recorded
 from benchmarks.simulation import simulate, simulate_pairs, some
 
+# Models, tasks, questions in a task, and labels in a cell.
+_SHAPES = {
+    "small": (3, 1, 100, 20),
+    "unlabelled": (3, 1, 100, 0),
+    "million": (36, 15, 1852, 20),
+    "two models": (2, 1, 16_000, 800),
+    "40 by 40": (40, 40, 20, 1),
+    "50 by 50": (50, 50, 20, 1),
+}
+
 
 def effective_draws_a_second() -> tuple[float, float]:
     """Of the prevalence, warm-up included and compilation not, for us and for PyMC."""
@@ -82,9 +92,9 @@ def job(name: str) -> None:
         verdicts, labels = simulate_pairs(np.linspace(-1.5, 1.5, 50), count, judges=5)
         labels, calibrate = labels.sample(count // 50, random_state=0), ee.calibrate_pairs
     else:
-        shape = (36, 1852, 15) if name == "million" else (3, 100, 1)
-        verdicts, labels = simulate(np.linspace(0.3, 0.9, shape[0]), shape[1], 5, tasks=shape[2])
-        labels, calibrate = None if name == "unlabelled" else some(labels, 20), ee.calibrate
+        models, tasks, questions, each = _SHAPES[name]
+        verdicts, labels = simulate(np.linspace(0.3, 0.9, models), questions, 5, tasks=tasks)
+        labels, calibrate = some(labels, each) if each else None, ee.calibrate
     times = [cpu_seconds(calibrate, verdicts, labels) for _ in range(2)]
     print(json.dumps([*times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20]))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts.shapes import Span
@@ -20,6 +21,7 @@ from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
 
 _FIGURES = ["estimate", "lower", "upper"]
+_JUDGES_ALONE = " That rests on the judges alone. If you doubt them, label some rows."
 _PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
 
 
@@ -28,7 +30,8 @@ class Gate:
     baseline: str
     gaps: pd.DataFrame
     """``task``, any ``criterion``, ``model``, ``baseline``, ``estimate``, ``lower``, ``upper``, and
-    ``worse`` where the whole interval is below zero. With margins, also the row's ``margin``, and
+    ``worse`` where the whole interval is below zero. With no labels that goes for the interval of
+    the judges' own gap too, which ends at ``raw_upper``. With margins, also the row's ``margin``, and
     ``within`` unless the interval reaches below that. With either gate, ``incomplete`` where it
     passes only if the missing rows are left out."""
     warnings: list[str]
@@ -54,6 +57,8 @@ def _verdict(gap: dict[str, Any]) -> str:
     if gap["lower"] > 0:
         return "better"
     if math.isnan(margin := gap.get("margin", math.nan)):
+        if gap["worse"] and gap["upper"] >= 0:
+            return "judged worse"
         return "worse" if gap["worse"] else "unclear"
     if gap["within"]:
         return f"within {margin:g}"
@@ -118,7 +123,8 @@ def _failed_tests(
     if rule.if_worse and gaps["worse"].any():
         worse = criteria(gaps)[gaps["worse"]].groupby(gaps["model"], sort=False).unique()
         said = (f"{model}{_on(*names)}" for model, names in worse.items())
-        failures.append(f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}.")
+        failure = f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}."
+        failures.append(failure + _JUDGES_ALONE * bool((gaps["upper"][gaps["worse"]] >= 0).any()))
     for gap in gaps[~gaps["within"]].to_dict("records") if rule.margins else ():
         step = None
         if _verdict(gap) == "undecided":
@@ -145,7 +151,7 @@ def _about_missing(
 
     missing, said = MissingRows(source, result, allow_partial=rule.allow_partial), []
     for gap in gaps.to_dict("records"):
-        reason = None
+        reason, gap["upper"] = None, np.fmin(gap["upper"], gap["raw_upper"])
         if rule.tests(gap.get("criterion", UNNAMED)) and passes(gap["lower"], gap["upper"], gap):
             worst = missing.worst_case(gap)
             if not worst.tested or not passes(worst.lower, worst.upper, gap):
@@ -235,14 +241,15 @@ def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
     below = table[table["model_b"] == baseline].rename(columns={"model_a": "model"})
     above = table[table["model_a"] == baseline].rename(columns={"model_b": "model"})
     above = above.assign(estimate=-above["estimate"], lower=-above["upper"], upper=-above["lower"])
+    above["raw_upper"] = -above["raw_lower"]
     gaps = pd.concat([below, above]).assign(baseline=baseline)
     test = [*source.outcome.facets, "model"]
-    gaps = gaps.filter(["task", *test, "baseline", *_FIGURES, "shared", "left_out"])
+    gaps = gaps.filter(["task", *test, "baseline", *_FIGURES, "raw_upper", "shared", "left_out"])
     gaps = gaps.dropna(subset="estimate").drop_duplicates(["task", *test], ignore_index=True)
     overall = gaps["task"].isna()
     gaps = gaps[overall | ~overall.groupby([gaps[key] for key in test]).transform("any")]
     gaps = gaps.sort_values("estimate", ascending=False, ignore_index=True)
-    return gaps.assign(worse=gaps["upper"] < 0)
+    return gaps.assign(worse=(gaps["upper"] < 0) | (gaps["raw_upper"] < 0))
 
 
 def _why_not(gap: dict[str, Any], step: Step | None) -> str:

@@ -37,14 +37,15 @@ def test_a_copy_of_a_model_has_no_gap(method, count):
 
 
 @pytest.mark.parametrize("target", ["population", "benchmark"])
-def test_fifteen_refusals_are_a_credible_loss_without_labels(target):
+def test_fifteen_refusals_are_a_loss_by_the_judges_and_bound_the_gap(target):
     passed = VERDICTS.groupby("id")["verdict"].min()
     refused = passed.index[passed == 1][:15]
     verdicts, answers = with_copy(VERDICTS), with_copy(ANSWERS)
     verdicts.loc[(verdicts["model"] == "copy") & verdicts["id"].isin(refused), "verdict"] = 0.0
     answers.loc[(answers["model"] == "copy") & answers["id"].isin(refused), "response"] = "No."
     found = gap(None, verdicts, answers, target=target)
-    assert found["model_b"] == "copy" and 0 < found["lower"] < 15 / 250 <= found["upper"] + 1e-6
+    assert found["model_b"] == "copy" and found["raw_lower"] > 0
+    assert -15 / 250 < found["lower"] < 15 / 250 <= found["upper"] + 1e-6 < 0.11
 
 
 @pytest.mark.parametrize("nothing", ["", " ", None])

@@ -322,3 +322,12 @@ def test_a_stored_address_gets_no_key_over_plain_http(monkeypatch):
     assert rebuilt(secure, GRADE)
     with pytest.raises(InputError, match="plain http"):
         rebuilt(plain, GRADE)
+
+
+@pytest.mark.parametrize(("right", "status"), [(280, 1), (356, 0)])
+def test_without_labels_the_judges_own_gap_shuts_the_gate(right, status):
+    passed = np.r_[np.arange(400) < 360, np.arange(400) >= 400 - right]
+    table = pd.DataFrame({"id": [*range(400)] * 2, "model": np.repeat(["old", "new"], 400)})
+    save(table.assign(judge="j", verdict=1 * passed), "v.csv")
+    command = "score", "--verdicts", "v.csv", "--baseline", "old", "--fail-if-worse"
+    assert ("judges alone" in " ".join(cli(*command, status=status).stderr.split())) == status

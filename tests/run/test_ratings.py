@@ -129,8 +129,8 @@ def test_a_rated_run_grows_and_its_report_and_summary_say_what_changed():
     assert summary.startswith("### The gate is shut")
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in summary.splitlines()]
     assert [(row[1], row[-1]) for row in rows if row[:1] == ["new"]] == [
-        ("tone", "better"),
-        ("depth", "worse"),
+        ("tone", "unclear"),
+        ("depth", "judged worse"),
     ]
     assert "for depth, new falls on 40 questions and rises on 0" in summary
     page = Path("run/report.html").read_text("utf-8")

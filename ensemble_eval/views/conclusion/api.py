@@ -83,7 +83,7 @@ def own_estimates(result: Result) -> pd.DataFrame:
 
 def _gaps_to(gate: Gate) -> str:
     gaps, baseline = gate.gaps, name(gate.baseline)
-    clear = int(((gaps["lower"] > 0) | gaps["worse"]).sum())
+    clear = int(((gaps["lower"] > 0) | (gaps["upper"] < 0)).sum())
     if len(gaps) == 1:
         return f"The gap to {baseline} is {'clear' if clear else 'not clear'}."
     share = {0: "None of the", len(gaps): "All"}.get(clear, f"{clear:,} of the")
