@@ -47,7 +47,7 @@ class Design:
     terms: Terms
     structure: Structure
     levels: Levels
-    members: int
+    members: dict[str, int]
     """The length of each site of ``EFFECTS``."""
     priors: Priors
 
@@ -284,17 +284,16 @@ def _distinct(keys: tuple[list[Ints], ...], but: Ints | None = None) -> list[Int
     return found[but is not None :]
 
 
-def _stacked(slots: list[_Slot]) -> tuple[Ints, Floats, int]:
+def _stacked(slots: list[_Slot]) -> tuple[Ints, Floats, dict[str, int]]:
     """The slots as ``Structure`` has them, and the length of each effect's site."""
     used, starts = dict.fromkeys(EFFECTS, 0), []
     for slot in slots:
         # Both sides of a comparison draw on the same models' effects.
         starts.append(0 if slot.effect == "model" else used[slot.effect])
         used[slot.effect] = max(used[slot.effect], starts[-1] + int(slot.member.max()) + 1)
-    length = max(used.values())
+    first = dict(zip(EFFECTS, np.cumsum([0, *used.values()]), strict=False))
     member = [
-        EFFECTS.index(slot.effect) * length + start + slot.member
-        for slot, start in zip(slots, starts, strict=True)
+        first[slot.effect] + start + slot.member for slot, start in zip(slots, starts, strict=True)
     ]
     loading = [np.broadcast_arrays(*slot[1:])[1:] for slot in slots]
-    return np.column_stack(member), np.array(loading, np.float32).transpose(2, 0, 1), length
+    return np.column_stack(member), np.array(loading, np.float32).transpose(2, 0, 1), used

@@ -102,9 +102,10 @@ def _at_most(count: int, question: Ints) -> Bools:
 
 def _informed(design: Design, lines: Lines, shared: dict[str, Ints]) -> dict[str, Bools]:
     structure, groups = design.structure, np.unique(lines.terms.group)
-    effects = np.zeros((len(EFFECTS) * design.members, 2))
+    effects = np.zeros((sum(design.members.values()), 2))
     np.add.at(effects, structure.member[groups], np.abs(structure.loading[groups]))
-    sites = dict(zip(EFFECTS, np.split(effects > 0, len(EFFECTS)), strict=True))
+    ends = np.cumsum([*design.members.values()])
+    sites = dict(zip(EFFECTS, np.split(effects > 0, ends[:-1]), strict=True))
 
     def marked(members: Ints, size: int) -> Bools:
         return np.bincount(members, minlength=size) > 0

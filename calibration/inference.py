@@ -110,8 +110,10 @@ def padded_arguments(frame: Frame) -> tuple[dict[str, Bools], Structure, Lines, 
     structure, terms = design.structure, lines.terms
     count = padded(len(lines.level), 256)
     rows = padded(len(terms.group), 256)
-    members = padded(max(design.members, len(informed["contamination"])), 32)
-    groups = max(padded(len(structure.system), 32), members)
+    # Only the cells' effects can be very many, so the other kinds share one size.
+    few = max(len(informed[name]) for name in ("task", "model", "contamination"))
+    members = {name: padded(max(few, design.members[name]), 32) for name in EFFECTS}
+    groups = max(padded(len(structure.system), 32), members["model"])
     slots = padded(structure.member.shape[1], 4)
     panel, judge = padded(terms.panel.shape[1], 8), padded(terms.judge.shape[1], 16)
     criteria, cutpoints = structure.cutpoints.shape
@@ -122,16 +124,18 @@ def padded_arguments(frame: Frame) -> tuple[dict[str, Bools], Structure, Lines, 
         "panel": (panel,),
         "judge": (judge,),
         "cutpoints": (criteria, cutpoints),
-        **dict.fromkeys([*EFFECTS, "contamination"], (members,)),
+        **{name: (size,) for name, size in members.items()},
+        "contamination": (members["model"],),
         **dict.fromkeys(["severity", "noise"], (raters,)),
         **dict.fromkeys(CLUSTERS, (rows // 2 + 1,)),
         "row": (min(rows, count // 2) * (raters > 1) + 1,),
     }
-    effect, member = np.divmod(structure.member, design.members)
+    firsts = np.cumsum([0, *members.values()])
+    moved = [x + np.arange(size) for x, size in zip(firsts, design.members.values(), strict=False)]
     return (
         {name: pad(mask, *sizes.get(name, mask.shape)) for name, mask in informed.items()},
         Structure(
-            member=pad(effect * members + member, groups, slots),
+            member=pad(np.concatenate(moved)[structure.member], groups, slots),
             loading=pad(structure.loading, groups, slots),
             system=pad(structure.system, groups),
             exposure=pad(structure.exposure, groups),

@@ -47,7 +47,7 @@ class Structure(NamedTuple):
     """Which effects and cutpoints each group has."""
 
     member: Array
-    """Groups by slots: a row of the sites of ``EFFECTS``, which are as long, set end to end."""
+    """Groups by slots: a row of the sites of ``EFFECTS``, set end to end."""
     loading: Array
     """Groups by slots by 2: the prior deviations of that member's intercept and slope."""
     system: Array

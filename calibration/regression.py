@@ -35,7 +35,7 @@ class Regression:
         columns = 2 * structure.member[terms.group][..., None] + np.arange(2)
         effects = sparse.csr_array(
             (values.ravel(), columns.ravel(), np.arange(len(values) + 1) * values[0].size),
-            shape=(len(values), 2 * len(EFFECTS) * self.design.members),
+            shape=(len(values), 2 * sum(self.design.members.values())),
         )
         effects.eliminate_zeros()
         fixed = sparse.csr_array(np.hstack([terms.panel, terms.judge]))
@@ -44,11 +44,9 @@ class Regression:
     @cached_property
     def kind(self) -> Ints:
         """By coefficient: ``FIXED``, or 1 and the place of its scale in ``SCALES``."""
-        terms, each = self.design.terms, 2 * self.design.members
+        terms, sizes = self.design.terms, [2 * x for x in self.design.members.values()]
         kinds = [FIXED, *(1 + SCALES.index(name) for name in ("judge", *EFFECTS))]
-        return np.repeat(
-            kinds, [terms.panel.shape[1], terms.judge.shape[1], *[each] * len(EFFECTS)]
-        )
+        return np.repeat(kinds, [terms.panel.shape[1], terms.judge.shape[1], *sizes])
 
     def fit(self, rows: Bools | None = None) -> Fitted:
         """On the labels of these rows, or of all. The raters of a row count as one."""

@@ -56,7 +56,7 @@ class Repeats:
             return sparse.csr_array((weights.astype(np.float32), (place, own)), shape)
 
         self._total = by_question(np.ones(len(rows)))
-        wins: list[Floats] = (
+        wins: Floats | list[Floats] = (
             [] if final is None else majority_weights(samples, ks, np.random.default_rng(0))
         )
         self._wins = [by_question(np.nan_to_num(x / samples.size)[samples.unit]) for x in wins]

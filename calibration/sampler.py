@@ -38,11 +38,12 @@ _ATTEMPTS = _Care(1, 0.8, 2.2), _Care(1, 0.9, 4.0), _Care(2, 0.96, 5.0)
 
 class _Coordinates(NamedTuple):
     """The chains move in ``u``, and the free entries are ``centre + diagonal * u + dense @ u``,
-    where ``dense`` has columns for the first few alone."""
+    where ``dense`` has columns for the first few alone, and only the ``rows`` that are not 0."""
 
     centre: Any
     diagonal: Any
     dense: Any
+    rows: Any
     place: Any
     """For each entry of each site: which free entry it is."""
 
@@ -88,7 +89,9 @@ def sample(
         # Columns are shortened where that is more than twice what ``whitening`` expects.
         too_long = np.maximum(((near.gradients @ dense) ** 2).mean(axis=0) / 2, 1) ** -0.5
         dense, diagonal = dense * too_long, diagonal * (np.arange(count) >= columns)
-        shape = pad(diagonal, size), pad(dense, size, _MOST_DENSE), place
+        rows = np.flatnonzero(dense.any(axis=1))
+        height = padded(len(rows), _MOST_DENSE)
+        shape = pad(diagonal, size), pad(dense[rows], height, _MOST_DENSE), pad(rows, height), place
         runs = []
         for begin in begins:
             seed = rng.integers(2**32, size=2, dtype=np.uint32)
@@ -154,11 +157,11 @@ def _chain(
 ) -> tuple[Any, Any, Any]:
     """One chain from the centre: its draws of ``u`` with their gradients, its divergences and its
     step size. The settings are traced, so that a retry does not compile."""
-    centre, diagonal, dense, place = coordinates
+    centre, diagonal, dense, rows, place = coordinates
     every = jnp.concatenate([x.ravel() for x in place.values()])
 
     def potential(u: Any) -> Any:
-        entries = jnp.append(centre + diagonal * u + dense @ u[:_MOST_DENSE], 0)
+        entries = jnp.append((centre + diagonal * u).at[rows].add(dense @ u[:_MOST_DENSE]), 0)
         parts = jnp.split(entries[every], np.cumsum([x.size for x in place.values()])[:-1])
         sites = {name: x.reshape(place[name].shape) for name, x in zip(place, parts, strict=True)}
         return potential_energy(model, arguments, {}, sites)

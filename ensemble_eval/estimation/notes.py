@@ -32,9 +32,10 @@ _ASSUMPTIONS = {
 
 def cell_names(vote_table: VoteTable) -> np.ndarray:
     systems, criteria = vote_table.systems(), vote_table.votes.cells.criterion
-    names = systems[list(vote_table.outcome.systems)].agg(" against ".join, axis=1)
+    first, *others = (systems[name] for name in vote_table.outcome.systems)
+    names = sum((" against " + other for other in others), first)
     if len(vote_table.scales) > 1:
-        names += [f" on {vote_table.scales[number].name}" for number in criteria]
+        names = names + [f" on {vote_table.scales[number].name}" for number in criteria]
     return (names + systems["task"].map(on_task)).to_numpy(object)
 
 
