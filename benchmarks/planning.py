@@ -10,7 +10,7 @@ import pandas as pd
 import ensemble_eval as ee
 from benchmarks import audit_simulation as simulated
 from benchmarks.common import cpu_seconds, listed, publish
-from benchmarks.sets import answers_of, recorded
+from benchmarks.sets import SCALES, answers_of, ratings, recorded
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import outcome_of
 from ensemble_eval.store import Stage
@@ -121,6 +121,28 @@ def promises(splits, jobs):
     return pd.DataFrame(records)
 
 
+def rating_promises(jobs):
+    """Of the whole panel, from one pilot with 30 labelled answers a model, on the same set."""
+    records = []
+    for name in ("conala", "topical-chat"):
+        verdicts, labels = ratings(name)
+        answers = labels[["task", "model", "id"]].drop_duplicates().groupby(["task", "model"])
+        pilot = labels.merge(answers.sample(30, random_state=0))
+        whole = ee.plan(verdicts, pilot, scale=SCALES[name]).baselines.query(
+            "name == 'whole panel'"
+        )
+        for each in (5, 40):
+            given = (labels.merge(answers.sample(each, random_state=n + 1)) for n in range(jobs))
+            found = pd.concat(
+                ee.calibrate(verdicts, x, scale=SCALES[name]).estimates for x in given
+            )
+            count = np.log([found["labels"].sum() / jobs, *whole["labels"]])
+            promised = np.exp(np.interp(count[0], count[1:], np.log(whole["width"])))
+            obtained = (found["upper"] - found["lower"]).mean()
+            records.append([name, f"{each} a cell", promised, obtained])
+    return pd.DataFrame(records, columns=["set", "labels", "promised", "obtained"])
+
+
 def agreement(tables, point):
     """How often the last stage that votes agrees with the labels. No vote earns half."""
     keys, decided = outcome_of(tables.labels).keys, tables.labels.assign(score=np.nan)
@@ -174,7 +196,7 @@ def speeds():
 
 def main(splits=SPLITS, jobs=JOBS):
     warnings.simplefilter("ignore", EnsembleEvalWarning)
-    plans = promises(splits, jobs)
+    plans = pd.concat([promises(splits, jobs), rating_promises(jobs)], ignore_index=True)
     plans["miss"] = plans["promised"] / plans["obtained"] - 1
     widths = plans.groupby(["set", "labels"], sort=False).agg(
         promised=("promised", "mean"),
@@ -184,10 +206,14 @@ def main(splits=SPLITS, jobs=JOBS):
         coverage=("coverage", "mean"),
     )
     widths = widths.rename(columns={"mean": "off by", "worst": "worst pilot"})
-    cascades, frugal, gpt4 = plans[plans["cascade"]], plans.dropna(), cascade_to_gpt4(5 * splits)
+    cascades, frugal, gpt4 = (
+        plans[plans["cascade"].eq(True)],
+        plans.dropna(),
+        cascade_to_gpt4(5 * splits),
+    )
     publish(
         "The planner",
-        widths.reset_index(),
+        widths.reset_index().fillna(""),
         f"""The {len(cascades)} cascade plans have coverage {cascades["coverage"].mean():.1%}.
         On judging-judges at about 200 labels, the plan gives
         {frugal["obtained"].sum() / frugal["whole"].sum():.3f} times the whole panel's width at
@@ -198,7 +224,8 @@ def main(splits=SPLITS, jobs=JOBS):
         method=f"""Each set's questions are halved {splits} times. One half, with {PILOT_LABELS}
         labels, is the pilot. Two of its plans are run on {jobs} jobs redrawn from the other half,
         with random labels, and that half's human rate is the truth. The table gives interval
-        widths. Prices go with parameters, guessed for closed models (200B for GPT-4). The nq301
+        widths. The two sets of ratings have one pilot each, with 30 labelled answers a model,
+        and their jobs are the same rows with other labels. Prices go with parameters, guessed for closed models (200B for GPT-4). The nq301
         cascade is chosen on one fully labelled half and measured on the other, both ways round, for
         {5 * splits} halvings. Times are the best of 3.""",
         tuned="""yes. The priors were chosen on these sets, and the cascade's number of halvings

@@ -54,7 +54,7 @@ def predictive_check(votes: Votes, fitted: Predictive, seed: int) -> Replicates:
     cells, cell = np.unique(votes.cell[rows], return_inverse=True)
     answers, answer = np.unique(fitted.answer[rows], return_inverse=True)
     means = sparse.csr_array((1 / np.bincount(cell)[cell], (cell, answer)))
-    parts = []
+    parts, replicate = [], fitted.replicator(answers)
     batches = 1 + len(answers) * POSTERIOR_DRAWS // _REPLICATED_AT_ONCE
     for draws in np.array_split(np.arange(POSTERIOR_DRAWS), batches):
         sites = dict(fitted.posterior.sites(draws, rng))
@@ -64,7 +64,7 @@ def predictive_check(votes: Votes, fitted: Predictive, seed: int) -> Replicates:
         # A slope that marks down the highest-scoring model would explain its gaming away.
         sites["panel"][CONTEXT] = sites["panel"][CONTEXT].clip(0)
         sites["contamination"][:] = PRIORS.contamination_hurdle
-        parts.append(means @ fitted.replicate(answers, sites, rng).value)
+        parts.append(means @ replicate(sites, rng).value)
     observed = np.bincount(cell, fitted.labels[rows]) / np.bincount(cell)
     return Replicates(cells, observed, np.hstack(parts))
 

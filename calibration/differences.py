@@ -107,7 +107,7 @@ class SharedMeans:
                 found = ratio(both @ (values[own] * drawn), both @ drawn)
                 # With no question in common, all that can be compared is each one's own score.
                 parts.append(np.where(both.any(axis=1, keepdims=True), found, scores[cell]))
-        return np.nan_to_num(np.concatenate(parts), nan=0.5)
+        return np.concatenate(parts)
 
 
 class Paired:
@@ -123,8 +123,12 @@ class Paired:
         self._place = np.searchsorted(self._leaderboard.cells, cells)
         self.models, self._step = votes.cells.model[cells], float(votes.step[cells[0]])
         own = found.take(slice(*estimand.starts[leaderboard : leaderboard + 2]))
-        self._estimate = own.estimate.reshape(len(self._leaderboard.cells), -1)
-        self._draws = own.of[self._target].reshape(*self._estimate.shape, -1)
+        self._estimate = np.nan_to_num(own.estimate, nan=0.5).reshape(
+            len(self._leaderboard.cells), -1
+        )
+        self._draws = np.nan_to_num(own.of[self._target], nan=0.5).reshape(
+            *self._estimate.shape, -1
+        )
         plain = np.broadcast_to(fit.plain, len(votes.cells))[cells].any()
         self._sampled = plain or self._target == "population"
 

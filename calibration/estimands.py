@@ -25,7 +25,7 @@ from ensemble_eval.calibration.data import (
 )
 from ensemble_eval.calibration.fit import TARGETS, Fit, Outcomes, of_rows
 
-_OUTCOMES_AT_ONCE = 4_000_000
+_OUTCOMES_AT_ONCE = 10_000_000
 
 
 class Estimand(Protocol):
@@ -96,7 +96,12 @@ class Means:
         """Groups by draws. A group with no row has NaN."""
         if weights is None:
             return ratio(_times(self._across, values), self._total)
-        total = _times(self._across, values * weights[self.question])
+        if values.shape[1] == 1:
+            # The same outcomes in every draw can be summed by question first.
+            own = self.weight * values[:, 0], (self.group, self.question)
+            total = _times(sparse.csr_array(own, self._by_question.shape), weights)
+        else:
+            total = _times(self._across, values * weights.take(self.question, axis=0))
         return ratio(total, _times(self._by_question, weights))
 
     def __call__(self, outcomes: Outcomes, weights: Floats | None) -> Floats:

@@ -14,12 +14,10 @@ from ensemble_eval.calibration.duplicates import counted_lines, distinct_answers
 from ensemble_eval.calibration.fit import Fit, Outcomes
 from ensemble_eval.calibration.frame import model_frame
 from ensemble_eval.calibration.inference import Posterior, SampleCache, infer
-from ensemble_eval.calibration.predictor import CLUSTERS, Sites, linear_predictor
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.raters import Corrections, Pools, corrections
-
-_PAST_EVERY_CUTPOINT = np.float32(100)
+from ensemble_eval.calibration.replicates import Replicator
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,83 +73,26 @@ class Predictive:
         above = [group_mean(row, 1.0 * (lines.value >= level - 1e-6)) for level in levels[1:]]
         return np.array(above, np.float32)
 
-    def replicate(self, rows: Ints, sites: Sites, rng: np.random.Generator) -> Outcomes:
-        """Labels for these answers, by as many raters as a labelled one usually has."""
-        frame, votes = self.posterior.frame, self.votes
-        design, found = frame.design, self.posterior.parameters(sites)
-        patterns, pattern = np.unique(design.pattern[rows], return_inverse=True)
-        latent = linear_predictor(found, design.terms.take(patterns))[pattern]
+    def replicator(self, rows: Ints) -> Replicator:
+        return Replicator(self.posterior, self._pools, rows)
 
-        def normal(count: int) -> Floats:
-            return rng.standard_normal((count, latent.shape[1]), np.float32)
-
-        if (unseen := design.terms.unseen[patterns][pattern]).any():
-            latent += unseen[:, None] * found.steepness * normal(len(rows))
-        left = np.zeros(latent.shape[1], np.float32)
-        for name, variance in zip(CLUSTERS, found.cluster_variance, strict=True):
-            clusters, cluster = np.unique(frame.clusters[name][rows], return_inverse=True)
-            seen = np.isin(clusters, frame.shared[name]) & (name != "row")
-            if len(clusters) < len(rows) or seen.any() or self._pools.usual > 1:
-                effect = normal(len(clusters))
-                effect[seen] = sites[name][np.searchsorted(frame.shared[name], clusters[seen])]
-                latent += (effect * np.sqrt(variance))[cluster]
-            else:
-                left += variance
-
-        group, criterion = (
-            design.terms.group[patterns][pattern],
-            _rows_or_one(votes.criterion[rows]),
-        )
-        uniform = rng.random(latent.shape, np.float32)
-        latent[uniform < found.contamination[:, 0][group]] = -_PAST_EVERY_CUTPOINT
-        latent[uniform > (1 - found.contamination[:, 1])[group]] = _PAST_EVERY_CUTPOINT
-
-        raters = self._pools.assign(rows, self._pools.usual)
-        above = np.zeros((found.cutpoints.shape[1], *latent.shape), np.uint8)
-        for rater in map(_rows_or_one, raters):
-            score = normal(len(rows))
-            score *= np.sqrt(found.noise_variance + left)[rater]
-            score += latent
-            if rater.any():
-                score -= (votes.side[rows] * (rater > 0))[:, None] * found.severity[rater]
-            for number, count in enumerate(above):
-                count += score > found.cutpoints[:, number][criterion]
-        steps = (np.diff(design.levels.values) / len(raters)).astype(np.float32)[criterion]
-        value = sum(count * step[:, None] for count, step in zip(above, steps.T, strict=True))
-        return Outcomes(
-            np.asarray(value), above * np.float32(1 / len(raters)) if len(above) > 1 else None
-        )
+    @cached_property
+    def _of_every_row(self) -> Replicator:
+        return self.replicator(np.arange(len(self.votes.cell)))
 
     def outcomes(self, draws: Ints, rng: np.random.Generator) -> Outcomes:
         """Labels count as they are, and the model speaks for the other answers."""
-        votes, (corrected, change) = self.votes, self.corrections
-        drawn = self.replicate(
-            np.flatnonzero(~votes.labelled), self.posterior.sites(draws, rng), rng
-        )
+        labelled, (corrected, change) = np.flatnonzero(self.votes.labelled), self.corrections
+        value, above = self._of_every_row(self.posterior.sites(draws, rng), rng)
         # The corrections were worked out for evenly spaced posterior draws.
-        nearest = (
-            draws % len(self.posterior.informed) * change.shape[2] // len(self.posterior.informed)
-        )
-        value = np.empty((len(votes.cell), len(draws)), np.float32)
-        value[~votes.labelled], value[votes.labelled] = (
-            drawn.value,
-            votes.label[votes.labelled, None],
-        )
+        count = len(self.posterior.informed)
+        nearest = draws % count * change.shape[2] // count
+        value[labelled] = self.votes.label[labelled, None]
         value[corrected] += self.label_corrections[:, nearest]
-        if drawn.above is None:
-            return Outcomes(value)
-        above = np.empty((len(drawn.above), *value.shape), np.float32)
-        above[:, ~votes.labelled], above[:, votes.labelled] = (
-            drawn.above,
-            self._observed_above[..., None],
-        )
-        above[:, corrected] += change[..., nearest]
+        if above is not None:
+            above[:, labelled] = self._observed_above[..., None]
+            above[:, corrected] += change[..., nearest]
         return Outcomes(value, above)
-
-
-def _rows_or_one(numbers: Ints) -> Ints:
-    """Only the first, where all are equal: it broadcasts to the same, at less cost."""
-    return numbers[:1] if (numbers == numbers[:1]).all() else numbers
 
 
 def mostly_silent(votes: Votes) -> Bools:

@@ -90,6 +90,8 @@ def sample(
         too_long = np.maximum(((near.gradients @ dense) ** 2).mean(axis=0) / 2, 1) ** -0.5
         dense, diagonal = dense * too_long, diagonal * (np.arange(count) >= columns)
         rows = np.flatnonzero(dense.any(axis=1))
+        # Entries that move by themselves mix easily, and if many they would limit the step.
+        diagonal = np.where(dense.any(axis=1), diagonal, 0.6 * diagonal)
         height = padded(len(rows), _MOST_DENSE)
         shape = pad(diagonal, size), pad(dense[rows], height, _MOST_DENSE), pad(rows, height), place
         runs = []

@@ -40,7 +40,12 @@ class JointDraws:
         self._unknown = votes.total(~known) > 0
         self._estimands: dict[str, Estimand] = {"scores": self._means}
         self._shared = {x: SharedMeans(votes, self._means, x) for x in wanted.differences}
-        self._estimands |= self._shared
+        # Where all models answered the same questions, a gap is the difference of two scores.
+        self._estimands |= {
+            name: x
+            for name, x in self._shared.items()
+            if fit.error or len(x.cell) > len(votes.cells)
+        }
         if wanted.shares:
             self._estimands["shares"] = LevelShares(self._means, cutpoints_of(votes))
         if wanted.slices is not None:
@@ -52,6 +57,8 @@ class JointDraws:
         self._found, self.expected = evaluate(
             votes, fit, self._estimands, estimator.draws, estimator.seed
         )
+        for name, shared in self._shared.items():
+            self._found.setdefault(name, self._found["scores"].take(shared.cell))
 
     def figures(self, name: str = "scores") -> Figures:
         estimand, cells = self._estimands[name], self._votes.cells
