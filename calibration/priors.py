@@ -52,7 +52,7 @@ class Priors(NamedTuple):
     tail_weight: float = 0.6
     """Effects follow Johnson's SU distribution, with tails near those of Student's t with 4
     degrees of freedom, so that an exceptional model keeps its own figure."""
-    tail_variance: float = 1.5
+    tail_variance: float = 1.4
     """What those tails amount to, as a factor on a normal variance, in the planner's forecast.
     Tuned, in ``benchmarks.planning``."""
     contamination_hurdle: float = 0.9

@@ -31,8 +31,8 @@ class Gate:
     gaps: pd.DataFrame
     """``task``, any ``criterion``, ``model``, ``baseline``, ``estimate``, ``lower``, ``upper``, and
     ``worse`` where the whole interval is below zero. With no labels that goes for the interval of
-    the judges' own gap too, which ends at ``raw_upper``. With margins, also the row's ``margin``, and
-    ``within`` unless the interval reaches below that. With either gate, ``incomplete`` where it
+    the judges' own gap too, which ends at ``raw_upper``. With margins, also the row's ``margin``,
+    and ``within`` unless the interval reaches below that. With either gate, ``incomplete`` where it
     passes only if the missing rows are left out."""
     warnings: list[str]
     failures: list[str]

@@ -105,7 +105,7 @@ def test_the_first_label_changes_little():
     vote = verdicts.groupby(["model", "id"], sort=False)["verdict"].mean().to_numpy()
     one = labels[vote == labels["label"]][:1]
     before, after = (figures(ee.calibrate(verdicts, x)) for x in (None, one))
-    assert after == pytest.approx(before, abs=0.07)
+    assert after == pytest.approx(before, abs=0.15 * np.ptp(before, axis=1).mean())
 
 
 def test_a_plan_does_not_take_repeats_for_questions(public_cases_dir, tmp_path):

@@ -62,7 +62,7 @@ def scored(tmp_path_factory):
 def compared(tmp_path_factory):
     """Three models and no labels. The judge sees both orders, and sometimes flips."""
     keys = pd.DataFrame(
-        [(id, a, b) for a, b in [("x", "y"), ("z", "x"), ("y", "z")] for id in range(60)],
+        [(id, a, b) for a, b in [("x", "y"), ("z", "x"), ("y", "z")] for id in range(150)],
         columns=["id", "model_a", "model_b"],
     )
     a_wins = (keys["model_a"] < keys["model_b"]) ^ (keys["id"] == 59)
