@@ -109,9 +109,8 @@ def main() -> None:
     ours, theirs = effective_draws_a_second()
     small, large, pivot = growth()
     with tempfile.TemporaryDirectory() as cache:
-        cold, cached, bare, million, tenth, pairs = (
-            alone(name, cache)
-            for name in ("small", "small", "unlabelled", "million", "pairs10000", "pairs100000")
+        cold, cached, bare, million, two, forty, fifty, tenth, pairs = (
+            alone(name, cache) for name in ("small", *_SHAPES, "pairs10000", "pairs100000")
         )
     publish(
         "Speed of calibration",
@@ -123,6 +122,9 @@ def main() -> None:
         {pairs[2]:.1f} GB, {pairs[1] / tenth[1]:.1f} times as long as a tenth as many. 300 answers
         take {cold[0]:.1f} s in a machine's first fit, {cached[0]:.1f} s in a later process's first,
         {cached[1]:.2f} s after that, and {bare[0]:.2f} s with no labels.""",
+        f"""With 20 questions and one label in each cell, 40 tasks by 40 models take
+        {forty[1] / two[1]:.1f} times as long as the same rows and labels of two models, and
+        {forty[2]:.1f} GB. 50 by 50 take {fifty[1]:.0f} s and {fifty[2]:.1f} GB.""",
         method="""Our draws, the 20,000, the 200,000 and the pivot are the best of 3 timings, and
         the rest one timing each. Memory is the whole process's peak, the simulated tables
         included.""",

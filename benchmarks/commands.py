@@ -38,13 +38,14 @@ def again(folder: Path) -> dict[str, str]:
         (
             _seconds("-c", "import numpyro, pandas"),
             _seconds(*_SCORE, run),
+            _seconds("-m", "ensemble_eval", "report", run),
             _seconds(*_SCORE, answers, "--out", run),
             _seconds(*_SCORE, run, "--seed", seed),
         )
         for seed in random.sample(range(10**6), TIMINGS)
     ]
     peer, *ours = (min(column) for column in zip(*timings, strict=True))
-    names = ("`score RUN`", "`score ANSWERS --out RUN`", "with another `--seed`")
+    names = ("`score RUN`", "`report RUN`", "`score ANSWERS --out RUN`", "with another `--seed`")
     return {name: f"{time / peer:.2f}" for name, time in zip(names, ours, strict=True)}
 
 

@@ -86,10 +86,10 @@ def main() -> None:
         overall(),
         method=f"""Each seeded repetition redraws a set's questions with replacement, and reveals
         the labels of 20 or 50 answers for each model, or pair, and task. The truth is people's
-        figure on the whole set (`population`) or on the redrawn rows (`benchmark`), and with several
-        raters it is the average rater's, by least squares. A cell gives the coverage, that of the
-        least covered model or pair, and the mean width as a share of the scale. Repetitions go on
-        until each coverage has a standard error of {100 * STANDARD_ERROR:g} points. A single
+        figure on the whole set (`population`) or on the redrawn rows (`benchmark`), and with
+        several raters it is the average rater's, by least squares. A cell gives the coverage, that
+        of the least covered model or pair, and the mean width as a share of the scale. Repetitions
+        go on until each coverage has a standard error of {100 * STANDARD_ERROR:g} points. A single
         model's is larger, so the least of many lies some points below its true value by chance.
         Pairs of figures are for `population` and `benchmark`. The judges are the set's recorded
         ones. A "free" set has the default panel, with a profile fitted without that set; there a

@@ -52,10 +52,10 @@ def main() -> None:
     publish(
         "Beside other methods",
         table.fillna("").reset_index(names="Coverage, width"),
-        method=f"""As for [coverage](#coverage), with {_LABELS} labels a model, for `population`, over
-        {count} repetitions, and {_SLOW} for the two slow Dawid-Skene rows. A peer that takes one
-        judge gets the mean vote (judgy, the majority), and one that gives up is given 0 to 1. Peers
-        get each row's mean label, and are measured against the mean of those.""",
+        method=f"""As for [coverage](#coverage), with {_LABELS} labels a model, for `population`,
+        over {count} repetitions, and {_SLOW} for the two slow Dawid-Skene rows. A peer that takes
+        one judge gets the mean vote (judgy, the majority), and one that gives up is given 0 to 1.
+        Peers get each row's mean label, and are measured against the mean of those.""",
         tuned=TUNED,
     )
 

@@ -224,10 +224,11 @@ def main(splits=SPLITS, jobs=JOBS):
         method=f"""Each set's questions are halved {splits} times. One half, with {PILOT_LABELS}
         labels, is the pilot. Two of its plans are run on {jobs} jobs redrawn from the other half,
         with random labels, and that half's human rate is the truth. The table gives interval
-        widths. The two sets of ratings have one pilot each, with 30 labelled answers a model,
-        and their jobs are the same rows with other labels. Prices go with parameters, guessed for closed models (200B for GPT-4). The nq301
-        cascade is chosen on one fully labelled half and measured on the other, both ways round, for
-        {5 * splits} halvings. Times are the best of 3.""",
+        widths. The two sets of ratings have one pilot each, with 30 labelled answers a model, and
+        their jobs are the same rows with other labels. Prices go with parameters, guessed for
+        closed models (200B for GPT-4). The nq301 cascade is chosen on one fully labelled half and
+        measured on the other, both ways round, for {5 * splits} halvings. Times are the best of
+        3.""",
         tuned="""yes. The priors were chosen on these sets, and the cascade's number of halvings
         with its result in view: 4 give 0.849.""",
     )

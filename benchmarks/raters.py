@@ -72,14 +72,14 @@ def main() -> None:
         """With no shared row the gap stays biased, and only the wider interval covers it. These
         raters' severities are about as large as the prior expects; larger ones would not be covered.""",
         method=f"""Two equal models answer {QUESTIONS} questions before three judges. Each has
-        {_OWN} rows labelled by its own rater, and the shared rows by both. The raters are alike;
-        or set their thresholds one standard deviation of the latent score apart, on right and wrong, on pairs
-        or on ratings from 1 to 5; or one fails 30% of right answers while the other passes 40% of
-        wrong ones; or one gives the opposite label 30% of the time. The truth is the two raters'
-        mean, so the true gap is 0, and a false gap is an interval for it that excludes 0. Default
-        method, at 95%, over {count} simulations, with one standard error. The
-        peer, over the first {count // 4}, is the same method on one label a row with no names.
-        Warned is the share of runs that say that rater and model cannot be told apart.""",
+        {_OWN} rows labelled by its own rater, and the shared rows by both. The raters are alike; or
+        set their thresholds one standard deviation of the latent score apart, on right and wrong,
+        on pairs or on ratings from 1 to 5; or one fails 30% of right answers while the other passes
+        40% of wrong ones; or one gives the opposite label 30% of the time. The truth is the two
+        raters' mean, so the true gap is 0, and a false gap is an interval for it that excludes 0.
+        Default method, at 95%, over {count} simulations, with one standard error. The peer, over
+        the first {count // 4}, is the same method on one label a row with no names. Warned is the
+        share of runs that say that rater and model cannot be told apart.""",
         tuned="yes, the model was developed with these simulations in view.",
     )
 

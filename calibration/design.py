@@ -35,6 +35,8 @@ from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.signals import comparable
 
+_OTHERS = "other answers"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Design:
@@ -88,6 +90,8 @@ def build_design(
     usual = np.nan_to_num(group_mean(stratum, vote, patterns.rows))[stratum]
     vote = np.nan_to_num(vote)
     offset = slope * np.where(silent, 0, vote)
+    base_rate = priors.base_rate_slope * patterns.covariates.get(_OTHERS, 0) * family.probabilities
+    offset = offset + base_rate
     checked = np.bincount(votes.criterion, votes.labelled, len(votes.levels)) > 0
     if family.probabilities:
         cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2) * family.contrast
@@ -98,7 +102,7 @@ def build_design(
     rate = _raw_rates(votes, stratum[pattern], priors)[stratum]
     spread = np.full(len(vote), priors.unprofiled_spread)
     if profile:
-        offset = profile.latent(patterns) * np.sqrt(1 + np.mean(cutpoints**2))
+        offset = profile.latent(patterns) * np.sqrt(1 + np.mean(cutpoints**2)) + base_rate
         spread = profile.spread(patterns)
     else:
         # Labels on a free scale have centred its cutpoints already.
@@ -158,17 +162,24 @@ def build_design(
 def _with_context(votes: Votes) -> Votes:
     """With the mean vote on the model's other answers to the question, or on its other criteria.
 
-    A doubtful sample among failures is more often wrong than one among passes.
+    A doubtful sample among failures is more often wrong than one among passes. The covariate is
+    twice a probit, so that a judge's usual prior lets its slope be anything from 0 to 2.
     """
     response = number_rows(votes.question, votes.cells.system[votes.cell])[0]
-    if response.max() + 1 == len(response):
+    # Answers that several models gave may meet on a question without being anyone's samples.
+    own = response[votes.covariates.get("duplicates", 0 * response) == 0]
+    if np.bincount(own, minlength=1).max() < 2 and (votes.weight > 1 - 1e-9).all():
         return votes
-    weight = votes.weight * ~np.isnan(votes.score)
-    own = weight * np.nan_to_num(votes.score)
-    total, count = (np.bincount(response, x)[response] - x for x in (own, weight))
-    others = ndtri(ratio(total, count - 1e-9).clip(*FINITE_VALUES[[0, TIE - 1]]))
-    others = np.nan_to_num(others - votes.mean(others)[votes.cell])
-    return replace(votes, covariates=votes.covariates | {"other answers": others})
+    # One sample's weight, where a row may stand for several equal ones.
+    one = np.full(response.max() + 1, np.inf)
+    np.minimum.at(one, response, votes.weight)
+    one, usual = one[response], np.nan_to_num(votes.mean(votes.score), nan=0.5)[votes.cell]
+    score = np.where(np.isnan(votes.score), usual, votes.score)
+    total, count = (np.bincount(response, votes.weight * x)[response] for x in (score, 1))
+    # The row's own vote gives way to the cell's mean, which also smooths a few samples.
+    others = ndtri(((total + one * (usual - score)) / count).clip(*FINITE_VALUES[[0, TIE - 1]]))
+    others = 2 * (others - votes.mean(others)[votes.cell])
+    return replace(votes, covariates=votes.covariates | {_OTHERS: others})
 
 
 def _signals(patterns: Patterns) -> Floats:

@@ -154,7 +154,7 @@ def _cutpoints(normal: Array, centres: Array, priors: Priors) -> Array:
     Their mean stays where it is, since the intercept moves them all.
     """
     xp, real = normal.__array_namespace__(), centres < BEYOND
-    factor = xp.exp(priors.cutpoint_sd * (normal[:, :1] + normal[:, 1:]))
+    factor = xp.exp(priors.log_scale_sd * (normal[:, :1] + normal[:, 1:]))
     widening = (centres[:, 1:] - centres[:, :-1]) * real[:, 1:] * (factor - 1)
     moved = xp.cumsum(xp.concat([0 * normal[:, :1], widening], axis=1), axis=1)
     count = xp.maximum(real.sum(axis=1, keepdims=True), 1)

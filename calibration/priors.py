@@ -3,8 +3,10 @@
 Unless a field says otherwise, a mean or a standard deviation is in probits: units of the spread of
 the latent score among answers that got the same votes.
 
-Each field says where its value comes from. "Tuned" means set by hand on the public sets and the
-simulations of ``benchmarks.coverage``, and ``benchmarks.ablations`` shows what happens without it.
+Each field says where its value comes from. "Tuned" means set by hand, on the data of
+``benchmarks.coverage`` and ``benchmarks.hard_cases``; ``benchmarks.ablations`` shows what the main
+parts are for. "The empirical Bayes fit" was of a logistic form of the regression, on ten public
+sets.
 """
 
 from typing import NamedTuple
@@ -14,7 +16,7 @@ class Priors(NamedTuple):
     # The regression of the latent score on the votes.
     binary_slope: float = 1.15
     """Median slope on the mean vote, for each independent judge: one judge errs on an eighth of
-    the answers. An empirical Bayes fit over five sets with recorded judges gave it."""
+    the answers. From the empirical Bayes fit."""
     pairwise_slope: float = 0.45
     """The same for a preference, which is harder to call than a fact. From the same fit."""
     ordinal_slope: float = 0.55
@@ -30,6 +32,9 @@ class Priors(NamedTuple):
     """How strict or lenient a panel is. From the empirical Bayes fit."""
     contextual_sd: float = 0.3
     """Deviation of the slope on a cell's mean vote. Tuned."""
+    base_rate_slope: float = 0.67
+    """Mean slope on a base rate: a question's over its other samples, and in a profile a cell's.
+    From the empirical Bayes fit. Without the first, pass@32 is covered three times in four."""
     judge_sd: float = 0.35
     """Scale of the slopes on single judges, abstentions and the covariates. From the same fit."""
 
@@ -45,10 +50,10 @@ class Priors(NamedTuple):
     unjudged_sd: float = 1.0
     """Scale of a cell's effect on rows that no judge voted on: any rate is then possible."""
     log_effect_scale_sd: float = 0.35
-    """Each of those four scales is log-normal around its value here, with this deviation. A few
+    """Each of those scales is log-normal around its value here, with this deviation. A few
     models say little about them, so it is small. Tuned."""
     log_scale_sd: float = 0.7
-    """The same for the scales of the judges' slopes, the clusters and the raters. Vague."""
+    """The same for the judges' slopes, the clusters, the raters and the cutpoints' gaps. Vague."""
     tail_weight: float = 0.6
     """Effects follow Johnson's SU distribution, with tails near those of Student's t with 4
     degrees of freedom, so that an exceptional model keeps its own figure."""
@@ -62,8 +67,6 @@ class Priors(NamedTuple):
     """How fast that share grows with the excess. Tuned."""
     cluster_sd: float = 0.6
     """Scale of the effects of a question and of a response, over that of the residual. Tuned."""
-    cutpoint_sd: float = 0.7
-    """Deviation of the log of each gap between cutpoints, and of a factor on them all."""
 
     # Raters.
     severity_sd: float = 0.4
@@ -74,8 +77,6 @@ class Priors(NamedTuple):
     # Profiles. Spreads are in log-odds, as a profile stores them.
     profile_weight_sd: float = 1.15
     """How far an answer type changes the weight of a vote: a proof is not a guess. Vague."""
-    base_rate_slope: float = 0.67
-    """Mean slope on the cell's pass rate, where a profile cannot tell. The empirical Bayes fit."""
     sure: float = 0.9
     """Votes that a profile trusts more than this, as it does proofs, vary less between sets."""
     profile_labels: int = 1000

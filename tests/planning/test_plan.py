@@ -60,7 +60,8 @@ def test_a_budget_and_a_width_are_two_views_of_one_frontier(plan):
     assert 199 < bought.chosen["cost"] <= 200
     assert bought.frontier["cost"].iloc[-1] == bought.chosen["cost"]
     wanted = plan(width=bought.chosen["width"] + 1e-9)
-    assert wanted.chosen["cost"] == pytest.approx(bought.chosen["cost"], abs=1)
+    # A budget is not spent on the last 1% of the width, which takes about 3% more labels.
+    assert 0.97 * bought.chosen["cost"] < wanted.chosen["cost"] <= bought.chosen["cost"] + 1
     labels_only = bought.baselines.query("name == 'labels only' and cost <= 200")
     assert labels_only["width"].min() > bought.chosen["width"]
 

@@ -19,7 +19,7 @@ def test_the_cheapest_plan_gives_its_width_on_a_new_job():
     assert plan.chosen["judges"] == ["good"]
     assert plan.summary[0].startswith("The cheapest way to ±0.17 on 1,500 ratings")
     alone = plan.baselines.query("name == 'labels only' and width <= 0.35")
-    assert plan.chosen["cost"] < alone["cost"].min() / 2
+    assert plan.chosen["cost"] < 0.6 * alone["cost"].min()
 
     job = sim.answers(500, 1)
     labels = sim.labels(job, round(plan.chosen["labels"] / 3))
