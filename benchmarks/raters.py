@@ -70,7 +70,7 @@ def main() -> None:
         "Harsh and kind raters",
         table,
         """With no shared row the gap stays biased, and only the wider interval covers it. These
-        raters' severities are about as large as the prior expects; larger ones would not be covered.""",
+        severities are about as large as the prior expects; larger ones would not be covered.""",
         method=f"""Two equal models answer {QUESTIONS} questions before three judges. Each has
         {_OWN} rows labelled by its own rater, and the shared rows by both. The raters are alike; or
         set their thresholds one standard deviation of the latent score apart, on right and wrong,
