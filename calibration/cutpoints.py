@@ -32,7 +32,7 @@ class Levels:
             own = votes.criterion[lines.row] == criterion
             values, of_line[own] = _binned(lines.value[own], listed)
             guess = _guess(votes.score[votes.criterion == criterion], values)
-            counts = np.bincount(of_line[own], minlength=len(values)) + PRIORS.prior_sets * guess
+            counts = np.bincount(of_line[own], minlength=len(values)) + guess
             if votes.family.contrast:
                 counts = counts + counts[::-1]
             found.append((values, counts / counts.sum()))
@@ -61,7 +61,7 @@ def _binned(labels: Floats, listed: Floats) -> tuple[Floats, Ints]:
     """Each level's value, and each label's level.
 
     Where a scale lists none, the labels are cut at their quantiles, and a bin's value is the mean
-    of its labels. The scale's ends are always levels.
+    of its labels. The scale's ends are always levels, and so are its tenths beyond the labels.
     """
     if len(listed):
         return listed, np.abs(labels[:, None] - listed).argmin(axis=1)
@@ -72,15 +72,16 @@ def _binned(labels: Floats, listed: Floats) -> tuple[Floats, Ints]:
     inner = (labels > 0) & (labels < 1)
     edges = np.quantile(labels[inner], even[1:-1]) if inner.any() else even[:0]
     bins = np.unique(np.searchsorted(edges, labels[inner]), return_inverse=True)[1]
-    values = np.r_[0, group_mean(bins, labels[inner]), 1]
+    below, above = (even[x] for x in (even < labels.min() - even[1], even > labels.max() + even[1]))
+    below, above = np.union1d(0, below), np.union1d(above, 1)
+    values = np.r_[below, group_mean(bins, labels[inner]), above]
     level = np.where(labels > 0, len(values) - 1, 0)
-    level[inner] = 1 + bins
+    level[inner] = len(below) + bins
     return values, level
 
 
 def _guess(scores: Floats, values: Floats) -> Floats:
-    """The levels' shares before any label: half as the judges voted, and half even."""
+    """Pseudo-labels by level: one is spread evenly, and the others are as the judges voted."""
     edges = (values[1:] + values[:-1]) / 2
     voted = np.bincount(np.searchsorted(edges, scores[~np.isnan(scores)]), minlength=len(values))
-    guess = voted / max(voted.sum(), 1) + 1 / len(values)
-    return guess / guess.sum()
+    return (PRIORS.prior_sets - 1) * voted / max(voted.sum(), 1) + 1 / len(values)

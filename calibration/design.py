@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from ensemble_eval.calibration.baselines.raw import verdict
+from ensemble_eval.calibration.centring import faded, matching_cutpoints, raw_rates, shift_to
 from ensemble_eval.calibration.cutpoints import Levels
 from ensemble_eval.calibration.data import (
-    Bools,
     Floats,
     Ints,
     Votes,
     group_mean,
     mean_vote,
     number_rows,
-    ratio,
 )
+from ensemble_eval.calibration.effects import slots_of, stacked
 from ensemble_eval.calibration.patterns import (
     ABSTAINED,
     FINITE_VALUES,
@@ -30,7 +27,7 @@ from ensemble_eval.calibration.patterns import (
     Patterns,
     count_patterns,
 )
-from ensemble_eval.calibration.predictor import EFFECTS, Structure, Terms
+from ensemble_eval.calibration.predictor import Structure, Terms
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.signals import comparable
@@ -59,15 +56,6 @@ class Design:
         return self.structure.criterion[self.terms.group]
 
 
-class _Slot(NamedTuple):
-    """One random effect of each group, with the prior deviations of its intercept and slope."""
-
-    effect: str
-    member: Ints
-    intercept_sd: Floats | float
-    slope_sd: Floats | float
-
-
 def build_design(
     votes: Votes, profile: ProfilePrior | None = None, priors: Priors = PRIORS
 ) -> Design:
@@ -92,24 +80,28 @@ def build_design(
     offset = slope * np.where(silent, 0, vote)
     base_rate = priors.base_rate_slope * patterns.covariates.get(_OTHERS, 0) * family.probabilities
     offset = offset + base_rate
-    checked = np.bincount(votes.criterion, votes.labelled, len(votes.levels)) > 0
+    labels = np.bincount(votes.criterion, votes.labelled, len(votes.levels))[criterion]
     if family.probabilities:
         cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2) * family.contrast
     else:
-        offset = offset + slope * usual * np.where(silent, 1.5, 0.5)
-        cutpoints = _matching_cutpoints(levels, criterion, offset, patterns.rows)
+        # A judge's noise averages out of a cell's mean, so the slope between cells is steeper.
+        offset = offset + slope * usual * (silent + 1 / 2)
+        pseudo = (
+            priors.prior_sets * patterns.rows / np.bincount(criterion, patterns.rows)[criterion]
+        )
+        seen = np.bincount(pattern, votes.labelled) + pseudo
+        cutpoints = matching_cutpoints(levels, criterion, offset, seen)
 
-    rate = _raw_rates(votes, stratum[pattern], priors)[stratum]
+    rate = raw_rates(votes, stratum[pattern], priors)[stratum]
     spread = np.full(len(vote), priors.unprofiled_spread)
     if profile:
         offset = profile.latent(patterns) * np.sqrt(1 + np.mean(cutpoints**2)) + base_rate
         spread = profile.spread(patterns)
     else:
-        # Labels on a free scale have centred its cutpoints already.
-        centred = ~np.isnan(rate) & (family.probabilities | ~checked[criterion])
         part = number_rows(stratum, silent)[0]
-        shift = _shift_to(np.nan_to_num(rate, nan=0.5), offset, part, patterns, levels, cutpoints)
-        offset = offset + centred * shift
+        shift = shift_to(np.nan_to_num(rate, nan=0.5), offset, part, patterns, levels, cutpoints)
+        shift = shift * ~np.isnan(rate)
+        offset = offset + (shift if family.levels else faded(shift, votes, pattern, priors))
 
     context = ndtri(np.nan_to_num(rate, nan=0.5)) if family.probabilities else 2 * slope * usual
     shared = group_mean(criterion, context, patterns.rows)[criterion] * (not family.contrast)
@@ -117,7 +109,7 @@ def build_design(
     panel += [priors.contextual_sd * x for x in (context - shared, shared)]
     if not family.contrast:
         # Labels on one criterion cannot show how kind the judges are on another.
-        own = np.where(checked[criterion], criterion, -1)
+        own = np.where(labels > 0, criterion, -1)
         panel += [priors.intercept_sd * (own == number) for number in np.unique(own)]
         panel += [priors.intercept_sd * silent] * bool(silent.any())
 
@@ -128,8 +120,8 @@ def build_design(
     group, example = number_rows(stratum, patterns.answer_type, silent, 1 * guessed)
     spread = spread / priors.unprofiled_spread
     spreads, exposure = (group_mean(group, x, patterns.rows) for x in (spread, exposure))
-    slots = list(_slots(patterns, example, silent, spreads, exposure, priors))
-    member, loading, members = _stacked(slots)
+    slots = slots_of(patterns, example, silent, spreads, exposure, priors)
+    member, loading, members = stacked(list(slots))
     raters = np.r_[False, np.bincount(votes.lines.rater)[1:] > 0]
     return Design(
         votes=votes,
@@ -193,40 +185,6 @@ def _standardised(values: Floats, group: Ints, weights: Floats) -> Floats:
     return centred / np.sqrt(group_mean(group, centred**2, weights) + 1e-6)[group]
 
 
-def _matching_cutpoints(levels: Levels, criterion: Ints, latent: Floats, rows: Floats) -> Floats:
-    def mean(values: Floats) -> Floats:
-        total, count = (
-            np.bincount(criterion, x, len(levels.values)) for x in (rows * values, rows)
-        )
-        return ratio(total, count, empty=0)
-
-    return levels.cutpoints(mean(latent), 1 + mean(latent**2) - mean(latent) ** 2)
-
-
-def _raw_rates(votes: Votes, stratum: Ints, priors: Priors) -> Floats:
-    """Each stratum's raw figure, kept off the ends. NaN where no judge votes on the scale."""
-    raw = verdict(votes) - votes.covariates.get("position", 0) / 2
-    count = np.bincount(stratum, votes.weight * ~np.isnan(raw))
-    total = count * group_mean(stratum, raw, votes.weight).clip(0, 1)
-    return (total + priors.pseudo_count) / (count + 2 * priors.pseudo_count)
-
-
-def _shift_to(
-    rate: Floats, latent: Floats, part: Ints, patterns: Patterns, levels: Levels, cutpoints: Floats
-) -> Floats:
-    """What to add to the latent scores of each part, for its mean label to be its ``rate``."""
-    # Patterns with nearly the same latent score are solved for together.
-    kind, example = number_rows(part, np.rint(20 * (latent - latent.min())).astype(int))
-    rows, criterion = np.bincount(kind, patterns.rows), patterns.cells.criterion[patterns.cell]
-    shift, stride = np.zeros(part.max() + 1), 4.0
-    for _ in range(12):
-        moved = latent[example] + shift[part[example]]
-        excess = levels.expected(criterion[example], cutpoints, moved) - rate[example]
-        shift -= stride * np.sign(np.bincount(part[example], rows * excess))
-        stride /= 2
-    return shift[part]
-
-
 def _judge_columns(patterns: Patterns, signals: Floats, vote: Floats, sd: Floats) -> Floats:
     """Judges that deserve more or less weight than the rest, their silences, and the covariates."""
     codes, share = patterns.codes, patterns.judge_weights.astype(np.float32)
@@ -244,67 +202,3 @@ def _judge_columns(patterns: Patterns, signals: Floats, vote: Floats, sd: Floats
     columns = [*together, *(column for block in each for column in (np.sqrt(share) * block).T)]
     used = [sd * column for column in columns if np.abs(column).max() > 1e-6]
     return np.array(used, np.float32).reshape(len(used), len(vote)).T
-
-
-def _slots(
-    patterns: Patterns,
-    example: Ints,
-    silent: Bools,
-    spread: Floats,
-    exposure: Floats,
-    priors: Priors,
-) -> Iterator[_Slot]:
-    """The random effects of each group, given by one of its patterns."""
-    cells = patterns.cells.take(patterns.cell[example])
-    stratum, silent = patterns.stratum[example], silent[example]
-    task, criterion, system = cells.task, cells.criterion, cells.system
-    contrast = patterns.family.contrast
-
-    settings = (
-        [task],
-        [criterion],
-        [task, criterion],
-        [task, stratum],
-        [patterns.answer_type[example]],
-    )
-    for member in _distinct(settings, but=0 * task):
-        sd = priors.task_sd * spread
-        # Each criterion has an intercept of its own already.
-        nested = number_rows(member, criterion)[0].max() == criterion.max()
-        yield _Slot("task", member, sd * (not contrast and not nested), sd)
-    intercept, slope = exposure * priors.model_sd, exposure * priors.model_slope_sd
-    yield _Slot("model", cells.model, intercept, slope)
-    if contrast:
-        yield _Slot("model", cells.opponent, -intercept, slope)
-    cell = [system, task, criterion]
-    crossings = cell, [system, task], [system, criterion], [*cell, stratum]
-    for number, member in enumerate(_distinct(crossings)):
-        if (contrast and not number) or member.max() > system.max():
-            yield _Slot("cell", member, exposure * priors.cell_sd, slope)
-    if silent.any():
-        yield _Slot("unjudged", number_rows(*cell, stratum)[0], priors.unjudged_sd * silent, 0)
-
-
-def _distinct(keys: tuple[list[Ints], ...], but: Ints | None = None) -> list[Ints]:
-    """Each key's numbering of the groups, less those that divide them as an earlier one does."""
-    found = [] if but is None else [but]
-    for key in keys:
-        member = number_rows(*key)[0]
-        if not any(x.max() == member.max() == number_rows(x, member)[0].max() for x in found):
-            found.append(member)
-    return found[but is not None :]
-
-
-def _stacked(slots: list[_Slot]) -> tuple[Ints, Floats, dict[str, int]]:
-    """The slots as ``Structure`` has them, and the length of each effect's site."""
-    used, starts = dict.fromkeys(EFFECTS, 0), []
-    for slot in slots:
-        # Both sides of a comparison draw on the same models' effects.
-        starts.append(0 if slot.effect == "model" else used[slot.effect])
-        used[slot.effect] = max(used[slot.effect], starts[-1] + int(slot.member.max()) + 1)
-    first = dict(zip(EFFECTS, np.cumsum([0, *used.values()]), strict=False))
-    member = [
-        first[slot.effect] + start + slot.member for slot, start in zip(slots, starts, strict=True)
-    ]
-    loading = [np.broadcast_arrays(*slot[1:])[1:] for slot in slots]
-    return np.column_stack(member), np.array(loading, np.float32).transpose(2, 0, 1), used

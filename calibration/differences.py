@@ -157,7 +157,7 @@ class Paired:
         """With each cell's own correction and error, as far as their answers differ."""
         cells, fit = self._leaderboard.cells, self._fit
         differing = 1 - ratio(
-            self._identical[first, others], self._leaderboard.shared[first, others], 0
+            self._identical(first, others), self._leaderboard.shared[first, others], 0
         )
         least, most = (-differing - estimate)[:, None], (differing - estimate)[:, None]
         correction = np.broadcast_to(fit.correction, len(self._votes.cells))[:, None]
@@ -167,15 +167,19 @@ class Paired:
         )
         return estimate + correction[:, 0], draws + error
 
+    def _identical(self, first: int, others: Ints) -> Floats:
+        """On how many questions they gave the same answers."""
+        own = self._answers[[first]]
+        return np.minimum(self._answers[others][:, own.indices].toarray(), own.data).sum(axis=1)
+
     @cached_property
-    def _identical(self) -> Floats:
-        """Cells by cells: on how many questions they gave the same answer."""
+    def _answers(self) -> sparse.csr_array:
+        """Cells by distinct answers: the share of its question's samples that each is."""
         votes, cells = self._votes, self._leaderboard.cells
         rows = np.flatnonzero(np.isin(votes.cell, cells))
         share = 1 / np.bincount(votes.cluster[rows])[votes.cluster[rows]]
-        place = number_rows(votes.text[rows])[0], np.searchsorted(cells, votes.cell[rows])
-        gave = sparse.csr_array((share, place))
-        return (gave.T @ gave).toarray()
+        place = np.searchsorted(cells, votes.cell[rows]), number_rows(votes.text[rows])[0]
+        return sparse.csr_array((share, place))
 
 
 class Averaged:

@@ -17,6 +17,8 @@ from ensemble_eval.calibration.priors import PRIORS
 HIGHEST_LEVEL = 1 - 2 / MOST_DRAWS
 """Beyond it an interval would end outside the draws."""
 ROUNDING = 2e-6
+JUDGED = "judged"
+"""Beside the targets: the draws that judge error alone gives."""
 
 
 class Interval(NamedTuple):
@@ -108,16 +110,19 @@ class Figures:
         estimate = np.nan_to_num(self.draws.estimate, nan=0.5).clip(0, 1)
         _, lower, upper = interval(self.of(target), level, estimate)
         if target == "population":
-            # Where these answers may well all be right, or all wrong, so may all like them.
-            _, least, most = interval(np.nan_to_num(self.draws.of["benchmark"]), 0.5, estimate)
-            lower, upper = lower * (least > ROUNDING), np.maximum(upper, most > 1 - ROUNDING)
+            # Where all of these answers may be right, or wrong, an end within half a question of
+            # the scale's is taken for it.
+            _, least, most = interval(np.nan_to_num(self.draws.of["benchmark"]), level, estimate)
+            near = PRIORS.pseudo_count / self.questions.clip(1)
+            lower = np.where((least < ROUNDING) & (lower < near), 0, lower)
+            upper = np.where((most > 1 - ROUNDING) & (upper > 1 - near), 1, upper)
         # While a row has no label the figure is not certain, even if nearly every draw is the same.
         one_more = (self.unknown & (upper == lower)) * self.step / self.questions.clip(1)
         return Interval(estimate, (lower - one_more).clip(0, 1), (upper + one_more).clip(0, 1))
 
     def judge_share(self, target: str) -> Floats:
         """The part of each figure's variance that is judge error."""
-        judged = self.draws.of["benchmark"].clip(0, 1).var(axis=1) * ~self.plain
+        judged = self.draws.of[JUDGED].var(axis=1)
         share = ratio(
             np.nan_to_num(judged) * (judged > ROUNDING**2), self.of(target).var(axis=1), 0
         )

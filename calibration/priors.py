@@ -110,7 +110,7 @@ class Priors(NamedTuple):
     """Lin's concordance from which two judges are one. On the public sets different models reach
     0.83, and two prompts of one model 0.96."""
     most_levels: int = 11
-    """A scale with more steps is cut into this many bins, at the labels' quantiles."""
+    """A scale with more steps is cut into about this many bins, at the labels' quantiles."""
     false_alarms: float = 0.005
     """How often a test may wrongly find a judge reversed, or the labels not a random sample."""
 

@@ -18,7 +18,7 @@ def comparable(votes: Votes) -> Votes:
     """
     value = votes.value if votes.family.probabilities else signed_ranks(votes)
     votes = replace(votes, value=value, on_scale=np.ones_like(votes.on_scale))
-    kept = ~_of_labelled_rows_alone(votes)
+    kept = ~of_labelled_rows_alone(votes)
     return votes if kept.all() else votes.with_judges(np.flatnonzero(kept))
 
 
@@ -60,7 +60,7 @@ def _falling(votes: Votes, ranks: Floats) -> Bools:
     return falling
 
 
-def _of_labelled_rows_alone(votes: Votes) -> Bools:
+def of_labelled_rows_alone(votes: Votes) -> Bools:
     """The judges for whom each label stands for many times more rows than they really saw."""
     seen = ~np.isnan(votes.value) | votes.abstained
     represented = (design_weights(votes) - 1) @ seen[votes.labelled]

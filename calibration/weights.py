@@ -6,10 +6,13 @@ from ensemble_eval.calibration.data import Floats, Ints, Votes, number_rows, rat
 
 
 def design_weights(votes: Votes) -> Floats:
-    """How many rows each label stands for. Labels with no probability are a uniform sample."""
+    """How many rows each label stands for. Labels with no probability are a uniform sample, and
+    where a cell has both kinds, each kind counts by its number of labels."""
     unrecorded = votes.total(votes.labelled & np.isnan(votes.picked))
     cell, picked = votes.cell[votes.labelled], votes.picked[votes.labelled]
-    chance = np.where(np.isnan(picked), ratio(unrecorded, votes.size)[cell], picked)
+    share = 1 - ratio(unrecorded, votes.labels)[cell]
+    recorded = np.minimum(ratio(picked, share), 1)
+    chance = np.where(np.isnan(picked), ratio(votes.labels, votes.size)[cell], recorded)
     # Once every row has a label, it no longer matters how they were picked.
     return np.where((votes.labels == votes.size)[cell], 1, 1 / chance)
 

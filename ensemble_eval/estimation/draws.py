@@ -12,7 +12,7 @@ from ensemble_eval.calibration.differences import Paired, SharedMeans
 from ensemble_eval.calibration.duplicates import shared_labels
 from ensemble_eval.calibration.estimands import Draws, Estimand, LevelShares, Means, evaluate
 from ensemble_eval.calibration.fit import Fit
-from ensemble_eval.calibration.intervals import Figures
+from ensemble_eval.calibration.intervals import JUDGED, Figures
 from ensemble_eval.calibration.repeats import Repeats
 from ensemble_eval.estimation.methods import Estimator
 
@@ -38,6 +38,7 @@ class JointDraws:
         self._fit, self._means = fit, Means(votes, fit)
         known = shared_labels(votes).labelled | ~np.isnan(estimator.vote_table.exact)
         self._unknown = votes.total(~known) > 0
+        self._unknown_slices = wanted.slices is not None and np.bincount(wanted.slices, ~known) > 0
         self._estimands: dict[str, Estimand] = {"scores": self._means}
         self._shared = {x: SharedMeans(votes, self._means, x) for x in wanted.differences}
         # Where all models answered the same questions, a gap is the difference of two scores.
@@ -63,13 +64,16 @@ class JointDraws:
     def figures(self, name: str = "scores") -> Figures:
         estimand, cells = self._estimands[name], self._votes.cells
         step = self._votes.step[estimand.cell]
+        found, unknown = self._found[name], self._unknown[estimand.cell]
+        plain = np.broadcast_to(self._fit.plain, len(cells))[estimand.cell]
+        judged = found.of["benchmark"].clip(0, 1) * ~plain[:, None]
         return Figures(
-            draws=self._found[name],
+            draws=replace(found, of=found.of | {JUDGED: judged}),
             system=cells.system[estimand.cell],
             questions=estimand.questions,
             step=step if estimand.corrected else np.ones_like(step),
-            plain=np.broadcast_to(self._fit.plain, len(cells))[estimand.cell],
-            unknown=self._unknown[estimand.cell],
+            plain=plain,
+            unknown=unknown & self._unknown_slices if name == "slices" else unknown,
             smoothed=self._fit.smoothed,
         )
 

@@ -183,7 +183,7 @@ def _about_unlike(gaps: pd.DataFrame) -> list[str]:
         warnings.append(
             f"No question is common to {pairs(unpaired)}, so their gap is unpaired, and includes "
             "any difference between their questions. If they did answer the same ones, give "
-            "those the same task and id."
+            "those the same task and id, and see that the judges voted on them."
         )
     return warnings
 

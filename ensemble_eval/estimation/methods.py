@@ -17,6 +17,7 @@ from ensemble_eval.calibration.inference import SampleCache
 from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_silent
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
+from ensemble_eval.calibration.signals import of_labelled_rows_alone
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.outcomes import Outcome
@@ -52,9 +53,25 @@ class Estimator:
     priors: Priors = PRIORS
 
     @cached_property
+    def left_out(self) -> Bools:
+        """The judges that saw hardly any row but the labelled ones."""
+        return of_labelled_rows_alone(self.vote_table.judged_votes) & (self.method != "raw")
+
+    @cached_property
+    def _judged(self) -> Votes:
+        """The judged rows, without those judges' votes."""
+        votes, gone = self.vote_table.judged_votes, self.left_out
+        if not gone.any():
+            return votes
+        value = np.where(gone, np.nan, votes.value)
+        return replace(
+            votes, value=value, abstained=votes.abstained & ~gone, tied=votes.tied & ~gone
+        )
+
+    @cached_property
     def predictive(self) -> Predictive:
         """The model's fit of the judged rows. Other methods take the raters' severity from it."""
-        votes = self.vote_table.judged_votes
+        votes = self._judged
         if votes.labelled.any() and self.final_answers is not None:
             votes = with_equal_answers(votes, self.final_answers[self.vote_table.judged])
         return Predictive.of(votes, self.profile, self.seed, self.cache, self.priors)
@@ -65,8 +82,7 @@ class Estimator:
 
     @cached_property
     def anchored(self) -> Fit:
-        votes = self.vote_table.judged_votes
-        return self._whole(anchored(votes, self.predictive, self.profile, self.seed))
+        return self._whole(anchored(self._judged, self.predictive, self.profile, self.seed))
 
     @cached_property
     def fit(self) -> Fit:
@@ -81,7 +97,7 @@ class Estimator:
     @cached_property
     def votes(self) -> Votes:
         """The judged rows, with the average rater's labels."""
-        votes = self.vote_table.judged_votes
+        votes = self._judged
         if votes.by_raters is None or self.method == "raw":
             return votes
         return replace(votes, label=np.where(votes.labelled, self.predictive.labels, np.nan))
@@ -92,9 +108,11 @@ class Estimator:
             return design_based.cross_fitted_prediction(self.votes, self.profile)
         return design_based.mean_vote_prediction(self.votes)
 
-    def design_based(self, label: Floats) -> Fit:
-        """Of any outcome of the judged rows that their labels give."""
-        votes, strict = replace(self.votes, label=label), self.method == "strict"
+    def design_based(self, reached: Floats | None = None) -> Fit:
+        """Of the judged rows' labels, or of some yes or no that those give."""
+        votes, strict = self.votes, self.method == "strict"
+        if reached is not None:
+            votes = replace(votes, label=reached, levels=(np.arange(2.0),) * len(votes.levels))
         return design_based.design_based(votes, self._prediction, strict, self.draws, self.seed)
 
     @cached_property
@@ -109,7 +127,7 @@ class Estimator:
 
                 fit = dawid_skene(self.votes, *settings)
             else:
-                fit = self.design_based(self.votes.label)
+                fit = self.design_based()
         except CalibrationError as error:
             raise InputError(str(error)) from None
         return fit if self.votes.by_raters is None else self._with_raters_error(fit), soundness

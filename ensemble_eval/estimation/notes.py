@@ -88,6 +88,11 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
     if votes.labelled.any():
         found += _about_labels(vote_table)
     found += [f"{text} Label a few rows to measure it." for text in _without_labels(estimator)]
+    if len(judges := np.array(vote_table.judges)[estimator.left_out]):
+        found.append(
+            f"The corrected figures leave out {listed(judges)}, for having seen hardly any rows "
+            "but the labelled ones. Judge the other rows too."
+        )
     if estimator.checked.any() and checks.unlike_a_random_sample(votes):
         found.append(
             "The labelled rows do not look like a random sample: the judges vote differently on "

@@ -8,7 +8,7 @@ import pytest
 
 import ensemble_eval as ee
 from benchmarks.simulation import simulate, some
-from tests.calibration.support import figures, holds, width
+from tests.calibration.support import figures, holds, repeated, said, width
 from tests.run.support import cli, cli_json
 
 EXAMPLE = Path(ee.__file__).parent / "example" / "answers.jsonl"
@@ -121,3 +121,48 @@ def test_each_cell_of_a_large_leaderboard_is_fitted_and_covered():
     truth = labels.groupby(["task", "model"])["label"].mean().to_numpy()
     assert holds(result.estimates, truth).mean() > 0.93
     assert not any("failed its checks" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("method", ["anchored", "ppi", "strict"])
+def test_a_judge_of_the_labelled_rows_alone_is_left_out_and_named(method):
+    verdicts, labels = simulate([0.5], 2000, judges=1, sensitivity=1, specificity=0.5)
+    few = some(labels, 200)
+    oracle = few.rename(columns={"label": "verdict"}).assign(judge="oracle")
+    profile = ee.fit_profile(verdicts, labels)
+    result = ee.calibrate(pd.concat([verdicts, oracle]), few, method, profile=profile)
+    assert result.estimates["estimate"].item() == pytest.approx(labels["label"].mean(), abs=0.05)
+    assert said(result, "leave out oracle")
+
+
+@pytest.mark.parametrize("method", ["anchored", "strict"])
+def test_one_label_without_a_probability_is_one_among_the_others(method):
+    verdicts, labels = simulate([0.7], 1000, judges=1)
+    picked = some(labels, 100).assign(probability=0.1)
+    misjudged = labels[(verdicts["verdict"] > labels["label"])].drop(picked.index, errors="ignore")
+    before, after = (
+        figures(ee.calibrate(verdicts, few, method))
+        for few in (picked, pd.concat([picked, misjudged[:1]]))
+    )
+    assert after == pytest.approx(before, abs=0.025)
+
+
+def test_an_average_with_an_exact_task_keeps_its_judge_error():
+    verdicts, _ = simulate([0.6], 400, judges=1, tasks=2)
+    result = ee.calibrate(verdicts.assign(log_likelihood=verdicts["task"] == "task-1"))
+    assert result.estimates["judge_share"].round().tolist() == [1, 0]
+    assert result.averages["judge_share"].item() > 0.9
+
+
+def test_a_copy_with_several_samples_has_no_gap_under_strict():
+    verdicts, labels = (repeated(x, 2) for x in simulate([0.7], 100, judges=1))
+    verdicts, labels = (pd.concat([x, x.assign(model="copy")]) for x in (verdicts, labels))
+    answers = labels.drop(columns="label").assign(response=labels["id"] + labels["repeat"])
+    found = ee.calibrate(verdicts, some(labels, 30), "strict", "benchmark", answers=answers)
+    assert found.differences[["lower", "upper"]].to_numpy().tolist() == [[0, 0]]
+
+
+def test_a_slice_with_every_label_is_exact():
+    verdicts, labels = simulate([0.6], 200)
+    answers = labels.drop(columns="label").assign(part=np.arange(200) // 100)
+    found = ee.calibrate(verdicts, labels[:100], target="benchmark", answers=answers, by="part")
+    assert (width(found.slices) > 0).tolist() == [False, True]

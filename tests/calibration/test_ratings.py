@@ -233,3 +233,33 @@ def test_shares_fall_with_the_level_and_add_up_to_the_mean(ratings, method):
     shares = found.shares["estimate"].to_numpy()
     assert (np.diff(shares) <= 1e-6).all()
     assert 1 + shares.sum() == pytest.approx(found.estimates["estimate"].item(), abs=1e-3)
+
+
+def exactly_judged(means, top):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"model": np.repeat(list(means), 300), "id": [*range(300)] * len(means)})
+    noise = rng.normal(0, top / 20, len(rows))
+    rows["label"] = (rows["model"].map(means) + noise).round().clip(0, top)
+    return rows.assign(judge="j", on_scale=True).rename(columns={"label": "verdict"}), rows
+
+
+def test_a_few_ratings_that_agree_with_the_judge_do_not_pull_towards_the_middle():
+    verdicts, labels = exactly_judged({"m": 92}, 100)
+    none, *some = (
+        rate(verdicts, labels[:n] if n else None, (0, 100)).estimates for n in (0, 1, 3, 10)
+    )
+    for found, error in zip(some, (9, 6, 4), strict=True):
+        assert found["estimate"].item() == pytest.approx(92, abs=error)
+        assert holds(found, 92).all() and width(found) < 1.1 * width(none)
+
+
+def test_a_fine_scale_reaches_the_models_beyond_the_labelled_range():
+    verdicts, labels = exactly_judged({"a": 85, "b": 55, "c": 25}, 100)
+    found = rate(verdicts, labels[:40], (0, 100)).estimates
+    assert found["estimate"].to_numpy() == pytest.approx([85, 55, 25], abs=16)
+
+
+@pytest.mark.parametrize(("method", "lower"), [("strict", 0.87), ("ppi", 0.94)])
+def test_twenty_labels_above_a_level_leave_room_for_some_below_it(method, lower):
+    verdicts, labels = exactly_judged({"m": 6}, 10)
+    assert rate(verdicts, labels[:20], (0, 10), method=method).shares["lower"][0] < lower
