@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Floats, Ints, Votes, indicator, number_rows
+from ensemble_eval.calibration.data import Floats, Ints, Votes, group_mean, indicator, number_rows
 from ensemble_eval.calibration.duplicates import counted_lines
 from ensemble_eval.calibration.frame import reached
 from ensemble_eval.calibration.inference import Posterior
@@ -41,9 +41,12 @@ class Pools:
 
     @cached_property
     def usual(self) -> int:
-        """How many people rate one row."""
-        rows = self.votes.lines.row[self.votes.lines.rater > 0]
-        return int(np.clip(np.rint(len(rows) / max(len(np.unique(rows)), 1)), 1, _RATERS))
+        """How many people rate one row, on the task where they are fewest."""
+        rows, count = np.unique(
+            self.votes.lines.row[self.votes.lines.rater > 0], return_counts=True
+        )
+        each = group_mean(self.votes.cells.task[self.votes.cell[rows]], 1.0 * count)
+        return int(np.rint(np.nanmin(each, initial=_RATERS))) if len(rows) else 1
 
     def assign(self, rows: Ints, count: int) -> Ints:
         """``count`` by rows: raters from each row's pool, spread evenly over the rows."""

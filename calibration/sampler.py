@@ -23,6 +23,7 @@ _KEPT = POSTERIOR_DRAWS // CHAINS
 _PILOT, _PILOT_KEPT, _WARM_UP = 30, 20, 20
 _MOST_DENSE = 256
 _MOST_LEAPS = 64
+_SLOWER = 0.6
 
 
 class _Care(NamedTuple):
@@ -91,7 +92,7 @@ def sample(
         dense, diagonal = dense * too_long, diagonal * (np.arange(count) >= columns)
         rows = np.flatnonzero(dense.any(axis=1))
         # Entries that move by themselves mix easily, and if many they would limit the step.
-        diagonal = np.where(dense.any(axis=1), diagonal, 0.6 * diagonal)
+        diagonal = np.where(dense.any(axis=1), diagonal, _SLOWER * diagonal)
         height = padded(len(rows), _MOST_DENSE)
         shape = pad(diagonal, size), pad(dense[rows], height, _MOST_DENSE), pad(rows, height), place
         runs = []
@@ -100,9 +101,8 @@ def sample(
             settings = seed, near.step_size, warm_up, kept, care
             runs.append(_chain(model, arguments, _Coordinates(pad(begin, size), *shape), *settings))
         found, divergences, step_sizes = zip(*runs, strict=True)
-        moves, pulls = np.concatenate([np.asarray(x)[:kept, :, :count] for x in found]).swapaxes(
-            0, 1
-        )
+        joined = np.concatenate([np.asarray(x)[:kept, :, :count] for x in found])
+        moves, pulls = joined[:, 0], joined[:, 1]
         # The chains' own coordinates are undone.
         positions = begins.repeat(kept, axis=0) + diagonal * moves + moves[:, :columns] @ dense.T
         rest = pulls[:, columns:] / diagonal[columns:]
