@@ -272,8 +272,7 @@ def standings(
 
     A rank is 1 and the number of models that are ahead in their difference from this one. Its range
     counts only the differences that are ``clear`` of zero. One model's are in memory at a time.
-    An interval also holds that of the judges' own difference, where they are ``unchecked``,
-    and that one's ends are ``raw_lower`` and ``raw_upper``.
+    An interval also holds that of the judges' own difference, where they are ``unchecked``.
     """
     models, parts = len(estimate), []
     rank = np.ones(models, int)
@@ -282,7 +281,6 @@ def standings(
         found = leaderboard.against(first, others)
         draws = _smoothed(found)
         gap, lower, upper = interval(draws, level, found.estimate)
-        least = most = np.full(len(others), np.nan)
         if unchecked:
             own = unchecked.against(first, others)
             _, least, most = interval(_smoothed(own), level, own.estimate)
@@ -293,10 +291,10 @@ def standings(
         rank[first] += (gap < 0).sum()
         rank[first + 1 :] += gap > 0
         lead = (draws > ROUNDING).mean(axis=1) - (draws < -ROUNDING).mean(axis=1)
-        columns = gap, lower, upper, least, most, lead, found.shared, found.left_out
+        columns = gap, lower, upper, lead, found.shared, found.left_out
         parts.append(np.broadcast_arrays(first, others, *columns))
     order = np.lexsort((-estimate, rank))
-    a, b, gap, lower, upper, least, most, lead, shared, left_out = map(
+    a, b, gap, lower, upper, lead, shared, left_out = map(
         np.concatenate, zip(*parts, strict=True)
     )
     place = np.argsort(order)
@@ -307,8 +305,6 @@ def standings(
         "estimate": np.where(turn, 0 - gap, gap),
         "lower": np.where(turn, 0 - upper, lower),
         "upper": np.where(turn, 0 - lower, upper),
-        "raw_lower": np.where(turn, 0 - most, least),
-        "raw_upper": np.where(turn, 0 - least, most),
         "probability_a_better": (1 + np.where(turn, -lead, lead)) / 2,
         "shared": shared.astype(int),
         "left_out": left_out.astype(int),

@@ -1,24 +1,49 @@
-"""The rows that a gap between two models rests on."""
+"""The answers that a gap between two models rests on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Bools, Votes
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows, ratio
 
 
-def differing_rows(votes: Votes, baseline: int, models: Sequence[int]) -> Bools:
-    """Either side's answers, to a question that both answered, that the other did not give.
-    In a comparison, the rows that set one of the models against the baseline."""
-    own = votes.cells.model[votes.cell]
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contrast:
+    """A model's gap to a baseline: the sum, over the rows, of weight times (label less a half)."""
+
+    weight: Floats
+    """By row. The baseline's are negative. The rows of an answer that both models gave cancel."""
+    share: Floats
+    """By question: its share of the gap."""
+
+
+def contrast(votes: Votes, model: int, baseline: int, among: Bools | bool = True) -> Contrast:
+    """On the questions that both answered, ``among`` some rows. Tasks and criteria weigh alike."""
+    cells = votes.cells
+    ours, theirs = cells.model == model, cells.model == baseline
     if votes.family.contrast:
-        other = votes.cells.opponent[votes.cell]
-        return (own == baseline) & np.isin(other, models) | (other == baseline) & np.isin(
-            own, models
-        )
-    rows = np.zeros(len(own), bool)
+        ours, theirs = ours & (cells.opponent == baseline), theirs & (cells.opponent == model)
+    sign = (1 * ours - theirs)[votes.cell] * among
+    rows = np.flatnonzero(sign)
+    board = cells.leaderboard[votes.cell[rows]]
+    unit = number_rows(board, votes.question[rows])[0]
+    sides = 1 if votes.family.contrast else 2
+    size = votes.weight[rows] * (np.bincount(unit, votes.weight[rows])[unit] > sides - 0.5)
+    questions = np.bincount(board, size) / sides
+    size = ratio(size, questions[board] * np.count_nonzero(questions), empty=0)
+    weight = np.zeros(len(sign))
+    weight[rows] = sign[rows] * size
+    net = np.bincount(votes.text, weight)
+    return Contrast(
+        weight=np.where(np.abs(net[votes.text]) > 1e-12, weight, 0),
+        share=np.bincount(votes.question[rows], size / sides, votes.question.max() + 1),
+    )
+
+
+def differing_rows(votes: Votes, baseline: int, models: Sequence[int] | Ints) -> Bools:
+    """The rows that bear on any of these models' gaps to the baseline."""
+    rows = np.zeros(len(votes.cell), bool)
     for model in models:
-        for ours, theirs in ((own == model, own == baseline), (own == baseline, own == model)):
-            shared = np.isin(votes.question, votes.question[theirs])
-            rows |= ours & shared & ~np.isin(votes.text, votes.text[theirs])
+        rows |= contrast(votes, model, baseline).weight != 0
     return rows

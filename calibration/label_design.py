@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Floats, Ints, Votes, number_rows, ratio
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows, ratio
 from ensemble_eval.calibration.design import build_design
+from ensemble_eval.calibration.differing import Contrast
 from ensemble_eval.calibration.duplicates import shared_labels
+from ensemble_eval.calibration.paired import predictors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.regression import Regression
 
@@ -53,6 +55,39 @@ def pick(
     place[picked] = np.arange(len(picked))
     lines = np.lexsort((votes.cell[rows], place[unit]))[: size[picked].sum()]
     return rows[lines[:budget]], chance[place[unit[lines[:budget]]]] * min(budget / len(lines), 1)
+
+
+def pick_for_gaps(
+    votes: Votes, gaps: list[Contrast], budget: int, eligible: Bools, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Whole questions on which the models differ, up to ``budget`` rows or one question: a row for
+    each of their answers that lacks a label, and its chance.
+
+    A question's chance goes with the largest error that the judges could have made on it, which
+    bounds what the unlabelled ones can hide.
+    """
+    called, size = predictors(votes)[:, 0] - 0.5, votes.question.max() + 1
+    weight, wanted = np.zeros(size), np.zeros(len(votes.cell), bool)
+    for gap in gaps:
+        whole, judged = (
+            np.bincount(votes.question, x, size) for x in (np.abs(gap.weight), gap.weight * called)
+        )
+        weight = np.maximum(weight, whole / 2 + np.abs(judged))
+        wanted |= gap.weight != 0
+    wanted &= eligible & (np.bincount(votes.text, votes.labelled)[votes.text] == 0)
+    rows = np.flatnonzero(wanted)[np.unique(votes.text[wanted], return_index=True)[1]]
+    questions, first, unit = np.unique(votes.question[rows], return_index=True, return_inverse=True)
+    if not len(rows):
+        return rows, np.zeros(0)
+    cost, weight = np.bincount(unit), weight[questions]
+    count = int(np.ceil(budget / np.average(cost, weights=weight) - 1e-6))
+    count = len(cost) if budget >= cost.sum() else count
+    task = votes.cells.task[votes.cell[rows[first]]]
+    picked, chance = _systematic(weight, count, task, weight, rng)
+    kept = max(np.count_nonzero(cost[picked].cumsum() <= budget), 1)
+    chances = np.zeros(len(questions))
+    chances[picked[:kept]] = chance[:kept] * kept / len(picked)
+    return rows[chances[unit] > 0], chances[unit][chances[unit] > 0]
 
 
 def _candidates(

@@ -97,6 +97,14 @@ class Priors(NamedTuple):
     length_support: float = 0.9
     """The middle share of a pair's differences in length within which its effect is known."""
 
+    # Repeated looks.
+    usual_labels: float = 100
+    """The gate's boundary is tightest up to about so many labelled questions, and a trend asks for
+    fresh labels to be worth no more than so many."""
+    drift_sd: float = 0.02
+    """How far a judge's mean vote on answers of one kind moves in a week, over the spread of its
+    votes on them: a sensitivity of 95% moves by 2 points in 20 weeks. Chosen to be slow."""
+
     # Smoothing, and how much data is enough.
     pseudo_count: float = 0.5
     """Added at each end of a rate, as Jeffreys's prior does."""

@@ -53,8 +53,9 @@ class Labelling:
                     self._mind_others(held)
                 if budget or picks.empty:
                     picks = self._begin(held, budget or usual)
+            gate = self._gate_progress if self.gap else None
             annotation = session.AnnotationSession(
-                self.run, self.rater, picks, budget or usual, self._another, _narrowing
+                self.run, self.rater, picks, budget or usual, self._another, _narrowing, gate
             )
             server.serve(annotation, listener, _open, console.warn)
         _say(f"\nThe run has {counted(len(log.current(self.run)), 'label')}.")
@@ -131,6 +132,11 @@ class Labelling:
         with self._held() as held:
             return self._begin(held, budget)
 
+    def _gate_progress(self) -> dict[str, Any]:
+        from ensemble_eval.views.conclusion.narrowing import gate_progress
+
+        return gate_progress(self.run.path, self.gap)
+
     def _waiting(self, held: Run) -> pd.DataFrame:
         """Everybody's, or those that the named raters may label."""
         own = [rounds.waiting(held, rater).assign(rater=rater) for rater in self.raters]
@@ -146,6 +152,8 @@ class Labelling:
     def _what_next(self, way: str) -> None:
         if left := len(rounds.waiting(self.run, self.rater)):
             whose = ["--rater", self.rater] if self.rater else []
+            for place, model in enumerate(self.gap):
+                whose += ["--model" if place else "--baseline", model]
             go_on = shlex.join(["ensemble-eval", "label", str(self.run.path), way, *whose])
             _say(f"Still waiting: {left}. To go on: {go_on}")
         _say(f"To use the labels: {self._scoring}")

@@ -152,8 +152,7 @@ def _standings(
                 "both models answered."
             )
     ranks, gaps = joined(found)
-    sizes = [*_ENDS, "raw_lower", "raw_upper"]
-    gaps[sizes] = (gaps[sizes] * scores["span"][0]).round(12)
+    gaps[_ENDS] = (gaps[_ENDS] * scores["span"][0]).round(12)
     gaps["paired"] = gaps["shared"] > 0
     warnings += _about_unlike(gaps)
     for name in scores.names.columns.difference(["task", "model"]):

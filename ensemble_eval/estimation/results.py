@@ -64,8 +64,7 @@ class Result:
             ``model_b``, ``estimate``, ``lower``, ``upper``, ``probability_a_better``. A gap of
             scores is on the ``shared`` questions, which both models answered, and ignores those
             ``left_out``. With none in common it is not ``paired``. A gap is ``clear`` when its
-            interval leaves out zero. With no labels, ``raw_lower`` and ``raw_upper`` are the ends
-            of the judges' own gap, with sampling error alone.
+            interval leaves out zero.
             Comparisons add ``model_a``'s own win rate ``head_to_head``
             with its ``_lower`` and ``_upper``: a sure win there makes the gap clear, and a sure
             loss unclear.

@@ -113,6 +113,6 @@ def _strength_leaderboards(
         ranks, gaps = ranked(
             task, figures, Unpaired(np.arange(len(figures)), field[0], field[1:].T), level
         )
-        gaps = gaps.drop(columns=["shared", "left_out", "raw_lower", "raw_upper"])
+        gaps = gaps.drop(columns=["shared", "left_out"])
         columns = pd.DataFrame(named_interval("strength", interval(own[1:].T, level, own[0])))
         yield ranks.join(columns).assign(group=number + 1), gaps

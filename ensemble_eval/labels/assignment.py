@@ -14,6 +14,8 @@ from ensemble_eval.tables import FINAL
 
 OVERLAP = 0.25
 """The share of a round that two of its raters label, unless the user says otherwise."""
+TOGETHER = "together"
+"""The column of picks that numbers alike the rows for one person to label one after another."""
 
 
 def checked(raters: Sequence[str], overlap: float | None) -> list[str]:
@@ -63,8 +65,10 @@ def assigned(
 ) -> pd.DataFrame:
     """The rows in the order to show, each once for every ``rater`` who gets it."""
     chosen = chosen.merge(run.index())
-    # The criteria of one answer stay together, so that it is read once.
-    number = chosen.groupby(run.outcome.answer_keys, sort=False).ngroup().to_numpy()
+    # The criteria of one answer stay together, so that it is read once. So do the answers of a
+    # question that was picked for a gap, which a rater's severity then does not move.
+    answer = -1 - chosen.groupby(run.outcome.answer_keys, sort=False).ngroup()
+    number = pd.factorize(chosen.get(TOGETHER, answer).fillna(answer))[0]
     # In random order, the rows that a tired labeller leaves out are a random part of the round.
     place = np.argsort(random.permutation(number.max() + 1))[number]
     chosen = chosen.assign(place=place).sort_values("place", kind="stable")

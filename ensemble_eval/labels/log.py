@@ -12,6 +12,7 @@ from ensemble_eval.tables import anonymous, name_rows
 
 IN_THE_INPUT = "the input's label column"
 """The source of the labels that came beside their answers."""
+IN_ITS_ROUND = "probability_in_round"
 
 _WHOSE = ["row", "rater"]
 _SAID = [*_WHOSE, "label", "note", "probability", "trained_on"]
@@ -96,7 +97,8 @@ def picks(run: Run) -> pd.DataFrame:
 
 def current(run: Run) -> pd.DataFrame:
     """A line for each row and ``rater``: the keys, the latest ``label`` and its ``note``, the row's
-    ``probability`` of having been picked, ``trained_on`` and ``round``."""
+    ``probability`` of having been picked, ``trained_on``, its ``round``, and its
+    probability in that round alone."""
     with run.database.reading():
         latest, asked = standing(run).sort_values("rater", kind="stable"), picks(run)
         labels = run.index().merge(latest[_SAID])
@@ -107,9 +109,11 @@ def current(run: Run) -> pd.DataFrame:
     # Each round is a sample of its own, shown in random order. Weighting it by the share of the
     # labels that it supplied makes rounds of any size, and half-filled ones, into one sample.
     pooled = (answered["probability"] * len(answered) / answered["size"]).clip(upper=1)
-    labels = labels.merge(answered[["row", "round"]].assign(pooled=pooled), how="left")
+    filled = answered.groupby("round")["row"].transform("size") / answered["size"]
+    own = {"pooled": pooled, IN_ITS_ROUND: answered["probability"] * filled}
+    labels = labels.merge(answered[["row", "round"]].assign(**own), how="left")
     labels["probability"] = labels.pop("pooled").fillna(labels["probability"])
-    return labels[[*run.keys, *_SAID[1:], "round"]]
+    return labels[[*run.keys, *_SAID[1:], "round", IN_ITS_ROUND]]
 
 
 def about_revisions(run: Run, new: pd.DataFrame, source: str) -> list[str]:

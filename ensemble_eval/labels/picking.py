@@ -6,17 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.calibration import label_design
-from ensemble_eval.calibration.data import Floats
-from ensemble_eval.calibration.differing import differing_rows
+from ensemble_eval.calibration.differing import Contrast, contrast
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.profiles import find_profile
 from ensemble_eval.estimation.vote_table import VoteTable
+from ensemble_eval.labels.assignment import TOGETHER
 from ensemble_eval.messages import listing
 from ensemble_eval.outcomes import Outcome
-
-# Rows on which the two agree keep some chance, so that the labels still speak for each model.
-_AGREEING = 0.01
 
 
 def pick(
@@ -35,26 +32,34 @@ def pick(
         raise InputError(f"The budget must be 1 label or more, not {budget}.")
     vote_table = arrange(verdicts, labels, rows, outcome)
     votes, rng = vote_table.votes, np.random.default_rng(seed)
-    eligible = np.isnan(vote_table.exact) * (_interest(vote_table, gap) if gap else 1.0)
     keys = [name for name in vote_table.keys if name not in vote_table.outcome.facets]
     answer = vote_table.keys.groupby(keys, sort=False).ngroup().to_numpy()
-    profile = find_profile(vote_table, None)[0]
-    picked, probability = label_design.pick(
-        votes, answer, budget, eligible, profile, rng, strict=method == "strict"
-    )
-    return vote_table.keys.iloc[picked].assign(probability=probability).reset_index(drop=True)
+    eligible = np.isnan(vote_table.exact)
+    if gap:
+        picked, probability = label_design.pick_for_gaps(
+            votes, _contrasts(vote_table, gap), budget, eligible, rng
+        )
+        if not len(picked):
+            raise InputError(
+                f"No unlabelled answer differs from that of {gap[0]}, so no label can narrow that "
+                "gap."
+            )
+        # A question's answers come in random order, so that their places name no model.
+        order = np.argsort(rng.permutation(answer.max() + 1)[answer[picked]], kind="stable")
+        picked, probability, together = picked[order], probability[order], votes.question
+    else:
+        profile, together = find_profile(vote_table, None)[0], answer
+        picked, probability = label_design.pick(
+            votes, answer, budget, 1.0 * eligible, profile, rng, strict=method == "strict"
+        )
+    chosen = vote_table.keys.iloc[picked].reset_index(drop=True)
+    return chosen.assign(probability=probability, **{TOGETHER: together[picked]})
 
 
-def _interest(vote_table: VoteTable, gap: Sequence[str]) -> Floats:
-    votes, names = vote_table.votes, vote_table.models
+def _contrasts(vote_table: VoteTable, gap: Sequence[str]) -> list[Contrast]:
+    names = vote_table.models
     if unknown := [name for name in gap if name not in names]:
         raise InputError(f"There is no model {unknown[0]!r}. Use {listing(list(names))}.")
     baseline, *models = names.get_indexer(gap).tolist()
-    rows = differing_rows(
-        votes, baseline, models or [n for n in range(len(names)) if n != baseline]
-    )
-    if not (rows & ~votes.labelled).any():
-        raise InputError(
-            f"No unlabelled answer differs from that of {gap[0]}, so no label can narrow that gap."
-        )
-    return np.where(rows, 1, _AGREEING * (votes.total(rows) > 0)[votes.cell])
+    others = [model for model in models or range(len(names)) if model != baseline]
+    return [contrast(vote_table.votes, model, baseline) for model in others]

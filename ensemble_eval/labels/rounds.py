@@ -46,7 +46,8 @@ def begin_round(
     if raters != [FINAL] and len(again) < budget:
         chosen.append(_pick(run, budget - len(again), gap, random, needed=again.empty))
     picks = assignment.assigned(run, pd.concat(chosen, ignore_index=True), raters, overlap, random)
-    if (count := picks["row"].nunique()) < budget:
+    # A gap's questions are picked whole, and may not fill the budget.
+    if (count := picks["row"].nunique()) < budget and not (gap and picks["probability"].min() < 1):
         tell(f"Only {count} rows are left to label.")
     picks = picks.assign(
         round=number,
@@ -77,7 +78,7 @@ def _pick(
             "or by identical responses. There is nothing to pick. For a second opinion, add "
             "--rater NAME --overlap 1. To check a harness's metric, give score your own --labels."
         )
-    return chosen[[*run.keys, "probability"]].merge(index, on=run.keys)[["row", "probability"]]
+    return chosen.merge(index[["row", *run.keys]]).drop(columns=run.keys)
 
 
 def _ticket() -> str:

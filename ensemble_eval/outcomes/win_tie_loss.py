@@ -108,8 +108,7 @@ class WinTieLoss(Outcome):
 
     def gaps(self, differences: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
         """Each pair's own win rate, less an even one."""
-        raw = figures[["raw_lower", "raw_upper"]].mask(figures["basis"] == "labels")
-        return figures.assign(**(figures[list(Span._fields)].join(raw) - 0.5))
+        return figures.assign(**(figures[list(Span._fields)] - 0.5))
 
     def label_text(self, label: float, models: Sequence[str]) -> str:
         return "a tie" if label == 0.5 else f"a win for {models[int(label < 0.5)]}"

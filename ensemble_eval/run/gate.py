@@ -14,6 +14,7 @@ from ensemble_eval.charts.wording import is_named
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers.rubric import UNNAMED
+from ensemble_eval.run.evidence import LABELS, Evidence, Tested
 from ensemble_eval.run.margins import Margins, Rule, margin_of
 from ensemble_eval.run.missing import MissingRows, WorstCase, unpaired
 from ensemble_eval.run.power import Step, advise
@@ -21,7 +22,7 @@ from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
 
 _FIGURES = ["estimate", "lower", "upper"]
-_JUDGES_ALONE = " That rests on the judges alone. If you doubt them, label some rows."
+_JUDGES_ALONE = " That rests on the judges alone. If you doubt them, label with --baseline."
 _PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
 
 
@@ -30,16 +31,19 @@ class Gate:
     baseline: str
     gaps: pd.DataFrame
     """``task``, any ``criterion``, ``model``, ``baseline``, ``estimate``, ``lower``, ``upper``, and
-    ``worse`` where the whole interval is below zero. With no labels that goes for the interval of
-    the judges' own gap too, which ends at ``raw_upper``. With margins, also the row's ``margin``,
-    and ``within`` unless the interval reaches below that. With either gate, ``incomplete`` where it
-    passes only if the missing rows are left out."""
+    ``worse`` where the whole interval is below zero. With margins, also the row's ``margin``, and
+    ``within`` unless the interval reaches below that. With either gate, the figures are those of
+    its test, whose ``basis`` is ``labels`` or ``judges``; ``worse`` also goes by ``judged_upper``,
+    the upper end of the judges' own gap; and a row is ``incomplete`` where it passes only if the
+    missing rows are left out."""
     warnings: list[str]
     failures: list[str]
     """Why the gate is shut. Empty where it is open, or none was asked for."""
     steps: list[Step]
     """What would decide each gap that the margin leaves undecided."""
     rule: Rule
+    on_the_judges: bool = False
+    """The verdict rests, at least in part, on judges whom no label checks where it matters."""
 
     @property
     def asked(self) -> bool:
@@ -49,6 +53,15 @@ class Gate:
     def verdicts(self) -> list[str]:
         """A word or two for each gap."""
         return [_verdict(gap) for gap in self.gaps.to_dict("records")]
+
+    @property
+    def decided(self) -> bool:
+        """Labels have settled the verdict, so that more of them are not needed."""
+        verdicts = pd.Series(self.verdicts, dtype="str")
+        held = "undecided" if self.rule.margins else "unclear"
+        settled = ~verdicts.isin([held, "judged worse", "incomplete"]) & ~self.on_the_judges
+        lost = (verdicts == "worse") & (self.gaps["basis"] == LABELS)
+        return bool(len(verdicts) and settled.all() or lost.any())
 
 
 def _verdict(gap: dict[str, Any]) -> str:
@@ -81,6 +94,12 @@ def judge_gate(
     gated = _tested_criteria(source, estimates, rule.margins)
     gaps = _gaps(source, result, baseline)
     gaps = gaps[gaps["model"].isin(tested) & criteria(gaps).isin(gated)].reset_index(drop=True)
+    evidence = Evidence(source, result, len(gaps) * rule.if_worse)
+    tests = [evidence.of(gap) for gap in gaps.to_dict("records") if rule.asked]
+    if rule.asked:
+        columns = [*_FIGURES, "basis", "judged_upper"]
+        gaps = gaps.assign(**pd.DataFrame([one.figures for one in tests], columns=columns))
+    gaps["worse"] = gaps.filter(["upper", *["judged_upper"] * rule.if_worse]).min(axis=1) < 0
     if rule.margins:
         gaps["margin"] = [margin_of(rule.margins, name) for name in criteria(gaps)]
         gaps["within"] = [_within(gap["lower"], gap) for gap in gaps.to_dict("records")]
@@ -99,15 +118,23 @@ def judge_gate(
         reasons = _about_missing(source, result, gaps, rule)
         gaps["incomplete"] = [reason is not None for reason in reasons]
         failures += filter(None, reasons)
-        found, steps = _failed_tests(source, result, gaps, rule)
+        found, steps = _failed_tests(source, result, gaps, tests, rule)
         failures += found
         own = estimates[estimates[systems].isin(tested).any(axis=1)]
         if (own["basis"][own["criterion"].isin(gated)] == "unchecked").any():
             warnings.append(
                 "The gate rests on unchecked figures: no label or profile stands behind them."
             )
+    # A harness's own metric needs no judge.
+    judged = source.outcome.has_opponent or not source.vote_table.exact_cells.all()
     return Gate(
-        baseline=baseline, gaps=gaps, warnings=warnings, failures=failures, steps=steps, rule=rule
+        baseline=baseline,
+        gaps=gaps,
+        warnings=warnings,
+        failures=failures,
+        steps=steps,
+        rule=rule,
+        on_the_judges=judged and any(one.figures["basis"] != LABELS for one in tests),
     )
 
 
@@ -116,7 +143,7 @@ def _within(lower: float, gap: dict[str, Any]) -> bool:
 
 
 def _failed_tests(
-    source: Source, result: Result, gaps: pd.DataFrame, rule: Rule
+    source: Source, result: Result, gaps: pd.DataFrame, tests: list[Tested], rule: Rule
 ) -> tuple[list[str], list[Step]]:
     """What the intervals themselves say against the models, and what would decide the rest."""
     failures, steps = [], []
@@ -125,12 +152,16 @@ def _failed_tests(
         said = (f"{model}{_on(*names)}" for model, names in worse.items())
         failure = f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}."
         failures.append(failure + _JUDGES_ALONE * bool((gaps["upper"][gaps["worse"]] >= 0).any()))
-    for gap in gaps[~gaps["within"]].to_dict("records") if rule.margins else ():
+    for gap, tested in zip(gaps.to_dict("records"), tests, strict=True):
+        if gap.get("within", True):
+            continue
         step = None
         if _verdict(gap) == "undecided":
-            undecided = {gap["model"]: Span(*(gap[name] + gap["margin"] for name in _FIGURES))}
-            step = advise(source, result, gap["baseline"], undecided, gap.get("criterion", UNNAMED))
-            steps.append(step)
+            model, margin = gap["model"], gap["margin"]
+            undecided = {model: Span(*(gap[name] + margin for name in _FIGURES))}
+            test = {model: tested.test.shifted(margin / tested.span)} if tested.test else {}
+            criterion = gap.get("criterion", UNNAMED)
+            steps.append(step := advise(source, result, gap["baseline"], undecided, criterion, test))
         failures.append(_why_not(gap, step))
     return failures, steps
 
@@ -151,7 +182,7 @@ def _about_missing(
 
     missing, said = MissingRows(source, result, allow_partial=rule.allow_partial), []
     for gap in gaps.to_dict("records"):
-        reason, gap["upper"] = None, np.fmin(gap["upper"], gap["raw_upper"])
+        reason, gap["upper"] = None, np.fmin(gap["upper"], gap["judged_upper"])
         if rule.tests(gap.get("criterion", UNNAMED)) and passes(gap["lower"], gap["upper"], gap):
             worst = missing.worst_case(gap)
             if not worst.tested or not passes(worst.lower, worst.upper, gap):
@@ -241,15 +272,13 @@ def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
     below = table[table["model_b"] == baseline].rename(columns={"model_a": "model"})
     above = table[table["model_a"] == baseline].rename(columns={"model_b": "model"})
     above = above.assign(estimate=-above["estimate"], lower=-above["upper"], upper=-above["lower"])
-    above["raw_upper"] = -above["raw_lower"]
     gaps = pd.concat([below, above]).assign(baseline=baseline)
     test = [*source.outcome.facets, "model"]
-    gaps = gaps.filter(["task", *test, "baseline", *_FIGURES, "raw_upper", "shared", "left_out"])
+    gaps = gaps.filter(["task", *test, "baseline", *_FIGURES, "shared", "left_out"])
     gaps = gaps.dropna(subset="estimate").drop_duplicates(["task", *test], ignore_index=True)
     overall = gaps["task"].isna()
     gaps = gaps[overall | ~overall.groupby([gaps[key] for key in test]).transform("any")]
-    gaps = gaps.sort_values("estimate", ascending=False, ignore_index=True)
-    return gaps.assign(worse=(gaps["upper"] < 0) | (gaps["raw_upper"] < 0))
+    return gaps.sort_values("estimate", ascending=False, ignore_index=True)
 
 
 def _why_not(gap: dict[str, Any], step: Step | None) -> str:

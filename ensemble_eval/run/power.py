@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from ensemble_eval.calibration.data import Bools, Votes
 from ensemble_eval.calibration.differing import differing_rows
 from ensemble_eval.calibration.duplicates import shared_labels
+from ensemble_eval.calibration.sequential import GapTest
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
@@ -36,6 +37,8 @@ class Step:
     command: str
     in_a_browser: bool = False
     """It labels rows that have a text to show."""
+    labels: int = 0
+    """How many should decide a gap, if it is about one and labels would do it."""
 
     def __str__(self) -> str:
         return f"{self.text} Run: {self.command}"
@@ -82,10 +85,12 @@ def advise(
     anchor: str,
     gaps: Mapping[str, Span],
     criterion: str = UNNAMED,
+    tests: Mapping[str, GapTest] | None = None,
 ) -> Step:
     """The step that does most for these models' gaps to ``anchor``, nearest first.
 
-    Each gap is measured from the value that its interval has to leave out.
+    Each gap is measured from the value that its interval has to leave out, and so are the
+    ``tests`` of those that a gate decides.
     """
     every, noun = criteria(source.vote_table.keys), row_noun(source)
     on = f" on {name(criterion)}" * (every.nunique() > 1)
@@ -93,7 +98,7 @@ def advise(
     # An average has no rows of its own, and rests on them all.
     among = among if among.any() else ~among
     powers = {
-        model: _power(source, result, (model, anchor), criterion, gap, among)
+        model: _power(source, result, (model, anchor), criterion, gap, among, tests or {})
         for model, gap in gaps.items()
     }
     hopeful = {model: one for model, one in powers.items() if one.labels or one.could_turn}
@@ -130,11 +135,18 @@ def advise(
         text += " They could change which is ahead."
         text += "" if nearest.labels else f" If they do not, deciding it takes {needed}."
     chosen = [word for model in hopeful for word in ("--model", model)]
-    return step(source, text, "label", "--baseline", anchor, *chosen, "--budget", budget)
+    found = step(source, text, "label", "--baseline", anchor, *chosen, "--budget", budget)
+    return replace(found, labels=budget * decisive)
 
 
 def _power(
-    source: Source, result: Result, models: tuple[str, str], criterion: str, gap: Span, rows: Bools
+    source: Source,
+    result: Result,
+    models: tuple[str, str],
+    criterion: str,
+    gap: Span,
+    rows: Bools,
+    tests: Mapping[str, GapTest],
 ) -> _Power:
     votes, sides = source.vote_table.votes, source.vote_table.models.get_indexer(list(models))
     anywhere = differing_rows(votes, sides[1], sides[:1])
@@ -143,6 +155,8 @@ def _power(
     reach = ndtri((1 + result.level) / 2)
     now, needed = ((gap.upper - gap.lower) / 2 / reach) ** 2, (gap.estimate / reach) ** 2
     asked, floor = _asked(votes, differing, rows, *sides), 0.0
+    if test := tests.get(models[0]):
+        return _Power(anywhere, len(asked), *_power_of_test(test, result, count))
     if not count:
         floor = now
     elif result.target == "population" and source.outcome.levels:
@@ -167,6 +181,24 @@ def _power(
         bool(now - floor > _WORTH_LABELLING * now and swing > min(size, np.sqrt(floor) - size)),
         max(max(floor, 1e-12) / max(needed, 1e-15), 1.2),
     )
+
+
+def _power_of_test(test: GapTest, result: Result, count: int) -> tuple[int, bool, float]:
+    """The last three fields of ``_Power``, where ``count`` labels can still be given."""
+    alpha = (1 - result.level) / 2
+
+    def ends(labels: int) -> tuple[float, float]:
+        found = test.after(test.unlabelled * labels / count) if count else test
+        return found.interval(result.target, alpha, alpha)
+
+    now, (lower, upper) = test.interval(result.target, alpha, alpha), ends(count)
+    # New labels move the estimate too, so some room is left for that where there is any.
+    room = min(float(np.linalg.norm(test.errors)), max(lower, -upper) / 2)
+    budgets = np.unique(np.minimum(10 * np.ceil(np.geomspace(1, 1 + count / 10, 30)), count))
+    decisive = (int(n) for n in budgets if n and max(ends(n) * np.array([1, -1])) >= max(room, 0))
+    could_turn = count > 0 and 1 - ((upper - lower) / (now[1] - now[0])) ** 2 > _WORTH_LABELLING
+    times = ((upper - lower) / 2) ** 2 / max(test.estimate**2, 1e-15)
+    return next(decisive, 0), bool(could_turn), max(times, 1.2)
 
 
 def _asked(votes: Votes, differing: Bools, rows: Bools, model: int, anchor: int) -> np.ndarray:

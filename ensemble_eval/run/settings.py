@@ -40,6 +40,9 @@ def take_settings(run: Run, request: Request) -> None:
     run.database.put("settings", asdict(settings))
     # Only so that the report can be written again as it was.
     run.database.put("baseline", request.baseline)
+    if request.rule.asked:
+        # Only so that the labelling page can say when the gate is decided.
+        run.database.put("gate", asdict(request.rule))
     check_margins(request.rule.margins, _scales(run, settings))
     if request.save_profile and log.current(run).empty:
         raise InputError("--save-profile needs labels, and there are none. Add --labels.")

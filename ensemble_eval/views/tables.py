@@ -12,6 +12,7 @@ from ensemble_eval.charts.tables import Column, Figures, Table
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, estimates_table, heading, is_corrected, parts
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.run.evidence import LABELS
 from ensemble_eval.run.gate import Gate
 from ensemble_eval.views.conclusion.api import narrowing
 from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
@@ -83,6 +84,10 @@ class Tables:
     def against_baseline(self, gate: Gate) -> Table:
         names = wording.keys_shown(gate.gaps, ["model", "criterion", "task"])
         title = f"{self.outcome.words.gap} the baseline, {wording.name(gate.baseline)}"
+        if gate.asked and (gate.gaps["basis"] == LABELS).any():
+            title += ", by the gate's test of the labels, which allows for repeated looks"
+        if gate.rule.if_worse and len(gate.gaps) > 1:
+            title += f". The upper ends allow for {len(gate.gaps):,} tests"
         return self._differences(title, gate.gaps, names, gate.verdicts)
 
     def slices(self) -> list[Table]:

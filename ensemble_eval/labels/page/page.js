@@ -3,7 +3,7 @@
 const items = round.items, END = items.length, NOTE_PAUSE_MS = 1500, TEN_MS = 500, POINT_MS = 2000;
 const undone = [];
 let at = 0, drawn = null, asTyped = false, downloaded = true, summed = null, finished = false;
-let lastDigit = {};
+let lastDigit = {}, tested = null, testing = false;
 
 const isOpen = item => item.label === null;
 const askOf = item => round.asks[item.ask];
@@ -154,12 +154,26 @@ function drawState() {
     fault = `${counted(unsaved, "label")} not saved. ${outbox.fault} ` +
       (forgets ? "Keep this page open" : "This browser keeps your work") + " while it tries again.";
   }
+  $("gate").hidden = !round.gated;
   $("fault").hidden = !fault;
   if ($("fault-text").textContent !== fault) $("fault-text").textContent = fault;
   $("status").textContent = fault ? "Not saved" : !round.served ? "Kept in this browser"
     : unsaved ? "Saving…" : "Saved";
   $("download").disabled = $("download-all").disabled = !items.some(item => !isOpen(item) || item.note);
   if (at === END) drawEnd(open, unsaved);
+  if (round.gated && !unsaved) drawGate();
+}
+
+// The gate's test may be looked at after every label. One request is under way at a time.
+async function drawGate() {
+  const labels = JSON.stringify(items.map(item => item.label));
+  if (testing || tested === labels) return;
+  [testing, tested] = [true, labels];
+  const { text, decided } = await post("gate").catch(error => ({ text: error.message }));
+  testing = false;
+  if (finished) return;
+  Object.assign($("gate"), { textContent: text, className: decided ? "decided" : "" });
+  drawState();
 }
 
 function drawEnd(open, unsaved) {

@@ -36,6 +36,7 @@ _FAILURES = {
     "/": "The run cannot be read.",
     "/label": "The run cannot be written.",
     "/narrowing": "The intervals could not be worked out.",
+    "/gate": "The gap could not be worked out.",
     "/round": "No further round could be picked.",
 }
 
@@ -109,6 +110,15 @@ def _application(
     async def narrowing(_: Request) -> Response:
         return JSONResponse(await run_in_threadpool(fit))
 
+    def test() -> dict[str, Any]:
+        if session.gate is None:
+            raise RefusedError("These rows were not picked for a gap.")
+        with one_fit:
+            return session.gate()
+
+    async def gate(_: Request) -> Response:
+        return JSONResponse(await run_in_threadpool(test))
+
     async def next_round(request: Request) -> Response:
         said = await _body(request, "budget", "after")
         session.next_round(said["budget"], said["after"])
@@ -118,7 +128,13 @@ def _application(
         stop()
         return JSONResponse({})
 
-    posts = {"/label": label, "/narrowing": narrowing, "/round": next_round, "/finish": finish}
+    posts = {
+        "/label": label,
+        "/narrowing": narrowing,
+        "/gate": gate,
+        "/round": next_round,
+        "/finish": finish,
+    }
     return Starlette(
         routes=[Route("/", page), *(Route(at, to, methods=["POST"]) for at, to in posts.items())],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)],

@@ -29,10 +29,12 @@ class AnnotationSession:
     begin_round: Callable[[int], pd.DataFrame]
     narrowing: Callable[[Path, pd.DataFrame, str], dict[str, Any]]
     """What a rater's labels of some picks did to the intervals. It runs in another thread."""
+    gate: Callable[[], dict[str, Any]] | None = None
+    """Where rows are picked for a gap: how far it is decided. It too runs in another thread."""
 
     def page(self) -> bytes:
         data = content.round_data(self.run, self.picks, self.rater, served=True)
-        return document(data | {"budget": self.budget})
+        return document(data | {"budget": self.budget, "gated": self.gate is not None})
 
     def label(self, ticket: object, label: object, note: object) -> None:
         """Any round's ticket is taken: a browser may hold labels from before a restart."""

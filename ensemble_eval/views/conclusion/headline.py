@@ -11,6 +11,7 @@ from ensemble_eval.run.gate import Gate
 from ensemble_eval.tables import criteria
 
 MOST_NAMED = 4
+JUDGES_ALONE = ", and rests on the judges alone"
 
 
 def of_leaderboard(leaderboard: Leaderboard) -> tuple[str, str]:
@@ -105,7 +106,8 @@ def of_baseline(gate: Gate, outcome: Outcome, tasks: int) -> tuple[str, str]:
     sentences = [_against(row, outcome) for row in told.to_dict("records")]
     lead = " ".join(sentences + ["The rest are below."] * (len(gaps) > len(sentences)))
     if gate.asked:
-        return f"The gate {'is shut' if gate.failures else 'passes'} against {baseline}", lead
+        headline = f"The gate {'is shut' if gate.failures else 'passes'} against {baseline}"
+        return headline + JUDGES_ALONE * gate.on_the_judges, lead
     models = gaps["model"].unique().tolist()
     won, lost = (gaps["model"][side].unique().tolist() for side in _sides(gaps))
     if not models:

@@ -1,5 +1,6 @@
 """What a round of labels did to the widths of the intervals, with no name and no score."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,12 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.labels import log
+from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
+from ensemble_eval.run.evidence import LABELS
+from ensemble_eval.run.gate import judge_gate
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
 from ensemble_eval.tables import criteria
@@ -43,6 +48,26 @@ def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
         "title": f"{100 * level:g}% intervals",
         "groups": [_group(name, widths * factor) | {"unit": unit} for name, widths in groups],
     }
+
+
+def gate_progress(path: Path, gap: Sequence[str]) -> dict[str, Any]:
+    """How far the labels have come in deciding the gaps to ``gap[0]``, by the run's last gate. Not
+    even the sign of a gap is among it."""
+    run = Run.open(path)
+    with closing(run.database):
+        source, stored = Source.of_run(run), run.database.get("gate")
+        rule = Rule(**stored) if stored else Rule(if_worse=True)
+        gate = judge_gate(source, source.calibrate(by=()), gap[0], gap[1:] or None, rule)
+    what, width = "gate" if stored else "gap", (gate.gaps["upper"] - gate.gaps["lower"]).max()
+    if gate.decided:
+        text = f"The {what} is decided. You can stop here."
+    else:
+        text = f"The {what} is not decided yet."
+        if (gate.gaps["basis"] == LABELS).any():
+            text += f" The gap is known to ±{run.outcome.units.size(width / 2)}."
+            if needed := sum(step.labels for step in gate.steps):
+                text += f" About {counted(needed, 'more label')} should decide it."
+    return {"decided": gate.decided, "text": text}
 
 
 def _widths(result: Result, outcome: Outcome) -> pd.Series:
