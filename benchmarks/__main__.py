@@ -17,6 +17,7 @@ NAMES = (
     "repeats",
     "raters",
     "gate",
+    "trend",
     "label_share",
     "calibration_speed",
     "agreement",

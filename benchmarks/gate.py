@@ -179,8 +179,8 @@ def main() -> None:
         worse model loses exactly the margin. On the public sets each run takes a random pair of
         models and redraws the questions, with nq301's recorded judges and the free ones on
         evouna-test. There "worse" puts the margin at the pair's true gap, and "as good" puts it
-        {REAL_MARGIN} below. The row with no labels runs the whole gate, {count // 10} times, and the
-        others its test alone. The standard error is
+        {REAL_MARGIN} below. The row with no labels runs the whole gate, {count // 10} times,
+        and the others its test alone. The standard error is
         {100 * np.sqrt(ALPHA * (1 - ALPHA) / count):.1f} points at 2.5%.""",
         tuned="the test's form was chosen with the simulation in view, and not the public sets.",
     )

@@ -185,6 +185,14 @@ class Votes:
             **{name: getattr(self, name)[rows] for name in _BY_ROW},
         )
 
+    def split(self, group: Ints) -> Votes:
+        """With each group of rows, which lies within one cell, as a cell of its own."""
+        parent, cluster = self.cell[number_rows(group)[1]], number_rows(group, self.question)[0]
+        weight = (
+            np.bincount(self.cluster, self.weight)[self.cluster] / np.bincount(cluster)[cluster]
+        )
+        return replace(self, cells=self.cells.take(parent), cell=group, weight=weight)
+
     def without_empty_cells(self) -> Votes:
         cell, example = number_rows(self.cell)
         return replace(self, cells=self.cells.take(self.cell[example]), cell=cell)

@@ -294,9 +294,7 @@ def standings(
         columns = gap, lower, upper, lead, found.shared, found.left_out
         parts.append(np.broadcast_arrays(first, others, *columns))
     order = np.lexsort((-estimate, rank))
-    a, b, gap, lower, upper, lead, shared, left_out = map(
-        np.concatenate, zip(*parts, strict=True)
-    )
+    a, b, gap, lower, upper, lead, shared, left_out = map(np.concatenate, zip(*parts, strict=True))
     place = np.argsort(order)
     turn = place[a] > place[b]
     table = {

@@ -45,7 +45,9 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
     label = group_mean(votes.text, votes.label)[texts]
     x = np.column_stack([group_mean(answer, column) for column in predicted[rows].T])
     known = ~np.isnan(label)
-    weight, noise, unreached = _weights(mass, side, known, _of_answers(votes, rows, answer, samples))
+    weight, noise, unreached = _weights(
+        mass, side, known, _of_answers(votes, rows, answer, samples)
+    )
 
     def centred(values: Floats) -> Floats:
         usual = np.nan_to_num(group_mean(side, np.nan_to_num(values), weight))
@@ -83,7 +85,7 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
         errors=errors,
         hidden=(down, up),
         unreached=unreached,
-        possible=(bounds[0], bounds[1]),
+        possible=(float(bounds[0]), float(bounds[1])),
         sampling=max(sampling, 0),
         one_question=step * gap.share @ gap.share,
         labelled=labelled,
@@ -104,7 +106,10 @@ def _within_tasks(votes: Votes, gap: Contrast, parts: Floats) -> Floats:
 def judges_alone(votes: Votes, gap: Contrast, predicted: Floats) -> tuple[float, float]:
     """The gap by the panel's verdicts, and its standard error from the sampling of questions."""
     parts = np.bincount(votes.question, gap.weight * (predicted[:, 0] - 0.5), len(gap.share))
-    spread, one_question = _within_tasks(votes, gap, parts), votes.step.min() * gap.share @ gap.share
+    spread, one_question = (
+        _within_tasks(votes, gap, parts),
+        votes.step.min() * gap.share @ gap.share,
+    )
     return parts.sum(), np.sqrt(spread @ spread + 2 * PRIORS.pseudo_count * one_question**2)
 
 

@@ -43,7 +43,7 @@ class GapTest:
     """The differing questions' share of the gap."""
 
     def interval(self, target: str, below: float, above: float) -> tuple[float, float]:
-        """``below`` and ``above`` are the chances that, at any look, each end is on the wrong side."""
+        """``below`` and ``above`` are the chances that each end misses, at any look."""
         sampled = target == "population"
         ends = []
         for sign, alpha, hidden, last in zip(

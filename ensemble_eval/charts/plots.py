@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ensemble_eval.charts.shapes import Chart, Curves, Grid, Intervals
 
 # Okabe and Ito's colours, which stay apart for the colour-blind. Shapes and dashes differ too.
-_BLUE, _GREY, _RULE = "#0072b2", "#6b7280", "#e3e6ea"
+_BLUE, _GREY, _RULE, _ALARM = "#0072b2", "#6b7280", "#e3e6ea", "#c62828"
 _CURVES = ((_BLUE, "-"), ("#d55e00", "--"), ("#009e73", "-."), ("#cc79a7", ":"), (_GREY, ":"))
 _MOST_LINES = 200
 
@@ -153,10 +153,14 @@ def _curves(axes: Axes, chart: Curves) -> None:
         drawn += axes.plot(x, y, color=colour, linestyle=dash, marker=marker)
         if curve.band:
             axes.fill(*np.transpose(curve.band), color=colour, alpha=0.12, linewidth=0)
+    if chart.marked:
+        x, y = np.transpose(chart.marked.points)
+        drawn += axes.plot(x, y, "o", color=_ALARM, markersize=9, clip_on=False)
     axes.set_xscale("log" if chart.x.log else "linear")
     axes.minorticks_off()
     for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
-        axis.set_ticks(scale.ticks, [scale.label(tick) for tick in scale.ticks])
+        axis.set_ticks(scale.ticks, [_literal(scale.label(tick)) for tick in scale.ticks])
     axes.set(xlabel=chart.x_title, ylabel=chart.y_title)
     axes.grid(color=_RULE)
-    axes.legend(drawn, [_literal(curve.label) for curve in chart.curves], frameon=False)
+    named = filter(None, [*chart.curves, chart.marked])
+    axes.legend(drawn, [_literal(curve.label) for curve in named], frameon=False)

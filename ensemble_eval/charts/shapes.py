@@ -162,6 +162,8 @@ class Curves:
     x: Axis
     y: Axis
     curves: Sequence[Curve]
+    marked: Curve | None = None
+    """Points to call attention to."""
 
 
 Chart = Intervals | Grid | Curves

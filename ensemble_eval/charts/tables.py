@@ -18,6 +18,8 @@ class Figures:
 
     spans: Sequence[Span | None]
     with_interval: bool = False
+    signed: bool = False
+    """They are differences."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame, name: str, *, with_interval: bool = False) -> "Figures":
@@ -69,12 +71,18 @@ class Table:
 
     def written(self, columns: Mapping[str, Column]) -> dict[str, Sequence[str]]:
         """These columns as text, in the units in which people speak of the figures."""
+
+        def text(one: Span | None, column: Figures) -> str:
+            if one is None:
+                return wording.NOTHING
+            if not column.signed:
+                return self.units.figure(one.estimate)
+            return "{} ({} to {})".format(*map(self.units.gap, one))
+
         return {
-            heading: column
-            if not isinstance(column, Figures)
-            else [
-                self.units.figure(one.estimate) if one else wording.NOTHING for one in column.spans
-            ]
+            heading: [text(one, column) for one in column.spans]
+            if isinstance(column, Figures)
+            else column
             for heading, column in columns.items()
         }
 

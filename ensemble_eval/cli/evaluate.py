@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ensemble_eval.run.pipeline import Evaluation
     from ensemble_eval.run.request import Request
 
-_FOR_RATINGS = ("scale", "average_criteria")
+_FOR_SCORES = ("scale", "average_criteria", "over")
 
 Inputs = Annotated[
     list[Path] | None,
@@ -49,6 +49,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         level: options.Level = None,
         seed: options.Seed = None,
         by: options.By = None,
+        over: options.Over = None,
         average_criteria: options.AverageCriteria = None,
         profile: options.Profile = None,
         save_profile: options.SaveProfile = None,
@@ -61,9 +62,10 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         margin: options.FailUnlessWithin = None,
         allow_partial: options.AllowPartial = False,
     ) -> None:
-        if (fail_if_worse or margin) and baseline is None:
-            flag = "--fail-if-worse" if fail_if_worse else "--fail-unless-within"
-            raise InputError(f"{flag} needs a model to compare with: add --baseline MODEL.")
+        if margin and baseline is None:
+            raise InputError(
+                "--fail-unless-within needs a model to compare with: add --baseline MODEL."
+            )
         if ray is None and (ray_workers or ray_gpus):
             raise InputError("--ray-workers and --ray-gpus need a cluster: add --ray ADDRESS.")
         from ensemble_eval.outcomes import OUTCOMES
@@ -77,6 +79,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             "level": level,
             "seed": seed,
             "by": tuple(dict.fromkeys(by)) if by else None,
+            "over": over,
             "average_criteria": average_criteria,
             "profile": profile,
         }
@@ -111,7 +114,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
     command.__name__, command.__doc__ = kind, text
     if kind == "compare":
         whole = inspect.signature(command, eval_str=True)
-        kept = [one for name, one in whole.parameters.items() if name not in _FOR_RATINGS]
+        kept = [one for name, one in whole.parameters.items() if name not in _FOR_SCORES]
         vars(command)["__signature__"] = whole.replace(parameters=kept)
     return command
 
@@ -133,7 +136,7 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
     gate = None
     if baseline := request.baseline:
         gate = judge_gate(source, result, baseline, evaluation.added, request.rule)
-    view = View(source, result, gate, quick=True)
+    view = View(source, result, gate, request.rule, quick=True)
     for warning in [*view.conclusion.alarms, *(gate.warnings if gate else ())]:
         console.warn(warning)
     if request.save_profile:

@@ -167,6 +167,15 @@ By = Annotated[
     list[str] | None,
     _option("--by", _STATISTICS, "Also slice by this column. Repeatable.", metavar="COLUMN"),
 ]
+Over = Annotated[
+    str | None,
+    _option(
+        "--over",
+        _STATISTICS,
+        "Give the trend over the periods in this column. Group dates with :day, :week or :month.",
+        metavar="COLUMN",
+    ),
+]
 AverageCriteria = Annotated[
     bool | None,
     _option(
@@ -214,7 +223,11 @@ Baseline = Annotated[
 ]
 FailIfWorse = Annotated[
     bool,
-    _option("--fail-if-worse", _OUTPUT, "Exit with 1 if a model is credibly below the baseline."),
+    _option(
+        "--fail-if-worse",
+        _OUTPUT,
+        "Exit with 1 if a model is credibly below the baseline or, with --over, has just fallen.",
+    ),
 ]
 
 

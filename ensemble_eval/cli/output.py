@@ -75,8 +75,8 @@ def as_document(evaluation: Evaluation, view: View) -> dict[str, Any]:
     }
     if gate:
         document["baseline"] = records(gate.gaps)
-    if gate and gate.asked:
-        document["gate"] = {"passed": not gate.failures, "failures": gate.failures}
+    if view.rule.asked:
+        document["gate"] = {"passed": not view.failures, "failures": view.failures}
     if found := view.misgrading:
         document["harness"] = records(found.models)
         document["misgraded"] = records(found.answers.head(_MOST_MISGRADED))

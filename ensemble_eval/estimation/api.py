@@ -13,13 +13,13 @@ from ensemble_eval.calibration.fit import TARGETS, draw_count
 from ensemble_eval.calibration.inference import SampleCache
 from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation import figures, notes, raters, slices
+from ensemble_eval.estimation import figures, notes, raters, slices, trend
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method
 from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
-from ensemble_eval.estimation.results import Result, no_scales, no_shares
+from ensemble_eval.estimation.results import Result, no_scales, no_shares, no_trend
 from ensemble_eval.estimation.strengths import pair_leaderboards
 from ensemble_eval.estimation.vote_table import VoteTable
 
@@ -46,18 +46,25 @@ def result_of(
     key_answers: Callable[[], pd.Series],
     average_criteria: bool = False,
     cache: SampleCache | None = None,
+    over: str | None = None,
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
     asked, level, outcome = level, min(level, HIGHEST_LEVEL), vote_table.outcome
     check_method(method, outcome)
     labelled = vote_table.votes.labelled.any()
     shipped = method in ("anchored", "strict") or (method == "bwrs" and not labelled)
+    periods, period_names = trend.find_periods(vote_table, over) if over else (None, [])
+    if periods and method == "anchored":
+        if profile is not None:
+            raise InputError("--over measures the judges by the run's labels. Leave out --profile.")
+        shipped = False
     prior, about_profile = find_profile(vote_table, profile, shipped)
     vote_table, names = raters.with_raters(with_copies(vote_table, prior))
     vote_table, sliced = slices.with_strata(vote_table, by)
     if outcome.has_opponent:
         vote_table = figures.with_lengths(vote_table)
-    sampling = find_repeats(vote_table.votes, key_answers)
+    # A question that comes again in a later period is no further sample of the same system.
+    sampling = Sampling({}) if periods else find_repeats(vote_table.votes, key_answers)
     estimator = Estimator(
         vote_table=vote_table,
         method="raw" if vote_table.exact_cells.all() else method,
@@ -66,6 +73,7 @@ def result_of(
         seed=int(seed),
         final_answers=sampling.final_answers,
         cache=cache,
+        periods=periods,
     )
     draws, raw = _draw(estimator, target, sliced, sampling)
     scores = figures.scores_of(estimator, draws, raw)
@@ -86,7 +94,7 @@ def result_of(
         tables = score_leaderboards(estimator, draws, raw, scores, estimates, *settings)
 
     by_row = draws
-    if sampling.cells and estimator.method not in ("anchored", "raw"):
+    if sampling.cells and not estimator.by_row:
         by_row = JointDraws(estimator, estimator.anchored, Wanted(repeats=sampling.cells))
         warnings.append(
             f"{method} gives pass@k and maj@k for k = 1 only. The larger k come from the "
@@ -106,6 +114,7 @@ def result_of(
     if estimator.soundness:
         diagnostics["dropped_draws"] = float(np.nanmean(estimator.soundness.dropped))
     rated = not outcome.family.levels
+    by_level = rated and not estimator.carries_over
     scales = [(one.name, one.low, one.high) for one in [*vote_table.scales, *tables.more_scales]]
     return Result(
         estimates=tables.estimates,
@@ -122,8 +131,11 @@ def result_of(
         judge_scores=figures.judge_scores(vote_table),
         answers=figures.answers(estimator, draws.expected),
         scales=pd.DataFrame(scales, columns=no_scales().columns) if rated else no_scales(),
-        shares=figures.shares(estimator, draws, target, level) if rated else no_shares(),
+        shares=figures.shares(estimator, draws, target, level) if by_level else no_shares(),
         checks=figures.checks(scores, scores["labels"], replicates, level),
+        trend=trend.table(estimator, periods, period_names, target, level)
+        if periods
+        else no_trend(),
         draws=tables.draws,
         method=method,
         target=target,
@@ -140,7 +152,7 @@ def _draw(
     estimator: Estimator, target: str, sliced: slices.Slices | None, sampling: Sampling
 ) -> tuple[JointDraws, JointDraws]:
     """The method's joint draws, and the raw vote's under the same weights of the questions."""
-    votes, by_row = estimator.vote_table.votes, estimator.method in ("anchored", "raw")
+    votes, by_row = estimator.vote_table.votes, estimator.by_row
     wanted = Wanted(
         differences=() if votes.family.contrast else (target,),
         shares=len(votes.family.levels) != 2,

@@ -10,10 +10,20 @@ import numpy as np
 from ensemble_eval.calibration import design_based
 from ensemble_eval.calibration.baselines.bwrs import Soundness, bwrs
 from ensemble_eval.calibration.baselines.raw import raw
-from ensemble_eval.calibration.data import Bools, CalibrationError, Floats, Ints, Votes, indicator
+from ensemble_eval.calibration.data import (
+    Bools,
+    CalibrationError,
+    Floats,
+    Ints,
+    Votes,
+    indicator,
+    number_rows,
+)
 from ensemble_eval.calibration.duplicates import own_sample, with_equal_answers
+from ensemble_eval.calibration.estimands import bootstrap, with_scores
 from ensemble_eval.calibration.fit import Fit, with_exact_rows
 from ensemble_eval.calibration.inference import SampleCache
+from ensemble_eval.calibration.label_shift import Periods, Shifted, label_shift
 from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_silent
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
@@ -51,11 +61,23 @@ class Estimator:
     """By row, where a question has several samples: those with one number say the same."""
     cache: SampleCache | None = None
     priors: Priors = PRIORS
+    periods: Periods | None = None
+
+    @property
+    def carries_over(self) -> bool:
+        """The default method, on periods: what the labels show of the judges holds in them all."""
+        return self.periods is not None and self.method == "anchored"
+
+    @property
+    def by_row(self) -> bool:
+        """The fit draws each row's outcome, and not only each cell's figure."""
+        return self.method in ("anchored", "raw") and not self.carries_over
 
     @cached_property
     def left_out(self) -> Bools:
         """The judges that saw hardly any row but the labelled ones."""
-        return of_labelled_rows_alone(self.vote_table.judged_votes) & (self.method != "raw")
+        applies = self.method != "raw" and not self.carries_over
+        return of_labelled_rows_alone(self.vote_table.judged_votes) & applies
 
     @cached_property
     def _judged(self) -> Votes:
@@ -86,9 +108,27 @@ class Estimator:
 
     @cached_property
     def fit(self) -> Fit:
-        if self.method in ("raw", "anchored"):
+        if self.by_row:
             return self.raw if self.method == "raw" else self.anchored
-        return self._whole(self._by_cell[0])
+        return self._over_periods() if self.carries_over else self._whole(self._by_cell[0])
+
+    @cached_property
+    def shifted(self) -> tuple[Shifted, Floats]:
+        """Each period's figures, and each row's expected label."""
+        assert self.periods
+        whole, label = self.vote_table, self.vote_table.exact.copy()
+        label[whole.judged] = np.fmax(label[whole.judged], self.votes.label)
+        votes = replace(whole.votes, label=label)
+        return label_shift(votes, self.periods, self.draws, self.seed)
+
+    def _over_periods(self) -> Fit:
+        """A cell's figure is the mean of its periods', each by its size."""
+        assert self.periods
+        votes, (found, expected) = self.vote_table.votes, self.shifted
+        group, first = number_rows(votes.cell, self.periods.of_row)
+        size = np.bincount(group, votes.weight) / votes.total(votes.weight)[votes.cell[first]]
+        scores = found.draws.combined(indicator(votes.cell[first], len(votes.cells), size))
+        return with_scores(expected, bootstrap(votes, expected, self.draws, self.seed), scores)
 
     @property
     def soundness(self) -> Soundness | None:
@@ -154,6 +194,8 @@ class Estimator:
     def checked(self) -> Bools:
         """The cells whose figure rests on labels."""
         votes = self.vote_table.judged_votes
+        if self.carries_over:
+            return votes.labels > 0
         if self.method in DESIGN_BASED:
             return own_sample(votes).labels > 0
         labels = np.bincount(votes.cells.criterion, votes.labels)[votes.cells.criterion]

@@ -5,7 +5,7 @@ import numpy as np
 from ensemble_eval.calibration import checks, diagnostics
 from ensemble_eval.calibration.baselines.bwrs import Soundness
 from ensemble_eval.calibration.checks import Replicates
-from ensemble_eval.calibration.data import Bools
+from ensemble_eval.calibration.data import Bools, number_rows
 from ensemble_eval.calibration.duplicates import conflicts
 from ensemble_eval.calibration.predictive import mostly_silent
 from ensemble_eval.calibration.signals import reversed_judges
@@ -28,6 +28,11 @@ _ASSUMPTIONS = {
     "outside 0 to 1 are dropped.",
     "ppi": _OWN_LABELS,
 }
+_OVER_PERIODS = (
+    "Each period's labels are right, and are a random sample of it or carry their probabilities. "
+    "How the judges vote on answers of a given quality changes only slowly, unless labels show "
+    "otherwise."
+)
 
 
 def cell_names(vote_table: VoteTable) -> np.ndarray:
@@ -50,7 +55,9 @@ def assumptions(estimator: Estimator) -> list[str]:
     vote_table, method = estimator.vote_table, estimator.method
     votes, checked = vote_table.votes, bool(estimator.checked.any())
     stated = not vote_table.exact_cells.all() and (checked or method != "anchored")
-    found = [_ASSUMPTIONS[method]] * stated + _without_labels(estimator)
+    found = [
+        _OVER_PERIODS if estimator.carries_over else _ASSUMPTIONS[method]
+    ] * stated + _without_labels(estimator)
     if checked and estimator.profile:
         found.append("A judge profile gives the starting point, which the labels move.")
     if checked and votes.by_raters:
@@ -93,7 +100,15 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
             f"The corrected figures leave out {listed(judges)}, for having seen hardly any rows "
             "but the labelled ones. Judge the other rows too."
         )
-    if estimator.checked.any() and checks.unlike_a_random_sample(votes):
+    sampled = votes
+    if periods := estimator.periods:
+        sampled = votes.split(number_rows(votes.cell, periods.of_row[vote_table.judged])[0])
+    if estimator.carries_over and estimator.shifted[0].speed.max() > 1:
+        found.append(
+            "The judges have drifted: by the labels, they do not vote in every period as they did "
+            "in the others. Older labels therefore count for less. Label some rows in each period."
+        )
+    if estimator.checked.any() and checks.unlike_a_random_sample(sampled):
         found.append(
             "The labelled rows do not look like a random sample: the judges vote differently on "
             "them than on the rest. Give each label its probability of having been picked, or "
@@ -131,6 +146,8 @@ def _without_labels(estimator: Estimator) -> list[str]:
         if method != "anchored":
             return [f"{start}{said}."]
         return [f"{start}{said}, and the intervals allow for how that varies.{unknown}"]
+    if estimator.carries_over:
+        return [f"{start}the estimate is their vote, unchecked, and the intervals are wide."]
     if method != "anchored":
         return [f"{start}the judges are taken to be better than chance."]
     return [

@@ -31,6 +31,11 @@ def no_shares() -> pd.DataFrame:
     return _empty(["task", "criterion", "model"], ["level", "estimate", "lower", "upper"])
 
 
+def no_trend() -> pd.DataFrame:
+    figures = ["estimate", "lower", "upper", "change", "change_lower", "change_upper"]
+    return _empty(["task", "model", "period"], figures)
+
+
 def _empty(names: list[str], figures: list[str]) -> pd.DataFrame:
     types = dict.fromkeys(names, "str") | dict.fromkeys(figures, "float")
     return pd.DataFrame(columns=list(types)).astype(types)
@@ -86,6 +91,14 @@ class Result:
         checks: A posterior predictive check, for each row of ``estimates`` with ``labels``: their
             ``observed`` mean, the mean that the model ``expected`` had the judges treated this
             system as they do the others, its ``lower`` and ``upper``, and a two-sided ``p_value``.
+        trend: With ``over``, a row per ``task``, ``model`` and ``period``, in order of time:
+            ``estimate``, ``lower``, ``upper``, and the ``change`` from the mean of the periods
+            before, with ``change_lower`` and ``change_upper``. ``alarm`` marks a fall that chance
+            does not explain, and ``headroom`` is how much further the figure could have fallen
+            without one. Also ``raw``, ``answers``, ``labels`` and ``basis``; ``new_judges`` where
+            the panel changed; and ``labels_wanted``, the fresh labels that would make up for the
+            age of the others. ``order`` numbers the periods. With several tasks, rows whose task
+            is missing are their averages.
         draws: Posterior draws, a column for each row of ``estimates``.
         method: The method that ran. Passing it to ``calibrate`` repeats the result.
         target: ``population`` or ``benchmark``.
@@ -110,6 +123,7 @@ class Result:
     scales: pd.DataFrame = field(default_factory=no_scales)
     shares: pd.DataFrame = field(default_factory=no_shares)
     checks: pd.DataFrame
+    trend: pd.DataFrame = field(default_factory=no_trend)
     draws: NDArray[np.float64]
     method: str
     target: str
@@ -139,6 +153,7 @@ class Result:
             "scales",
             "shares",
             "checks",
+            "trend",
         )
         return {
             "method": self.method,

@@ -31,11 +31,8 @@ def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Sl
     columns = {}
     for name in by:
         if (column := vote_table.column(name)) is None:
-            tables = vote_table.sources.values()
-            known = dict.fromkeys(str(name) for table, _ in tables for name in table)
-            raise InputError(
-                f"There is no column {name!r} to slice by. Choose from: {', '.join(known)}."
-            )
+            known = ", ".join(vote_table.columns)
+            raise InputError(f"There is no column {name!r} to slice by. Choose from: {known}.")
         # Lists and other values that cannot be sorted are compared as text.
         columns[name] = column.map(str, na_action="ignore") if column.dtype == object else column
     votes, values = vote_table.votes, pd.DataFrame(columns)
@@ -62,7 +59,7 @@ def table(
     outcome = estimator.vote_table.outcome
     if estimator.fit.error:
         # A method that speaks of whole cells is run again, with each slice as one.
-        estimator = replace(estimator, vote_table=_as_cells(estimator.vote_table, slices.of_row))
+        estimator = replace(estimator, vote_table=estimator.vote_table.split(slices.of_row))
         draws, raw = (JointDraws(estimator, x, Wanted()) for x in (estimator.fit, estimator.raw))
         found = figures.scores_of(estimator, draws, raw).table(target, level)
     else:
@@ -71,14 +68,6 @@ def table(
         ties = draws.ties("shares" if estimator.fit.error else "slice shares")
         found = found.assign(**figures.win_tie_loss(found["estimate"], ties))
     return _named(found, slices.values, outcome.keys)
-
-
-def _as_cells(vote_table: VoteTable, of_row: Ints) -> VoteTable:
-    votes = vote_table.votes
-    parent, cluster = votes.cell[number_rows(of_row)[1]], number_rows(of_row, votes.question)[0]
-    weight = np.bincount(votes.cluster, votes.weight)[votes.cluster] / np.bincount(cluster)[cluster]
-    votes = replace(votes, cells=votes.cells.take(parent), cell=of_row, weight=weight)
-    return replace(vote_table, votes=votes, flipped=vote_table.flipped[parent])
 
 
 def _named(table: pd.DataFrame, values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

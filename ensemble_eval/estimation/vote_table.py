@@ -1,12 +1,12 @@
 """The table that calibration works on, and the names that its numbers stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 
@@ -74,6 +74,15 @@ class VoteTable:
         }
         names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.facets, criteria)}
         return pd.DataFrame(names | models)
+
+    def split(self, group: Ints) -> "VoteTable":
+        """With each group of rows, such as a slice of a cell, as a cell of its own."""
+        parent = self.votes.cell[number_rows(group)[1]]
+        return replace(self, votes=self.votes.split(group), flipped=self.flipped[parent])
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(str(name) for x, _ in self.sources.values() for name in x))
 
     def column(self, name: str) -> pd.Series | None:
         """A column of the input for each row, from the first table that has it for all."""

@@ -7,9 +7,11 @@ import pandas as pd
 
 from ensemble_eval.calibration import label_design
 from ensemble_eval.calibration.differing import Contrast, contrast
+from ensemble_eval.calibration.duplicates import shared_labels
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.profiles import find_profile
+from ensemble_eval.estimation.trend import find_periods
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.labels.assignment import TOGETHER
 from ensemble_eval.messages import listing
@@ -25,9 +27,11 @@ def pick(
     method: str = "auto",
     gap: Sequence[str] = (),
     outcome: Outcome | None = None,
+    over: str | None = None,
 ) -> pd.DataFrame:
     """Up to ``budget`` unlabelled rows in random order: their keys, and the ``probability``
-    that each had of being picked. ``gap`` is a baseline and the models whose gaps to it matter."""
+    that each had of being picked. ``gap`` is a baseline and the models whose gaps to it matter.
+    With ``over`` the rows are of the latest period that has any left."""
     if budget < 1:
         raise InputError(f"The budget must be 1 label or more, not {budget}.")
     vote_table = arrange(verdicts, labels, rows, outcome)
@@ -49,8 +53,14 @@ def pick(
         picked, probability, together = picked[order], probability[order], votes.question
     else:
         profile, together = find_profile(vote_table, None)[0], answer
+        if over:
+            period = find_periods(vote_table, over)[0].of_row
+            eligible &= ~shared_labels(votes).labelled
+            eligible &= period == period[eligible].max(initial=0)
+        # A judge's sensitivity is measured on the answers that look certain.
+        even = method == "strict" or bool(over)
         picked, probability = label_design.pick(
-            votes, answer, budget, 1.0 * eligible, profile, rng, strict=method == "strict"
+            votes, answer, budget, 1.0 * eligible, profile, rng, strict=even
         )
     chosen = vote_table.keys.iloc[picked].reset_index(drop=True)
     return chosen.assign(probability=probability, **{TOGETHER: together[picked]})

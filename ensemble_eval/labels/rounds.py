@@ -11,6 +11,7 @@ from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import assignment, log, sheets
 from ensemble_eval.messages import Tell
+from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.store import Run, rows
 from ensemble_eval.tables import FINAL
 
@@ -66,12 +67,14 @@ def _pick(
 
     with run.database.reading():
         index, verdicts, known = run.index(), run.verdicts(), log.current(run)
-        facts = run.facts()
+        facts = run.facts(columns_meant(run.settings.over))
     if (index := index[index["judged"]]).empty:
         raise InputError(f"{run.path} has only log-likelihood tasks, which need no labels.")
     seed, method = int(random.integers(2**31)), run.settings.method
     labels = known if len(known) else None
-    chosen = pick(verdicts, labels, budget, seed, facts, method, gap, run.outcome)
+    chosen = pick(
+        verdicts, labels, budget, seed, facts, method, gap, run.outcome, run.settings.over
+    )
     if chosen.empty and needed:
         raise InputError(
             f"Every row of {run.path} has a label already, or is settled by a harness's own metric "

@@ -169,7 +169,11 @@ def rename(
         names.append(name)
         if header in ours and plain(header) != name:
             source.note(f"{name} from the column {shown(header)}")
-    return table.set_axis(names, axis="columns")
+    table = table.set_axis(names, axis="columns")
+    # A column that tells repeats apart, such as a week, still serves for slices and periods.
+    if (own_name := columns.get("repeat") and found.get("repeat")) and own_name not in names:
+        table[own_name] = table["repeat"]
+    return table
 
 
 def _own(headers: Sequence[str], columns: Mapping[str, str], source: Source) -> dict[str, str]:

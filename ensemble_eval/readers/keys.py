@@ -16,6 +16,11 @@ from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import DEFAULT_KEYS, describe_key, row_codes
 
 TEXTS = ["question", "context", "choices", "references", "response", "response_a", "response_b"]
+INVENTED_ID = r"q[0-9a-f]{14}(-blank\d+)?"
+
+
+class DuplicateKeyError(InputError):
+    """Two rows of the input have the same keys."""
 
 
 def coded_keys(table: pd.DataFrame, names: Sequence[str], source: Source) -> pd.DataFrame:
@@ -62,9 +67,8 @@ def _duplicate(
     keys: pd.DataFrame, position: int, source: Source, earlier: str, cure: str
 ) -> InputError:
     key = describe_key(keys.iloc[position], keys.columns)
-    return source.error(
-        f"duplicate key ({key}), first seen at {earlier}. {cure}", keys.index[position]
-    )
+    said = f"duplicate key ({key}), first seen at {earlier}. {cure}"
+    return DuplicateKeyError(str(source.error(said, keys.index[position])))
 
 
 class Ledger:

@@ -98,6 +98,7 @@ def calibrate(
     by: str | Sequence[str] = (),
     scale: Scale | None = None,
     average_criteria: bool | None = None,
+    over: str | None = None,
 ) -> Result:
     """Give each model's corrected accuracy or mean rating on each task, with a credible interval.
 
@@ -120,6 +121,8 @@ def calibrate(
             ``criterion``, such as ``{"tone": (1, 3)}``. Verdicts are then any numbers.
         average_criteria: Add a criterion ``average``, the mean of the others, which must be on
             one scale. ``None`` is no, or what a run folder has stored.
+        over: A column that orders the rows into periods of one system, for ``Result.trend``.
+            Dates can be grouped, as in ``date:week``.
 
     Returns:
         The estimates, ranks and gaps, with their warnings and assumptions.
@@ -130,6 +133,8 @@ def calibrate(
     settings = {"method": method, "target": target, "level": level, "seed": seed}
     if average_criteria is not None:
         settings["average_criteria"] = average_criteria
+    if over is not None:
+        settings["over"] = over
     outcome = with_scale(OUTCOMES["score"], scale)
     return _calibrate(outcome, verdicts, labels, answers, profile, by, settings)
 
@@ -207,7 +212,7 @@ def _calibrate(
     if by:
         passed["by"] = by
     if isinstance(verdicts, str | os.PathLike) and not Path(verdicts).is_file():
-        source = open_run(Path(verdicts), labels, rows, by=by)
+        source = open_run(Path(verdicts), labels, rows, by=by, over=settings.get("over"))
         check_held(source.outcome, outcome, verdicts)
     else:
         source = Source.of_tables(verdicts, labels, rows, outcome)

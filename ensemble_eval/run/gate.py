@@ -61,7 +61,7 @@ class Gate:
         held = "undecided" if self.rule.margins else "unclear"
         settled = ~verdicts.isin([held, "judged worse", "incomplete"]) & ~self.on_the_judges
         lost = (verdicts == "worse") & (self.gaps["basis"] == LABELS)
-        return bool(len(verdicts) and settled.all() or lost.any())
+        return bool((len(verdicts) and settled.all()) or lost.any())
 
 
 def _verdict(gap: dict[str, Any]) -> str:
@@ -110,7 +110,7 @@ def judge_gate(
     failures: list[str] = []
     steps: list[Step] = []
     if rule.asked:
-        failures += _about_unfinished(source)
+        failures += about_unfinished(source)
         failures += [f"There is no model to set against {baseline}."] * (not tested)
         failures += [] if rule.allow_partial else [f"{text} {_PARTIAL}" for text in tasks]
         failures += figures
@@ -161,12 +161,14 @@ def _failed_tests(
             undecided = {model: Span(*(gap[name] + margin for name in _FIGURES))}
             test = {model: tested.test.shifted(margin / tested.span)} if tested.test else {}
             criterion = gap.get("criterion", UNNAMED)
-            steps.append(step := advise(source, result, gap["baseline"], undecided, criterion, test))
+            steps.append(
+                step := advise(source, result, gap["baseline"], undecided, criterion, test)
+            )
         failures.append(_why_not(gap, step))
     return failures, steps
 
 
-def _about_unfinished(source: Source) -> list[str]:
+def about_unfinished(source: Source) -> list[str]:
     """The rows that were reached first are no fair sample: those already judged cost nothing."""
     stopped = source.run and source.run.database.get("unfinished")
     return [f"{stopped} The gate is shut until every row is judged."] if stopped else []

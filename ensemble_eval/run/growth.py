@@ -15,6 +15,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import Tell, counted, listing
 from ensemble_eval.readers import Chunk
+from ensemble_eval.run.periods import as_later_periods
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
 from ensemble_eval.tables import DEFAULT_KEYS, name_rows
@@ -31,7 +32,7 @@ def steps(run: Run) -> list[tuple[int, str]]:
 
 def additions(run: Run, request: Request, chunks: Iterable[Chunk], tell: Tell) -> Iterator[Chunk]:
     """The chunks as they are added. A nameless model that answers held questions is a new one."""
-    held = run.index()
+    held, chunks = run.index(), as_later_periods(run, request, chunks)
     if not request.inputs:
         for chunk in chunks:
             # Recorded verdicts bring no text, so they must not stand in for rows that have one.
@@ -42,7 +43,8 @@ def additions(run: Run, request: Request, chunks: Iterable[Chunk], tell: Tell) -
     start = next((start for start, file in steps(run) if file == str(request.first)), None)
     name, named = None, []
     for chunk in chunks:
-        if "model" not in chunk.rows or (chunk.rows["model"] != _UNNAMED).any():
+        later = request.period_column(run, chunk.rows.columns)
+        if later or "model" not in chunk.rows or (chunk.rows["model"] != _UNNAMED).any():
             yield chunk
             continue
         if name is None:

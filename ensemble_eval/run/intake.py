@@ -135,7 +135,8 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
         named = [f"{ours}={theirs}" for ours, theirs in columns.items()]
         return run.outcome.stream(request.inputs, named, request.baseline, graded)
     keys = pd.concat(map(recorded, request.verdicts))
-    return [Chunk(keys[run.keys].drop_duplicates(ignore_index=True))]
+    kept = [*run.keys, *filter(None, [request.period_column(run, keys.columns.drop(run.keys))])]
+    return [Chunk(keys[kept].drop_duplicates(run.keys, ignore_index=True))]
 
 
 def _keep_absences(run: Run, chunk: Chunk) -> None:

@@ -43,7 +43,7 @@ class MissingRows:
         self._outcome = source.outcome
         self._reach = ndtri((1 + result.level) / 2) * (result.target == "population")
         self._allow_partial = allow_partial
-        rows = _rows(source, result)
+        rows = rows_with_values(source, result)
         self._rows = pd.concat([rows, *_lost(source, rows)], ignore_index=True)
         self._unpaired = unpaired(source)
 
@@ -122,7 +122,7 @@ def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
     return found
 
 
-def _rows(source: Source, result: Result) -> pd.DataFrame:
+def rows_with_values(source: Source, result: Result) -> pd.DataFrame:
     """Each row from the side of each of its models, with its ``value`` and its scale's ends."""
     outcome, vote_table = source.outcome, source.vote_table
     verdicts, row = vote_table.sources["verdicts"]

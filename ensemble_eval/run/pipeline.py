@@ -20,6 +20,7 @@ from ensemble_eval.run import notices
 from ensemble_eval.run.criteria import layout_for, outcome_for
 from ensemble_eval.run.intake import take_rows, with_own_votes
 from ensemble_eval.run.panel_selection import choose_panel, record_panel
+from ensemble_eval.run.periods import ids_by_period
 from ensemble_eval.run.recorded import take_verdicts, verdict_files
 from ensemble_eval.run.request import Request
 from ensemble_eval.run.settings import on_trial, take_settings
@@ -51,8 +52,9 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
         # costs nothing and leaves the run as it was.
         with run.database.writing(keep=not request.dry_run):
             recorded = verdict_files(run, request)
-            layout = layout_for(run, request, outcome, panel, recorded)
-            intake = take_rows(run, request, panel, recorded, layout, tell)
+            with ids_by_period(request):
+                layout = layout_for(run, request, outcome, panel, recorded)
+                intake = take_rows(run, request, panel, recorded, layout, tell)
             layout.check()
             take_verdicts(run, request, recorded, tell)
             request = with_own_votes(run, request, intake, tell)

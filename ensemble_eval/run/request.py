@@ -1,6 +1,6 @@
 """What the pipeline is asked to do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.readers.raters import by_file, named_file
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.margins import Rule
@@ -78,6 +79,11 @@ class Request:
     def keeps(self) -> bool:
         """The run's judges and settings stand, unless others are given."""
         return self.again or self.add
+
+    def period_column(self, run: Run, columns: Collection[str]) -> str | None:
+        """Which of these columns the rows' periods will be read from, if any."""
+        over = self.settings.get("over", run.settings.over if self.keeps else None)
+        return next((name for name in columns_meant(over) if name in columns), None)
 
     @property
     def first(self) -> object:

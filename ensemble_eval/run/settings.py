@@ -13,6 +13,7 @@ from ensemble_eval.estimation.scales import AVERAGE, check_averageable
 from ensemble_eval.labels import log
 from ensemble_eval.messages import listing
 from ensemble_eval.readers.pairing import check_baseline
+from ensemble_eval.readers.periods import column_and_unit, timeline
 from ensemble_eval.run.margins import check_margins
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, Settings
@@ -37,6 +38,14 @@ def take_settings(run: Run, request: Request) -> None:
         columns = run.columns()
         if absent := [name for name in settings.by if name not in columns]:
             raise InputError(f"--by: there is no column {absent[0]!r}. Use {listing(columns, 30)}.")
+    if settings.over:
+        name, unit = column_and_unit(settings.over, run.columns())
+        timeline(run.facts([name])[name], unit)
+    elif request.rule.if_worse and request.baseline is None:
+        raise InputError(
+            "--fail-if-worse needs something to compare with: add --baseline MODEL, or for the "
+            "periods of one system --over COLUMN."
+        )
     run.database.put("settings", asdict(settings))
     # Only so that the report can be written again as it was.
     run.database.put("baseline", request.baseline)

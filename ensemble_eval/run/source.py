@@ -1,29 +1,33 @@
 """What a calibration, an audit or a plan reads: a run folder, or tables in memory."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.calibration.label_shift import Periods
 from ensemble_eval.calibration.shares import Array
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings, result_of
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.trend import find_periods
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judging.specs import build_judge
 from ensemble_eval.labels import log
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.rating import Rating
+from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.growth import about_drift
 from ensemble_eval.run.notices import about_run
 from ensemble_eval.run.settings import profile_of
 from ensemble_eval.store import JudgeRecord, Run, Settings, Stage
-from ensemble_eval.store.rows import items_of, read_columns
+from ensemble_eval.store.rows import items_of
 from ensemble_eval.store.samples import StoredSamples
 from ensemble_eval.tables import HARNESS_SCORED, flagged
 
@@ -40,14 +44,12 @@ class Source:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of_run(cls, run: Run, by: tuple[str, ...] = ()) -> Self:
-        """Load a run, with the columns to slice ``by``. No judge is built or run."""
+    def of_run(cls, run: Run, by: tuple[str, ...] = (), over: str | None = None) -> Self:
+        """Load a run, with the columns for ``by`` and ``over``. No judge is built or run."""
         with run.database.reading():
-            verdicts, labels, rows = run.verdicts(), log.current(run), run.facts()
-            by = by or run.settings.by
-            if bulky := [name for name in by if name not in rows or rows[name].hasnans]:
-                bulky = [name for name in bulky if name in run.columns()]
-                rows[bulky] = read_columns(run.database, run.index(), text=True, only=bulky)
+            verdicts, labels = run.verdicts(), log.current(run)
+            over = over or run.settings.over
+            rows = run.facts([*(by or run.settings.by), *columns_meant(over)])
             warnings = about_run(run, verdicts)
         if labels.empty and not (verdicts["status"] == "ok").any():
             raise InputError(
@@ -61,7 +63,7 @@ class Source:
             settings=run.settings,
             stages=run.stages,
             run=run,
-            warnings=(*warnings, *about_drift(run, vote_table)),
+            warnings=(*warnings, *(() if over else about_drift(run, vote_table))),
         )
 
     @classmethod
@@ -88,6 +90,11 @@ class Source:
     @property
     def profile(self) -> Profile | None:
         return profile_of(self.run) if self.run else None
+
+    @cached_property
+    def periods(self) -> Periods:
+        assert self.settings.over
+        return find_periods(self.vote_table, self.settings.over)[0]
 
     def table(self, name: str) -> pd.DataFrame | None:
         """The ``verdicts``, ``labels`` or ``rows``, if there are any."""
@@ -126,7 +133,8 @@ class Source:
         profile = self.profile if profile is None else profile
         settings = s.method, s.target, s.level, profile, s.seed, s.by
         cache = StoredSamples(self.run.path) if self.run and self.run.database.file else None
-        result = result_of(self.vote_table, *settings, self._key_answers, s.average_criteria, cache)
+        more = self._key_answers, s.average_criteria, cache, s.over
+        result = result_of(self.vote_table, *settings, *more)
         return replace(result, warnings=(*self.warnings, *result.warnings))
 
 
@@ -145,14 +153,17 @@ RunLike: TypeAlias = Source | Run | str | Path | pd.DataFrame
 
 
 def open_run(
-    run: Run | str | Path, *tables: pd.DataFrame | None, by: tuple[str, ...] = ()
+    run: Run | str | Path,
+    *tables: pd.DataFrame | None,
+    by: tuple[str, ...] = (),
+    over: str | None = None,
 ) -> Source:
     if any(table is not None for table in tables):
         raise InputError(
             "A run has its own rows and labels. Pass them only with a table of verdicts, or add "
             "labels to the run with: ensemble-eval score RUN --labels FILE"
         )
-    return Source.of_run(run if isinstance(run, Run) else Run.open(run), by)
+    return Source.of_run(run if isinstance(run, Run) else Run.open(run), by, over)
 
 
 def open_source(

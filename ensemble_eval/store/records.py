@@ -18,6 +18,7 @@ class Settings:
     profile: str | None = None
     """The name of the file that ``--profile`` gave. The run keeps a copy of it."""
     average_criteria: bool = False
+    over: str | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -111,10 +112,14 @@ class Run:
                 index = keys[self.keys].drop_duplicates().merge(index)
             return rows.read_columns(self.database, index, text=text)
 
-    def facts(self) -> pd.DataFrame:
-        """The rows with their short columns, and fingerprints in place of their texts."""
+    def facts(self, also: Sequence[str] = ()) -> pd.DataFrame:
+        """The rows with their short columns and ``also`` these, and fingerprints of their texts."""
         with self.database.reading():
-            return rows.read_facts(self.database, self.index())
+            table = rows.read_facts(self.database, self.index())
+            if bulky := [name for name in also if name not in table or table[name].hasnans]:
+                bulky = [name for name in bulky if name in self.columns()]
+                table[bulky] = rows.read_columns(self.database, self.index(), text=True, only=bulky)
+        return table
 
     def columns(self) -> list[str]:
         """The columns that results can be sliced by."""

@@ -108,11 +108,14 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
         "estimates": result.estimates,
         "differences": result.differences.astype({"task": "str"}).fillna({"task": "(all)"}),
         "slices": result.slices,
+        "trend": result.trend.astype({"task": "str"}).fillna({"task": "(all)"}),
         "repeats": result.repeats,
         "shares": result.shares,
         "raters": result.raters,
         "judge-scores": result.judge_scores,
     }
+    if view.new_failures is not None:
+        tables["new-failures"] = view.new_failures.drop(columns="row")
     if audit:
         tables |= {"judges": audit.judges, "findings": audit.findings, "damage": audit.damage}
     if plan:
@@ -160,6 +163,7 @@ def charts_of(view: View) -> dict[str, Chart]:
         *plots.repeats(view.result),
         *(table.chart() for table in tables.repeats()),
     ]
+    charts |= _numbered("trend", view.trend_charts())
     charts |= _numbered("repeats", repeats) | _numbered("shares", view.shares())
     audited = audit_charts(view.audit, view.run.outcome) if view.audit else {}
     for number, (criterion, own) in enumerate(audited.items(), 1):

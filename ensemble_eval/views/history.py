@@ -77,9 +77,10 @@ def _change(
 
 
 def quoted(source: Source, changed: pd.DataFrame) -> list[dict[str, str]]:
-    """The first of these questions, with their references and both responses."""
+    """The first of these questions, with their references and their one or two responses."""
     head = changed.head(_MOST_LISTED)
-    now, was = (source.text(head[name].to_numpy()) for name in ("row", "row_was"))
-    now = now.assign(references=now["references"].map(" | ".join), was=was["response"])
+    now = source.text(head["row"].to_numpy())
+    was = source.text(head["row_was"].to_numpy())["response"] if "row_was" in head else ""
+    now = now.assign(references=now["references"].map(" | ".join), was=was)
     shown = now[["task", "id", "question", "references", "response", "was"]].astype("str")
     return shown.map(lambda text: shortened(text.strip(), _LONGEST_TEXT)).to_dict("records")

@@ -20,6 +20,7 @@ from ensemble_eval.charts.shapes import Chart, Grid, Intervals
 from ensemble_eval.charts.tables import Table
 from ensemble_eval.leaderboards import is_corrected
 from ensemble_eval.messages import counted, unticked
+from ensemble_eval.run.alarms import latest
 from ensemble_eval.run.power import row_noun, step
 from ensemble_eval.tables import criteria
 from ensemble_eval.views import history, plots
@@ -125,6 +126,9 @@ def _sections(view: View) -> dict[str, Any]:
         "conclusion": view.conclusion,
         "failures": view.failures,
         "warnings": view.warnings,
+        "trend": list(zip(view.trend_charts(), _charts(view.trend_tables()), strict=True)),
+        "new_failures": view.new_failures,
+        "alarmed": len(result.trend) and latest(result.trend)["alarm"].any(),
         "baseline": _charts([view.against_baseline]),
         "leaderboards": _fitting(
             (tables.ranking([one]).chart() for one in [*main, *others]), len(main)

@@ -11,14 +11,17 @@ from ensemble_eval.views.view import View
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_ROWS, _MOST_QUESTIONS, _MOST_WARNINGS, _LONGEST = 30, 10, 10, 600
-_MOST_CHANGES = 6
+_MOST_CHANGES, _MOST_PERIODS = 6, 12
 
 
 def summary(view: View) -> str:
     said = view.conclusion
     parts = [f"### {_text(said.headline)}", _text(said.lead), _text(f"{said.gaps} {said.trust}")]
     parts += map(_text, view.failures[:_MOST_ROWS])
-    parts += [_table(table) for table in [view.against_baseline, *view.overview()] if table]
+    figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
+    parts += [_table(table) for table in [view.against_baseline, *figures] if table]
+    if view.new_failures is not None:
+        parts += _folded(view.outcome.words.worst_changes, _questions(view, view.new_failures))
     for change in view.changes[:_MOST_CHANGES]:
         parts += _change(view, change)
     # An indented block is code whatever it holds, which a fence is not.
@@ -57,11 +60,14 @@ def _change(view: View, change: history.Change) -> list[str]:
         f"Against {change.baseline}{change.about}, {change.model} {down} "
         f"{counted(len(worse), 'question')} and {up} {len(better):,}."
     )
-    lines = [
+    return [_text(told), *_folded(view.outcome.words.worst_changes, _questions(view, change.fails))]
+
+
+def _questions(view: View, rows: pd.DataFrame) -> list[str]:
+    return [
         ": ".join(filter(None, [f"{row['id']}{wording.on_task(row['task'])}", row["question"]]))
-        for row in history.quoted(view.source, change.fails.head(_MOST_QUESTIONS))
+        for row in history.quoted(view.source, rows.head(_MOST_QUESTIONS))
     ]
-    return [_text(told), *_folded(view.outcome.words.worst_changes, lines)]
 
 
 def _folded(title: str, lines: list[str]) -> list[str]:

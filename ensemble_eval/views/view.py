@@ -10,20 +10,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import pandas as pd
+
 from ensemble_eval.auditing import Audit, audit
-from ensemble_eval.charts.shapes import Grid
+from ensemble_eval.charts.shapes import Curves, Grid
 from ensemble_eval.charts.tables import Table
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, main_leaderboards
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan, plan
+from ensemble_eval.run.alarms import trend_failures
 from ensemble_eval.run.gate import Gate, stored_gate
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.harness import Misgrading, misgrading
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
-from ensemble_eval.views import history, plots
+from ensemble_eval.views import history, plots, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.tables import Tables, predictive_checks
@@ -39,6 +43,7 @@ class View:
     source: Source
     result: Result
     gate: Gate | None = None
+    rule: Rule = field(default_factory=Rule)
     quick: bool = False
     """Leave out the cost plan of a run that has very many models and tasks."""
     reasons: dict[str, str] = field(default_factory=dict)
@@ -61,12 +66,27 @@ class View:
 
     @cached_property
     def conclusion(self) -> Conclusion:
-        return conclude(self.source, self.result, self.gate)
+        shut = bool(self.failures) if self.rule.asked else None
+        return conclude(self.source, self.result, self.gate, shut)
 
-    @property
+    @cached_property
     def failures(self) -> list[str]:
         """Why the gate is shut."""
-        return self.gate.failures if self.gate else []
+        failures = self.gate.failures if self.gate else []
+        if self.rule.if_worse and len(self.result.trend):
+            failures = [*failures, *trend_failures(self.source, self.result)]
+        return list(dict.fromkeys(failures))
+
+    def trend_tables(self, most: int | None = None) -> list[Table]:
+        return trend.tables(self.result, self.outcome, most)
+
+    def trend_charts(self) -> list[Curves]:
+        return trend.charts(self.result, self.outcome)
+
+    @cached_property
+    def new_failures(self) -> pd.DataFrame | None:
+        """Those of a trend's last period."""
+        return trend.new_failures(self.source, self.result) if len(self.result.trend) else None
 
     @property
     def warnings(self) -> list[str]:
@@ -133,7 +153,7 @@ class View:
 
     def in_order(self) -> list[Table]:
         """Each model's own figure in the order added, for a run that has grown."""
-        grown = steps(self.run) and not self.head_to_head
+        grown = steps(self.run) and not self.head_to_head and self.result.trend.empty
         return self.tables.in_order(models_in_order(self.run)) if grown else []
 
     @cached_property

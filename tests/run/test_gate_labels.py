@@ -99,7 +99,9 @@ def test_a_round_picks_both_answers_of_a_question_for_one_rater():
     gate(rows, *flags, "--out", "run", status=1)
     picks = label_round(rows, 41, "--rater", "ann", "--rater", "bo", "--overlap", 0)
     assert len(picks) == 40 and picks["id"].isin(rows["id"][differing(rows)]).all()
-    both = picks.groupby("id").agg({"model": "nunique", "probability": "nunique", "rater": "nunique"})
+    both = picks.groupby("id").agg(
+        {"model": "nunique", "probability": "nunique", "rater": "nunique"}
+    )
     assert (both == [2, 1, 1]).all(axis=None)
     assert picks.groupby("id")["model"].first().nunique() == 2, "the order names no model"
     assert (picks["id"] != picks["id"].shift()).sum() == 20, "they come one after the other"

@@ -23,6 +23,7 @@ from ensemble_eval.views.conclusion.headline import (
     of_leaderboards,
 )
 from ensemble_eval.views.conclusion.next_step import next_step
+from ensemble_eval.views.conclusion.trend import of_trend
 
 # How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
 _GRAVE = (DISAGREEMENT, "The labels contradict the judges", "The sampler failed")
@@ -42,13 +43,21 @@ class Conclusion:
     """Those that it was read from."""
 
 
-def conclude(source: Source, result: Result, gate: Gate | None = None) -> Conclusion:
+def conclude(
+    source: Source, result: Result, gate: Gate | None = None, shut: bool | None = None
+) -> Conclusion:
+    """``shut`` is the verdict of all the gates that were asked for."""
     found = leaderboards(result, source.outcome)
     main = every = main_leaderboards(found)
     figures = result.estimates
     if averaged := [leaderboard for leaderboard in main if leaderboard.averaged]:
         main, figures = averaged, figures[criteria(figures) == averaged[0].criterion]
-    if gate:
+    gaps = _gaps_to(gate) if gate and len(gate.gaps) else _gaps(main, result.level)
+    # With a baseline too, the trend leads only where it alone shuts the gate.
+    over = len(result.trend) and (not gate or (shut and not gate.failures))
+    if over and main:
+        title, lead, gaps = of_trend(source, result, shut)
+    elif gate:
         title, lead = of_baseline(gate, source.outcome, result.estimates["task"].nunique())
     elif unjudged := of_unjudged(result, main):
         title, lead = unjudged
@@ -65,11 +74,12 @@ def conclude(source: Source, result: Result, gate: Gate | None = None) -> Conclu
         lead += f" There is no estimate for {names(bare, last='or')} yet."
     alarms = [warning for warning in result.warnings if warning.startswith(_GRAVE)]
     caution = "These figures may be wrong: read the warning first. " * bool(alarms)
+    margin = "" if over else _margin(result, figures, source.outcome)
     return Conclusion(
         headline=title,
         lead=lead,
-        gaps=_gaps_to(gate) if gate and len(gate.gaps) else _gaps(main, result.level),
-        trust=caution + _basis(result, row_noun(source)) + _margin(result, figures, source.outcome),
+        gaps=gaps,
+        trust=caution + _basis(result, row_noun(source)) + margin,
         step=next_step(source, result, main, gate),
         alarms=alarms,
         leaderboards=found,

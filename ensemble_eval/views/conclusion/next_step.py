@@ -9,6 +9,7 @@ from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.gate import Gate, stored_gate
 from ensemble_eval.run.power import LARGEST_ROUND, Step, advise, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
+from ensemble_eval.views.conclusion.trend import step_of_trend
 
 _MOST_RIVALS = 3
 _SMALLEST_ROUND, _LABELS_A_FIGURE = 30, 10
@@ -34,6 +35,8 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
     if result.method == "raw":
         text = f"Allow for the mistakes of the {judges}, which these figures leave out."
         return step(source, text, outcome.command, "--method", "auto")
+    if len(result.trend) and not gate:
+        return step_of_trend(source, result)
 
     budget = max(_SMALLEST_ROUND, _LABELS_A_FIGURE * len(table))
     budget = min(budget, LARGEST_ROUND, open_rows(source))

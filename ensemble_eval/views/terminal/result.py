@@ -15,7 +15,7 @@ from ensemble_eval.views.terminal.tables import show, show_grid, show_side_by_si
 from ensemble_eval.views.view import View
 
 _WIDEST_PROSE = 110
-_FEW_ROWS = 12
+_FEW_ROWS, _FEW_SERIES = 12, 3
 
 
 def show_view(view: View, full: bool) -> None:
@@ -28,9 +28,12 @@ def show_view(view: View, full: bool) -> None:
     out.print()
     if view.against_baseline:
         show(view.against_baseline, full)
+    trend = view.trend_tables(None if full else _FEW_ROWS)
+    for table in trend[: None if full else _FEW_SERIES]:
+        show(table, full)
     if full:
         _show_everything(view)
-    else:
+    elif not trend or view.gate:
         _show_overview(view)
     shares = view.shares()
     for grid in [*view.own_means(), *shares * (full or len(shares) == 1)]:

@@ -72,9 +72,13 @@ def _written(columns: Mapping[str, Column]) -> Columns:
     written: Columns = {}
     for heading, column in columns.items():
         heading = textwrap.fill(heading, _WIDEST_HEADING)
-        written[heading] = _figures(column.spans) if isinstance(column, Figures) else column
-        if isinstance(column, Figures) and column.with_interval:
-            written["its interval"] = [_interval(one) for one in column.spans]
+        if not isinstance(column, Figures):
+            written[heading] = column
+            continue
+        form = "+.3f" if column.signed else ".3f"
+        written[heading] = _figures(column.spans, form)
+        if column.with_interval:
+            written["its interval"] = [_interval(one, form) for one in column.spans]
     return written
 
 

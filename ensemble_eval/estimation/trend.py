@@ -1,0 +1,126 @@
+"""``Result.trend``: each period's figure, and its change from the periods before."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtri
+
+from ensemble_eval.calibration.data import Floats, Ints, indicator, number_rows
+from ensemble_eval.calibration.estimands import Draws
+from ensemble_eval.calibration.intervals import interval
+from ensemble_eval.calibration.label_shift import Periods
+from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.methods import BASES, Estimator
+from ensemble_eval.estimation.scores import named_interval
+from ensemble_eval.estimation.vote_table import VoteTable
+from ensemble_eval.readers.periods import column_and_unit, timeline
+
+STEADY_PERIODS = 20
+"""So many periods with no change raise a false alarm as often as one gap does."""
+_FEWEST_FRESH = 20
+
+
+def find_periods(vote_table: VoteTable, over: str) -> tuple[Periods, list[object]]:
+    """The periods of the column that ``over`` names, and their names."""
+    name, unit = column_and_unit(over, vote_table.columns)
+    found = timeline(pd.Series(vote_table.column(name), name=name), unit)
+    verdicts, row = vote_table.sources["verdicts"]
+    heard = (verdicts["status"] != "failed").to_numpy()
+    judges = verdicts.filter(["judge", "judge_version"])[heard]
+    judge = judges.groupby(list(judges), dropna=False, observed=True).ngroup().to_numpy()
+    present = np.zeros((len(found.names), judge.max(initial=0) + 1), bool)
+    present[found.of_row[row[heard]], judge] = True
+    panel = np.unique(present, axis=0, return_inverse=True)[1]
+    return Periods(found.of_row, found.weeks, panel), found.names
+
+
+def alarm_level(level: float, series: int) -> float:
+    """The chance of a false alarm in one period of one of so many series."""
+    return (1 - level) / 2 / STEADY_PERIODS / series
+
+
+def table(
+    estimator: Estimator, periods: Periods, names: list[object], target: str, level: float
+) -> pd.DataFrame:
+    whole = estimator.vote_table
+    group, first = number_rows(whole.votes.cell, periods.of_row)
+    cell, period = whole.votes.cell[first], periods.of_row[first]
+    apart = replace(estimator, vote_table=whole.split(group), periods=None)
+    votes, raw = apart.vote_table.votes, JointDraws(apart, apart.raw, Wanted()).figures()
+    if estimator.carries_over:
+        found = estimator.shifted[0]
+        draws, null, wanted = found.draws, found.null, found.wanted
+        checked = found.checked & ~whole.exact_cells[cell]
+    else:
+        own = JointDraws(apart, apart.fit, Wanted()).figures()
+        draws = Draws(own.draws.estimate, {name: own.of(name) for name in own.draws.of})
+        null, wanted, checked = draws.of["population"], np.zeros(len(cell)), apart.checked
+    known = checked | ~np.isnan(raw.draws.estimate)
+    estimate, drawn = np.where(known, draws.estimate, np.nan), draws.of[target]
+
+    # A period is compared with those under the same judges, if any came before it.
+    step = _less_those_before(cell, periods.panel[period], votes.questions * known)
+    rows = whole.systems().iloc[cell].reset_index(drop=True)
+    mean, rows, example = _with_averages(rows.assign(period=period), votes.cells.criterion)
+    changes = _normalised(mean.multiply(step.count_nonzero(axis=1) > 0)) @ step
+    compared = changes.count_nonzero(axis=1) > 0
+    low, span = whole.ends(votes.cells.criterion[example])
+    levels = interval(mean @ drawn, level, mean @ estimate)
+    change = interval(changes @ drawn, level, np.where(compared, changes @ estimate, np.nan))
+    tested, count = changes @ null, mean.sign()
+    series = rows.groupby([key for key in rows if key != "period"], dropna=False).ngroups
+    headroom = tested.mean(axis=1) - ndtri(alarm_level(level, series)) * tested.std(axis=1)
+    panels = pd.DataFrame({"cell": cell, "panel": periods.panel[period]})
+    anew = ~panels.duplicated() & panels["cell"].duplicated()
+    fresh = np.where(wanted > 0, np.maximum(10 * np.ceil(wanted / 10), _FEWEST_FRESH), 0)
+    return rows.assign(
+        period=pd.Series(names).iloc[rows["period"]].to_numpy(),
+        **{key: low + span * x for key, x in levels._asdict().items()},
+        **{key: span * x for key, x in named_interval("change", change).items()},
+        alarm=compared & (headroom < 0),
+        headroom=np.where(compared, span * headroom, np.nan),
+        raw=low + span * (mean @ raw.draws.estimate),
+        answers=(count @ votes.size).astype(int),
+        labels=(count @ votes.labels).astype(int),
+        basis=np.where(count @ (1.0 * ~checked) > 0, BASES[0], BASES[-1]),
+        new_judges=count @ (1.0 * anew.to_numpy()) > 0,
+        order=rows["period"],
+        labels_wanted=(count @ np.minimum(fresh, votes.size - votes.labels)).astype(int),
+    )
+
+
+def _less_those_before(cell: Ints, panel: Ints, size: Floats) -> sparse.csr_array:
+    """The weights that give each period less the mean of those before. A first one has none."""
+    blocks = []
+    for own in np.split(np.arange(len(cell)), np.flatnonzero(np.diff(cell)) + 1):
+        before = np.tri(len(own), k=-1) * size[own] * (size[own, None] > 0)
+        alike = before * (panel[own, None] == panel[own])
+        before = np.where(alike.any(axis=1, keepdims=True), alike, before)
+        blocks.append(np.diag(1.0 * before.any(axis=1)) - _normalised(sparse.csr_array(before)))
+    step = sparse.csr_array(sparse.block_diag(blocks))
+    step.eliminate_zeros()
+    return step
+
+
+def _normalised(weights: sparse.sparray) -> sparse.csr_array:
+    weights = sparse.csr_array(weights, dtype=float)
+    weights.eliminate_zeros()
+    return sparse.csr_array(weights / weights.sum(axis=1).clip(1e-300)[:, None])
+
+
+def _with_averages(
+    rows: pd.DataFrame, criterion: Ints
+) -> tuple[sparse.csr_array, pd.DataFrame, Ints]:
+    """The rows and, with several tasks, the mean of each period's: their weights, their names,
+    and one of each one's rows."""
+    weights, example = sparse.eye_array(len(rows), format="csr"), np.arange(len(rows))
+    if rows["task"].nunique() == 1:
+        return weights, rows, example
+    overall, first = number_rows(
+        criterion, pd.factorize(rows["model"])[0], rows["period"].to_numpy()
+    )
+    weights = sparse.vstack([weights, _normalised(indicator(overall, len(first)))], format="csr")
+    averages = rows.iloc[first].assign(task=pd.array([None] * len(first), "str"))
+    return weights, pd.concat([rows, averages], ignore_index=True), np.r_[example, first]

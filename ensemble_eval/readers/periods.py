@@ -1,0 +1,165 @@
+"""A column of dates, weeks or releases, as periods in their order."""
+
+import re
+import warnings
+from collections.abc import Collection
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from ensemble_eval.errors import InputError
+from ensemble_eval.messages import listing, shown
+
+MOST_PERIODS = 400
+_UNITS = {"day": ("D", "%Y-%m-%d"), "week": ("W", "%G-W%V"), "month": ("M", "%Y-%m")}
+_SHORT_DATE = r"^(\d{1,2})([./-])(\d{1,2})\2(?:\d{2}|\d{4})(?!\d)"
+_A_DATE = re.compile(
+    rf"{_SHORT_DATE}|^\d{{4}}[./-]\d\d?(?![\d.])|^\d{{4}}\.\d\d?\.\d|^(19|20)\d\d[01]\d[0-3]\d$"
+    r"|^\d\d?[./-]\d{4}$|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    re.I,
+)
+_WEEK_OF_A_YEAR = r"(?i)^(\d{4})\W*w(?:eek|k)?\W*(\d\d?)$|^w(?:eek|k)?\W*(\d\d?)\W+(\d{4})$"
+_A_YEAR = r"\d{4}|\d\W+\w+\W+\d\d|'\d\d"
+_ZONE = r"(?<=\d:\d\d)((?::\d\d)?(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$"
+# Seconds since 1970 have ten digits from 2001 on.
+_UNIX_TIME = re.compile(r"\d{10}(\d{3}){0,3}(\.\d+)?")
+
+
+class Timeline(NamedTuple):
+    of_row: np.ndarray
+    names: list[object]
+    weeks: np.ndarray
+    """Each period's time. Periods that are no dates are taken to be a week apart."""
+
+
+def columns_meant(over: str | None) -> list[str]:
+    """The names that the column may have, since its own may hold a colon."""
+    return [name for name in (over, (over or "").rpartition(":")[0]) if name]
+
+
+def column_and_unit(over: str, columns: Collection[str]) -> tuple[str, str | None]:
+    """From ``COLUMN``, or ``COLUMN:week``."""
+    column, _, unit = over.rpartition(":")
+    column, grouped = (column, unit.lower()) if column and over not in columns else (over, None)
+    if column not in columns:
+        raise InputError(f"--over: there is no column {column!r}. Use {listing([*columns], 30)}.")
+    if grouped not in (None, *_UNITS):
+        raise InputError(f"--over: {unit!r} is no length of period. Use {listing([*_UNITS])}.")
+    return column, grouped
+
+
+def timeline(values: pd.Series, unit: str | None) -> Timeline:
+    """Each distinct value is a period, but times of day are grouped by week, or by ``unit``."""
+    if pd.api.types.is_float_dtype(values) and (values.dropna() % 1 == 0).all():
+        values = values.astype("Int64")
+    of_row, given = pd.factorize(values)
+    written = pd.Series([" ".join(str(value).split()) for value in given], dtype="str")
+    if (blank := np.r_[written == "", True][of_row]).any():
+        _refuse(values, f"{blank.sum():,} of the rows have no value. Give each its period")
+    times = _times(values, written, grouped=bool(unit))
+    if times is None and unit:
+        _refuse(values, f"only dates can be grouped by {unit}, not {shown(written[0])}")
+    names = pd.Series(given.tolist(), dtype=object)
+    if times is None:
+        ordered = isinstance(given, pd.CategoricalIndex) and given.ordered
+        place = np.asarray(given.codes) if ordered else _ranks(values, written)
+    else:
+        if unit is None and (times != times.dt.normalize()).any():
+            unit = "week" if times.dt.to_period("W").nunique() > 1 else "day"
+        if unit:
+            times = times.dt.to_period(_UNITS[unit][0]).dt.start_time
+            names = times.dt.strftime(_UNITS[unit][1])
+        elif not all(isinstance(name, str | int) for name in names):
+            names = times.dt.strftime("%Y-%m-%d")
+        place = ((times - times.min()) / pd.Timedelta(weeks=1)).to_numpy()
+    # Of several spellings of one period, the first in the alphabet names it.
+    order = np.argsort(written.to_numpy(), kind="stable")
+    weeks, first = np.unique(place[order], return_index=True)
+    if len(weeks) > MOST_PERIODS:
+        _refuse(
+            values,
+            f"it makes {len(weeks):,} periods, and the limit is {MOST_PERIODS}. Group dates, as "
+            f"in --over {values.name}:week or {values.name}:month",
+        )
+    number = np.searchsorted(weeks, place)
+    return Timeline(number[of_row], names.iloc[order[first]].tolist(), weeks.astype(float))
+
+
+def _refuse(values: pd.Series, why: str) -> NoReturn:
+    raise InputError(f"--over {values.name}: {why}.")
+
+
+def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | None:
+    """``None`` where the values are no dates."""
+    weeks = written.str.extract(_WEEK_OF_A_YEAR)
+    if weeks.notna().any(axis=1).all():
+        monday = weeks[0].fillna(weeks[3]) + " " + weeks[1].fillna(weeks[2]) + " 1"
+        times = pd.to_datetime(monday, format="%G %V %u", errors="coerce")
+        # Some calendars have a week 0, or a week 53 every year. Their numbers still give the order.
+        return None if times.hasnans else times
+    if all(map(_UNIX_TIME.fullmatch, written)):
+        return pd.to_datetime(written.str[:10].astype(int), unit="s")
+    if not (dated := written.map(_A_DATE.search).notna()).any():
+        return None
+    short = written.str.extract(_SHORT_DATE).dropna()
+    first, second = (short[part].astype(int).max() > 12 for part in (0, 2))
+    if first and second:
+        _refuse(values, "some dates have the day first, and some the month. Write them one way")
+    readings = [first] if first or second or short.empty else [(short[1] == ".").all(), True]
+    times, *others = (_parsed(written, short.index, day_first) for day_first in readings)
+    if (unread := times.isna() | ~dated).any():
+        if unread.all():
+            return None
+        _refuse(values, f"{shown(written[unread].iloc[0])} is no date. Write it as 2026-03-02")
+    for other in others:
+        # Where each date is a period of its own, only their order matters much.
+        exact = grouped or (times != times.dt.normalize()).any()
+        if not (times.equals(other) if exact else times.rank().equals(other.rank())):
+            _refuse(
+                values,
+                f"{shown(written[short.index[0]])} may have the day or the month first, and the "
+                "periods depend on it. Write dates as 2026-03-02",
+            )
+        times = min(times, other, key=lambda one: one.max() - one.min())
+    if not written.str.contains(_A_YEAR).all():
+        _check_one_year(values, times.dt.day_of_year / 7)
+    return times
+
+
+def _parsed(written: pd.Series, short: pd.Index, day_first: bool) -> pd.Series:
+    """Times keep the clock that they were written in."""
+    text = written.str.replace(_ZONE, r"\1", regex=True)
+    text = text.str.replace(r"(?i)^week (of|starting|beginning|ending) ", "", regex=True)
+    text = text.where(text.str.contains(_A_YEAR), text + " 2000")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of time zones that it does not know
+        parts = [
+            pd.to_datetime(part, format="mixed", dayfirst=first, errors="coerce", utc=True)
+            for part, first in ((text[short], bool(day_first)), (text.drop(short), False))
+        ]
+    return pd.concat(part for part in parts if len(part)).sort_index().dt.tz_localize(None)
+
+
+def _ranks(values: pd.Series, written: pd.Series) -> np.ndarray:
+    """By the numbers in values such as ``w9``, ``Q1 2026`` or ``v1.10``, a year first."""
+    if pd.api.types.is_float_dtype(values):
+        return written.astype(float).rank(method="dense").to_numpy()
+    words = written.str.lower().str.replace(r"[\W\d_]+", "", regex=True)
+    numbers = written.str.findall(r"\d+")
+    if len(written) > 1 and (words.nunique() > 1 or not numbers.all()):
+        _refuse(
+            values,
+            f"nothing says in which order {listing(sorted(written))} come. Use dates, or number "
+            "them alike, as in w1 and w2",
+        )
+    keys = numbers.map(lambda own: tuple(map(int, sorted(own, key=lambda part: len(part) != 4))))
+    if (keys.map(len) == 1).all():
+        _check_one_year(values, keys.str[0])
+    return np.array([*map({key: n for n, key in enumerate(sorted({*keys}))}.get, keys)])
+
+
+def _check_one_year(values: pd.Series, weeks: pd.Series) -> None:
+    """Weeks or dates with no year, at both ends of one, may run from December into January."""
+    if weeks.max() <= 53 and weeks.sort_values().diff().max() > 26:
+        _refuse(values, "the periods may run over the end of a year. Add the year, as in 2026-W01")

@@ -1,0 +1,74 @@
+"""Rows that come again in a later period, which are other rows although their keys are the same."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pandas as pd
+
+from ensemble_eval.errors import InputError
+from ensemble_eval.readers import Chunk
+from ensemble_eval.readers.keys import INVENTED_ID, DuplicateKeyError
+from ensemble_eval.readers.periods import columns_meant
+from ensemble_eval.run.request import Request
+from ensemble_eval.store import Run
+from ensemble_eval.tables import DEFAULT_KEYS, name_rows
+
+
+def _cure(column: str) -> str:
+    return f"If each period uses the same ids, add --columns {shlex.quote(f'repeat={column}')}."
+
+
+@contextmanager
+def ids_by_period(request: Request) -> Iterator[None]:
+    """Gives a refusal of duplicate keys the cure that suits periods."""
+    try:
+        yield
+    except DuplicateKeyError as error:
+        if not (over := request.settings.get("over")):
+            raise
+        raise InputError(f"{error} {_cure(columns_meant(over)[-1])}") from None
+
+
+def as_later_periods(run: Run, request: Request, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Added rows as those of the run's own system. A question that an earlier period had becomes a
+    further repeat, unless the user gave its id: a file of labels could not say which it means."""
+    held = None
+    for chunk in chunks:
+        if column := request.period_column(run, chunk.rows.columns.drop(run.keys)):
+            if held is None:
+                held = run.facts([column]).reindex(columns=[*run.keys, column])
+            chunk = _of_the_system(chunk, held["model"].unique())
+            chunk = _told_apart(run, request, chunk, held, column)
+        yield chunk
+
+
+def _of_the_system(chunk: Chunk, models: Iterable[str]) -> Chunk:
+    name, *others = models
+    if others or (chunk.rows["model"] != DEFAULT_KEYS["model"]).any():
+        return chunk
+    verdicts, lost = (
+        x if x is None else x.assign(model=name) for x in (chunk.verdicts, chunk.lost)
+    )
+    return replace(chunk, rows=chunk.rows.assign(model=name), verdicts=verdicts, lost=lost)
+
+
+def _told_apart(run: Run, request: Request, chunk: Chunk, held: pd.DataFrame, column: str) -> Chunk:
+    keys, rows = run.outcome.answer_keys, chunk.rows
+    before = rows[keys].merge(held.drop_duplicates(keys), how="left")[column].set_axis(rows.index)
+    period = rows[column].astype("str")
+    again = before.notna() & (before.astype("str") != period)
+    if not again.any():
+        return chunk
+    if len(named := rows[again & ~rows["id"].astype("str").str.fullmatch(INVENTED_ID)]):
+        raise InputError(
+            f"{request.first}: an earlier period of {run.path} has the same keys "
+            f"({name_rows(named, keys)}). {_cure(column)}"
+        )
+    repeat = rows["repeat"].astype("str")
+    rows, verdicts = rows.assign(repeat=repeat.mask(again, period + "/" + repeat)), chunk.verdicts
+    if verdicts is not None:
+        moved = chunk.rows[keys].assign(new=rows["repeat"]).drop_duplicates(keys)
+        verdicts = verdicts.merge(moved).drop(columns="repeat").rename(columns={"new": "repeat"})
+    return replace(chunk, rows=rows, verdicts=verdicts)

@@ -1,0 +1,91 @@
+"""What a trend's last period says, and what to do about it."""
+
+import pandas as pd
+
+from ensemble_eval.calibration.priors import PRIORS
+from ensemble_eval.charts.shapes import span
+from ensemble_eval.charts.wording import name, names
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.messages import counted
+from ensemble_eval.run.alarms import last_rows, latest, series_name
+from ensemble_eval.run.power import Step, open_rows, row_noun, step
+from ensemble_eval.run.source import Source
+from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED
+
+_TO_CONFIRM = 30
+
+
+def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, str, str]:
+    """The headline, the sentences under it, and one on the earlier alarms. ``shut`` is the gate's
+    verdict, if one was asked for."""
+    trend, words, units = result.trend, source.outcome.words, source.outcome.units
+    last = latest(trend).sort_values("alarm", ascending=False, kind="stable")
+    period, sentences = name(last["period"].iloc[0]), []
+    told = last.dropna(subset="estimate")
+    told = told[told["alarm"] | told["task"].isna() | told["task"].notna().all()]
+    for row in told.head(MOST_NAMED - 1).to_dict("records"):
+        figure, change = span(row), span(row, "change")
+        assert figure
+        text = (
+            f"In {period} the {words.measure}{series_name(row, trend)} is {units.ranged(*figure)}"
+        )
+        if change:
+            size, lower, upper = map(units.gap, change)
+            text += f", a change of {size}{units.of_gap} ({lower} to {upper}) from those before"
+        sentences.append(f"{text}.")
+    if last["alarm"].any():
+        finding = f"the {words.measure} fell in {period}"
+    elif last["change"].isna().all():
+        finding = f"{period} has no earlier period to compare with"
+    else:
+        finding = f"no alarm in {period}"
+    if shut is not None:
+        headline = f"The gate {'is shut' if shut else 'passes'}"
+        headline += JUDGES_ALONE * _unchecked(source, last) + f": {finding}"
+    else:
+        headline = (
+            f"Alarm: {finding}"
+            if last["alarm"].any()
+            else finding.replace("no alarm", "No alarm", 1)
+        )
+    earlier = trend[trend["alarm"] & ~trend.index.isin(last.index)].sort_values("order")
+    alarms = list(earlier["period"].unique())
+    before = (
+        f"Earlier alarms: {names(alarms[::-1])}." if alarms else "No earlier period has an alarm."
+    )
+    return headline, " ".join(sentences), before
+
+
+def _unchecked(source: Source, last: pd.DataFrame) -> bool:
+    return bool((last["basis"] != "labels").any() and not source.vote_table.exact_cells.all())
+
+
+def step_of_trend(source: Source, result: Result) -> Step:
+    last = latest(result.trend).dropna(subset="task")
+    period, left = name(last["period"].iloc[0]), open_rows(source, last_rows(source).to_numpy())
+
+    def label(count: int, text: str) -> Step:
+        rows = f"{counted(min(count, left), row_noun(source))} of {period}"
+        return step(source, text.format(rows=rows), "label", "--budget", min(count, left))
+
+    if left and _unchecked(source, last):
+        why = (
+            "The judges have changed, so the earlier labels do not measure them. Label {rows}."
+            if result.trend["new_judges"].any()
+            else "Label {rows} to measure how the judges err, which so far is assumed."
+        )
+        return label(int(PRIORS.usual_labels), why)
+    if left and (wanted := int(last["labels_wanted"].sum())):
+        why = (
+            "The labels are too old: the judges may have drifted since. Labels on {rows} would do."
+        )
+        return label(wanted, why)
+    if left and (last["alarm"] & (last["labels"] == 0)).any():
+        why = "Read the report's new failures. Label {rows} to rule out a change in the judges."
+        return label(_TO_CONFIRM, why)
+    text = (
+        "Read the new failures in the report"
+        if last["alarm"].any()
+        else "Bring the next period with --add"
+    )
+    return step(source, f"{text}. Meanwhile, check how the judges err.", "audit")

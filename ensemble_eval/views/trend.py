@@ -1,0 +1,95 @@
+"""A trend's tables and charts, and the last period's new failures."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ensemble_eval.charts import wording
+from ensemble_eval.charts.shapes import Axis, Curve, Curves, even_axis
+from ensemble_eval.charts.tables import Figures, Table
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.leaderboards import estimates_table, is_corrected
+from ensemble_eval.outcomes import Outcome
+from ensemble_eval.run.alarms import last_rows, series_name
+from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
+
+_MOST_SERIES, _MOST_TICKS, _LONGEST_TICK = 24, 4, 11
+
+
+def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each with its title: the averages over tasks, those with a last alarm, then the rest."""
+    trend = result.trend
+    keys = list(trend.filter(["task", "criterion", "model"]))
+    parts = [rows for _, rows in trend.dropna(subset="estimate").groupby(keys, dropna=False)]
+    parts.sort(key=lambda rows: (pd.notna(rows["task"].iloc[0]), not rows["alarm"].iloc[-1]))
+    for rows in parts[:_MOST_SERIES]:
+        first = rows.iloc[0].to_dict()
+        over = ", averaged over tasks" * pd.isna(first["task"])
+        yield f"{outcome.words.figure}{series_name(first, trend)} by period{over}", rows
+
+
+def tables(result: Result, outcome: Outcome, most: int | None = None) -> list[Table]:
+    """For each series, its ``most`` latest periods."""
+    found = []
+    for title, rows in _series(result, outcome):
+        if most and len(rows) > most:
+            title, rows = f"{title}: the last {most} of {len(rows)}", rows.tail(most)
+        table = estimates_table(title, rows, ["period"], outcome, result.level)
+        notes = np.select([rows["alarm"], rows["new_judges"]], ["ALARM", "new judges"], "")
+        change = replace(Figures.of(rows, "change", with_interval=True), signed=True)
+        columns = {"change": change, **({"note": notes.tolist()} if notes.any() else {})}
+        counts = {key: x for key, x in table.columns.items() if key != "answers"}
+        details = {"answers": table.columns["answers"]}
+        found.append(
+            replace(
+                table, columns=columns | counts, details=details, corrected=is_corrected(result)
+            )
+        )
+    return found
+
+
+def charts(result: Result, outcome: Outcome) -> list[Curves]:
+    return [_chart(title, rows, result, outcome) for title, rows in _series(result, outcome)]
+
+
+def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> Curves:
+    names = [wording.name(name, _LONGEST_TICK) for name in rows["period"]]
+
+    def points(column: str, shown: pd.Series | bool = True) -> list[tuple[float, float]]:
+        kept = rows[column].notna() & shown
+        return list(zip(np.flatnonzero(kept).tolist(), rows[column][kept], strict=True))
+
+    band = [*points("lower"), *points("upper")[::-1]]
+    curves = [
+        Curve(f"Estimate, with its {100 * result.level:g}% interval", points("estimate"), band)
+    ]
+    if is_corrected(result) and points("raw"):
+        curves.append(Curve("The judges' vote", points("raw")))
+    last = max(len(rows) - 1, 1)
+    ticks = np.unique(np.linspace(0, last, min(_MOST_TICKS, last + 1)).round())
+    x = Axis(tuple(ticks), lambda place: [*names, ""][int(place)])
+    values = rows[["lower", "upper", "raw"]].stack().dropna()
+    y = even_axis(values, outcome.units)
+    alarms = Curve("Alarm", points("estimate", rows["alarm"]))
+    return Curves(
+        title, "Period", outcome.words.figure, x, y, curves, alarms if alarms.points else None
+    )
+
+
+def new_failures(source: Source, result: Result) -> pd.DataFrame:
+    """The last period's answers that a person, or else the judges, put in the lower half of the
+    scale, surest first: ``task``, ``id`` and ``row``. One that failed before is not new."""
+    table, answers, last = source.vote_table, result.answers, last_rows(source)
+    low, span = table.ends(table.votes.criterion)
+    said = answers["label"].fillna(answers["vote"]).fillna(answers[source.outcome.expectation])
+    rows = answers.assign(share=(said - low) / span, criterion=criteria(answers))
+    rows = rows.assign(question=table.votes.question).reset_index(names="row")
+    failed, keys = rows[rows["share"] < 0.5], ["question", "model", "criterion"]
+    now = last[failed.index]
+    again = failed.set_index(keys).index.isin(failed[~now].set_index(keys).index)
+    failed = failed[now & ~again].assign(unlabelled=failed["label"].isna())
+    failed = failed.sort_values(["share", "unlabelled"], kind="stable")
+    return failed.drop_duplicates(source.outcome.answer_keys)[["task", "id", "model", "row"]]
