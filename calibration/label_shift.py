@@ -147,7 +147,9 @@ def _series(
         return of_votes - weight * (of_votes - of_labels) - pull * (share @ apart)
 
     estimate = joined(*(x[:, None] for x in (carried, own, carried - own)))[:, 0].clip(0, 1)
-    of_votes = solved(ends.draws[:, 0], ends.draws[:, 1], noise(carried)) - (centre - carried)[:, None]
+    of_votes = (
+        solved(ends.draws[:, 0], ends.draws[:, 1], noise(carried)) - (centre - carried)[:, None]
+    )
     of_votes = np.where(blind, rng.uniform(-0.1, 1.1, of_votes.shape), of_votes)
     # Beyond the scale a draw is cut only at the end, but a wild one must not outweigh the labels.
     benchmark, size = joined(of_votes.clip(-1, 2)), votes.questions

@@ -1,7 +1,7 @@
 """Bounds on a gap that may be looked at again after every label.
 
 They invert an empirical likelihood ratio (Owen, 2001) whose support holds the worst error that no
-label has met (Honda and Takemura, 2010). docs/ci.md has the equations.
+label has met (Honda and Takemura, 2010). docs/methods.md has the equations.
 """
 
 from dataclasses import dataclass, replace

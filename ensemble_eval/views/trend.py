@@ -10,6 +10,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Axis, Curve, Curves, even_axis
 from ensemble_eval.charts.tables import Figures, Table
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.fingerprints import QUESTION
 from ensemble_eval.leaderboards import estimates_table, is_corrected
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.alarms import last_rows, series_name
@@ -81,15 +82,19 @@ def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> 
 
 def new_failures(source: Source, result: Result) -> pd.DataFrame:
     """The last period's answers that a person, or else the judges, put in the lower half of the
-    scale, surest first: ``task``, ``id`` and ``row``. One that failed before is not new."""
+    scale, surest first: ``task``, ``id`` and ``row``. A question that failed when it was last
+    asked is not new."""
     table, answers, last = source.vote_table, result.answers, last_rows(source)
     low, span = table.ends(table.votes.criterion)
     said = answers["label"].fillna(answers["vote"]).fillna(answers[source.outcome.expectation])
     rows = answers.assign(share=(said - low) / span, criterion=criteria(answers))
-    rows = rows.assign(question=table.votes.question).reset_index(names="row")
-    failed, keys = rows[rows["share"] < 0.5], ["question", "model", "criterion"]
-    now = last[failed.index]
-    again = failed.set_index(keys).index.isin(failed[~now].set_index(keys).index)
-    failed = failed[now & ~again].assign(unlabelled=failed["label"].isna())
+    # Periods may use one id for different questions.
+    rows = rows.assign(question=table.votes.question, wording=table.column(QUESTION))
+    rows = rows.assign(period=source.periods.of_row).reset_index(names="row")
+    keys = ["question", "wording", "model", "criterion"]
+    before = rows[~last].sort_values("period").drop_duplicates(keys, keep="last")
+    was = rows[keys].merge(before[[*keys, "share"]], how="left")["share"]
+    failed = rows[last & (rows["share"] < 0.5) & ~(was < 0.5)]
+    failed = failed.assign(unlabelled=failed["label"].isna())
     failed = failed.sort_values(["share", "unlabelled"], kind="stable")
     return failed.drop_duplicates(source.outcome.answer_keys)[["task", "id", "model", "row"]]

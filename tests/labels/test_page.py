@@ -9,7 +9,7 @@ from ensemble_eval.labels.log import history
 from ensemble_eval.store import Run
 from tests.browsers import Chromium, until
 from tests.labels.pages import MODELS, RUN, SECRETS, scored, served, stored
-from tests.run.support import answers, cli, truth
+from tests.run.support import CONTAINS, answers, cli, save, truth
 from tests.views.conftest import browser  # noqa: F401
 
 MARKUP = "</script><img src=x onerror=alert(1)><b id=mine>{{ 7 * 7 }} &amp; <!--"
@@ -240,3 +240,20 @@ def test_a_dark_phone_that_keeps_nothing_labels_by_touch_and_says_so(new_tab):
     # A file that lies beside its page is found without --labels.
     assert "cannot be read" not in cli("score", RUN).stderr
     assert history(Run.open(RUN))["label"].tolist() == [0]
+
+
+def test_the_page_says_when_the_gate_is_decided_and_not_which_way(new_tab):
+    table = answers(60, **dict(zip(MODELS, (60, 0), strict=True)))
+    baseline = next(iter(MODELS))
+    save(table, "answers.jsonl")
+    gate = "--baseline", baseline, "--fail-unless-within", 0.05
+    cli("score", "answers.jsonl", "--judge", CONTAINS, "--out", RUN, *gate, status=1)
+    tab = new_tab()
+    with served("--baseline", baseline, "--budget", 60) as server:
+        label(tab.open(server.url), 2)
+        shows(tab, "#gate", "not decided yet. The gap is known to ±")
+        label(tab, 28)
+        shows(tab, "#gate", "The gate is decided")
+        assert not SECRETS.search(text(tab, "body"))
+    assert f"--browser --baseline {baseline}" in server.said
+    assert tab.errors == []

@@ -2,10 +2,13 @@
 
 import io
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.trend import weeks
 from ensemble_eval.views.page import write_page
+from tests.views.conftest import contents
 from tests.views.texts import MARKUP, ODD_JUDGE, ODD_MODEL
 
 SECTIONS = ["conclusion", "leaderboard", "gaps", "audit", "checks", "cost", "disputed", "method"]
@@ -16,14 +19,14 @@ OPEN_ALL = "dispatchEvent(new Event('beforeprint'))"
 def show(browser):
     pages = []
 
-    def open_report(contents, width=1100, **options):
+    def open_report(view, width=1100, **options):
         page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
         pages.append(page)
         page.events = []
         page.on("request", lambda request: page.events.append(request.url))
         page.on("console", lambda message: page.events.append(message.text))
         page.on("pageerror", lambda error: page.events.append(error))
-        page.goto(write_page(contents).as_uri())
+        page.goto(write_page(view).as_uri())
         return page
 
     yield open_report
@@ -33,12 +36,12 @@ def show(browser):
 
 @pytest.mark.parametrize("run", ["scored", "compared", "forty"])
 def test_every_section_offline_and_nothing_off_the_side(show, request, run):
-    contents = request.getfixturevalue(run)
-    page = show(contents)
-    shown = [name for name in SECTIONS if name != "checks" or len(contents.result.checks)]
+    view = request.getfixturevalue(run)
+    page = show(view)
+    shown = [name for name in SECTIONS if name != "checks" or len(view.result.checks)]
     assert page.eval_on_selector_all("section", "all => all.map(one => one.id)") == shown
     assert page.events == [page.url]
-    assert set(contents.reasons) == ({"plan"} if run == "compared" else set())
+    assert set(view.reasons) == ({"plan"} if run == "compared" else set())
     page.evaluate(OPEN_ALL)
     for width, media in [(1100, "screen"), (870, "screen"), (340, "screen"), (690, "print")]:
         page.emulate_media(media=media)
@@ -113,3 +116,22 @@ def test_a_win_and_a_loss_differ_to_the_colour_blind(show, compared):
             for shade in ("s4", "s-4")
         )
         assert max(abs(one - other) for one, other in zip(win, loss, strict=True)) > 50
+
+
+def test_a_trend_marks_its_alarm_and_lists_the_new_failures(show, tmp_path):
+    rows = weeks(np.random.default_rng(0), [0.9, 0.9, 0.6, 0.9, 0.6])
+    rows = rows.assign(week=MARKUP + "w" + rows["week"].astype(str), response=MARKUP)
+    verdicts = rows[["id", "judge", "verdict"]]
+    view = contents(
+        tmp_path, "score", rows[["id", "week", "response", "label"]], verdicts, over="week"
+    )
+    page = show(view, width=390)
+    chart = page.locator("#trend .curves > svg")
+    area, marks = chart.bounding_box(), chart.locator("circle.marked").all()
+    places = [(one.bounding_box()["x"] + 6 - area["x"]) / area["width"] for one in marks]
+    assert places == pytest.approx([0.5, 1], abs=0.01)
+    failed = (rows["verdict"][-400:] == 0).sum()
+    assert page.get_by_text(f"{failed} new failures in the last period").is_visible()
+    assert page.locator("#trend article dd").first.inner_text() == MARKUP
+    assert page.events == [page.url]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
