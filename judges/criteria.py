@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 _MOST_STEPS = 100
 
@@ -16,6 +17,8 @@ class Criterion:
         high: The highest rating.
         description: What a judge or a labeller is to look for.
         levels: What ratings mean, for some or all of them.
+        yes: For a yes/no criterion, whose ``description`` is the question: whether a yes, which
+            is 1, is a ``"pass"`` or a ``"failure"``. Empty for a rating.
     """
 
     name: str
@@ -23,6 +26,7 @@ class Criterion:
     high: float
     description: str = ""
     levels: Mapping[float, str] = field(default_factory=dict, hash=False)
+    yes: Literal["", "pass", "failure"] = ""
 
     @property
     def scale(self) -> str:

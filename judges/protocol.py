@@ -1,12 +1,14 @@
 """What a judge sees, and what it hands back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from ensemble_eval.judges.criteria import Criterion
 
 Status = Literal["ok", "abstained", "failed"]
+Message = Mapping[str, Any]
+"""One turn in OpenAI's chat form: ``role``, ``content``, and ``tool_calls`` or ``tool_call_id``."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,9 @@ class Item:
             input states it. Empty to have it inferred.
         criterion: Where answers are rated, what to rate this one on: its ``name``,
             ``description``, ``low``, ``high`` and ``levels``, and all of them as ``text``.
+        messages: The whole conversation in OpenAI's chat form, where the row is one. ``response``
+            is then the assistant's last answer.
+        columns: The row's other columns that the judge has asked for, as text.
     """
 
     response: str
@@ -32,6 +37,8 @@ class Item:
     context: str = ""
     answer_type: str = ""
     criterion: Criterion | None = None
+    messages: Sequence[Message] = field(default=(), hash=False)
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +52,9 @@ class PairItem:
         references: The accepted answers, if there are any.
         choices: The options of a multiple-choice question, without their letters.
         context: A passage that came with the question.
+        first_messages: The whole conversation that ``first`` is the last answer of, if any.
+        second_messages: The same for ``second``.
+        columns: The row's other columns that the judge has asked for, as text.
     """
 
     first: str
@@ -53,12 +63,16 @@ class PairItem:
     references: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
     context: str = ""
+    first_messages: Sequence[Message] = field(default=(), hash=False)
+    second_messages: Sequence[Message] = field(default=(), hash=False)
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Outcome:
     failed: bool = False
     note: str = ""
+    reasoning: str = ""
     seconds: float | None = None
     tokens: int | None = None
     cost: float | None = None
@@ -80,6 +94,7 @@ class Verdict(_Outcome):
         failed: The judge did not run properly. The verdict is missing data, never a wrong
             answer, and a rerun retries it.
         note: Why the judge failed or abstained, or which fallback it took.
+        reasoning: What the judge wrote before its verdict.
         seconds: The time that it took. None has it measured.
         tokens: The tokens read and written, over all attempts.
         cost: The money spent, over all attempts. None is unknown, not free.
@@ -104,6 +119,7 @@ class PairVerdict(_Outcome):
         failed: The judge did not run properly. The verdict is missing data, and a rerun
             retries it.
         note: Why the judge failed or abstained, or which fallback it took.
+        reasoning: What the judge wrote before its verdict.
         seconds: The time that it took. None has it measured.
         tokens: The tokens read and written, over all attempts.
         cost: The money spent, over all attempts. None is unknown, not free.
