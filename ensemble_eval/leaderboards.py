@@ -68,7 +68,7 @@ class Leaderboard:
         """One model's lead over another: where they met, its win rate less an even one."""
         gaps = self.gaps[self.gaps["model_a"].isin([model, other])]
         row = gaps[gaps["model_b"].isin([model, other])].iloc[0]
-        lead = Span(*row[list(Span._fields)])
+        lead = Span(*self.outcome.leads(row.to_frame().T).iloc[0][list(Span._fields)])
         if met := span(row, "head_to_head"):
             lead = Span(*(figure - 0.5 for figure in met))
         return lead if row["model_a"] == model else Span(-lead.estimate, -lead.upper, -lead.lower)
@@ -86,6 +86,7 @@ def estimates_table(
     title: str, rows: pd.DataFrame, keys: Sequence[str], outcome: Outcome, level: float
 ) -> Table:
     """Rows of a result's estimates, ranks or slices, with those usual columns that they have."""
+    outcome = outcome.on(*criteria(rows).unique())
     counts = {f"{outcome.words.row}s": "answers", "labels": "labels"}
     columns: dict[str, Column] = {
         heading: wording.numbers(rows[name], ",.0f")
@@ -149,11 +150,14 @@ def leaderboards(result: Ranked, outcome: Outcome) -> list[Leaderboard]:
     scales = {row.criterion: f"{row.low:g} to {row.high:g}" for row in result.scales.itertuples()}
     ranks = result.ranks.astype({"task": "str"}).merge(_facts(result, outcome), how="left")
     ends = ranks.groupby(criteria(ranks)).agg({"lower": "min", "upper": "max"})
-    gaps = {(criterion, task): rows for criterion, task, rows in parts(result.differences)}
+    leading = np.sign(outcome.leads(result.differences)["estimate"]).replace(0, 1).astype(int)
+    differences = result.differences.assign(ahead=result.differences["clear"] * leading)
+    gaps = {(criterion, task): rows for criterion, task, rows in parts(differences)}
     found = []
     for criterion, task, models in parts(ranks):
         groups = models.groupby(models.get("group", np.ones(len(models), int)))
-        scale = scales.get(criterion, "")
+        spoken = outcome.on(criterion)
+        scale = "" if spoken.yes else scales.get(criterion, "")
         for group, own in groups:
             which = f", group {group}" * (len(groups) > 1)
             leaderboard = Leaderboard(
@@ -164,8 +168,8 @@ def leaderboards(result: Ranked, outcome: Outcome) -> list[Leaderboard]:
                 averaged=criterion not in rated,
                 scale=scale,
                 ranks=own.reset_index(drop=True),
-                gaps=_ordered(gaps.get((criterion, task), result.differences[:0]), own["model"]),
-                outcome=outcome,
+                gaps=_ordered(gaps.get((criterion, task), differences[:0]), own["model"]),
+                outcome=spoken,
                 level=result.level,
                 corrected=is_corrected(result),
                 reach=tuple(ends.loc[criterion]),
@@ -212,6 +216,5 @@ def _ordered(gaps: pd.DataFrame, models: pd.Series) -> pd.DataFrame:
     gaps = gaps.assign(
         first=place.get_indexer(gaps["model_a"]),
         second=place.get_indexer(gaps["model_b"]),
-        ahead=gaps["clear"] * np.sign(gaps["estimate"]).replace(0, 1).astype(int),
     )
     return gaps.query("0 <= first < second").sort_values(["first", "second"])

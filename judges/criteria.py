@@ -34,6 +34,11 @@ class Criterion:
         return f"{self.low:g}..{self.high:g}"
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """The worst value, and then the best."""
+        return (self.high, self.low) if self.yes == "failure" else (self.low, self.high)
+
+    @property
     def steps(self) -> tuple[float, ...]:
         """The ratings to choose from: the whole numbers, and every level that has a meaning.
 
@@ -48,6 +53,7 @@ class Criterion:
     @property
     def text(self) -> str:
         """The criterion as a judge or a labeller reads it, a line for each level."""
-        heading = f"{self.name} ({self.low:g} to {self.high:g})"
+        scale = "1 for yes, 0 for no" if self.yes else f"{self.low:g} to {self.high:g}"
+        heading = f"{self.name} ({scale})"
         lines = [f"{heading}: {self.description}" if self.description else heading]
         return "\n".join(lines + [f"{at:g}: {self.levels[at]}" for at in sorted(self.levels)])

@@ -140,7 +140,6 @@ def gather(vote_table: VoteTable) -> Evidence:
         Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
         for scale, on, back in zip(scales, votes.on_scale, reversed_judges(votes), strict=True)
     )
-    low, high = np.array([(scale.low, scale.high) for scale in scales])[criterion].T
     label = np.where(vote_table.swapped, 1 - votes.label, votes.label)
     weight = np.ones(len(keys))
     weight[votes.labelled] = design_weights(votes)
@@ -159,7 +158,7 @@ def gather(vote_table: VoteTable) -> Evidence:
         ballots=ballots,
         votes=mean_cast(ballots),
         stated=mean_cast(stated),
-        label=(low + (high - low) * label).round(12),
+        label=vote_table.in_units(label, criterion),
         expected=np.full(len(keys), np.nan),
         weight=weight,
         traits={} if np.isnan(length).all() else {"length": length},

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ensemble_eval.run.pipeline import Evaluation
     from ensemble_eval.run.request import Request
 
-_FOR_SCORES = ("scale", "average_criteria", "over")
+_FOR_SCORES = ("scale", "criteria", "failures", "average_criteria", "over")
 
 Inputs = Annotated[
     list[Path] | None,
@@ -37,6 +37,8 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         labels: options.Labels = None,
         columns: options.Columns = None,
         scale: options.Scale = None,
+        criteria: options.Criteria = None,
+        failures: options.Failures = None,
         judges: options.Judges = None,
         panel: options.PanelFile = None,
         dry_run: options.DryRun = False,
@@ -69,6 +71,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         if ray is None and (ray_workers or ray_gpus):
             raise InputError("--ray-workers and --ray-gpus need a cluster: add --ray ADDRESS.")
         from ensemble_eval.outcomes import OUTCOMES
+        from ensemble_eval.readers.rubric import Rubric
         from ensemble_eval.run.margins import Rule
         from ensemble_eval.run.pipeline import evaluating
         from ensemble_eval.run.request import Request
@@ -87,7 +90,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         request = Request(
             inputs=inputs or (),
             columns=columns or (),
-            scale=scale or None,
+            scale=Rubric.of_options(scale or (), criteria or (), failures or ()),
             judges=judges or (),
             panel=panel,
             verdicts=verdicts or (),
@@ -105,10 +108,10 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             ray=cluster if ray else None,
         )
         with evaluating(OUTCOMES[kind], request, console.tell) as evaluation:
-            failures = _conclude(evaluation, request, as_json, full)
-        for failure in failures:
-            console.err.print(console.plain(failure), style="red")
-        if failures:
+            reasons = _conclude(evaluation, request, as_json, full)
+        for reason in reasons:
+            console.err.print(console.plain(reason), style="red")
+        if reasons:
             raise GateShut
 
     command.__name__, command.__doc__ = kind, text
@@ -165,7 +168,8 @@ score = _command(
 
     Answers need a response and references. With no --judge, three free judges vote on this
     machine. A label column, or --labels, ties their votes to human judgment. With --scale or a
-    rubric, the figure is the mean rating that people would give.""",
+    rubric, the figure is the mean rating that people would give. With --criterion or --failure, an
+    LLM judge answers your own question, and the figure is a pass rate or a failure rate.""",
 )
 compare = _command(
     "compare",

@@ -89,6 +89,24 @@ Scale = Annotated[
         metavar="LOW..HIGH",
     ),
 ]
+Criteria = Annotated[
+    list[str] | None,
+    _option(
+        "--criterion",
+        _INPUT,
+        "A yes/no question for LLM judges and labellers, where yes is a pass. Repeatable.",
+        metavar='NAME="QUESTION"',
+    ),
+]
+Failures = Annotated[
+    list[str] | None,
+    _option(
+        "--failure",
+        _INPUT,
+        "The same, where yes is a failure: 1 means that it occurred, and a lower rate is better.",
+        metavar='NAME="QUESTION"',
+    ),
+]
 
 Judges = Annotated[
     list[str] | None,
@@ -226,7 +244,7 @@ FailIfWorse = Annotated[
     _option(
         "--fail-if-worse",
         _OUTPUT,
-        "Exit with 1 if a model is credibly below the baseline or, with --over, has just fallen.",
+        "Exit with 1 if a model is credibly worse than the baseline or, with --over, than before.",
     ),
 ]
 
@@ -236,7 +254,7 @@ FailUnlessWithin = Annotated[
     _option(
         "--fail-unless-within",
         _OUTPUT,
-        "Exit with 1 unless every model is credibly at most this far below the baseline. "
+        "Exit with 1 unless every model is credibly at most this much worse than the baseline. "
         "0.02 is two points of accuracy. For ratings it is in the scale's units, and tone=0.1 "
         "sets one criterion's.",
         metavar="MARGIN",

@@ -19,7 +19,7 @@ from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method
 from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
-from ensemble_eval.estimation.results import Result, no_scales, no_shares, no_trend
+from ensemble_eval.estimation.results import Result, no_shares, no_trend, scales_table
 from ensemble_eval.estimation.strengths import pair_leaderboards
 from ensemble_eval.estimation.vote_table import VoteTable
 
@@ -64,7 +64,8 @@ def result_of(
     if outcome.has_opponent:
         vote_table = figures.with_lengths(vote_table)
     # A question that comes again in a later period is no further sample of the same system.
-    sampling = Sampling({}) if periods else find_repeats(vote_table.votes, key_answers)
+    sampled = outcome.has_final_answers and not periods
+    sampling = find_repeats(vote_table.votes, key_answers) if sampled else Sampling({})
     estimator = Estimator(
         vote_table=vote_table,
         method="raw" if vote_table.exact_cells.all() else method,
@@ -113,9 +114,7 @@ def result_of(
     diagnostics = dict(estimator.fit.diagnostics)
     if estimator.soundness:
         diagnostics["dropped_draws"] = float(np.nanmean(estimator.soundness.dropped))
-    rated = not outcome.family.levels
-    by_level = rated and not estimator.carries_over
-    scales = [(one.name, one.low, one.high) for one in [*vote_table.scales, *tables.more_scales]]
+    by_level = not outcome.family.levels and not estimator.carries_over
     return Result(
         estimates=tables.estimates,
         averages=tables.averages,
@@ -130,7 +129,7 @@ def result_of(
         ),
         judge_scores=figures.judge_scores(vote_table),
         answers=figures.answers(estimator, draws.expected),
-        scales=pd.DataFrame(scales, columns=no_scales().columns) if rated else no_scales(),
+        scales=scales_table([*vote_table.scales, *tables.more_scales] if outcome.facets else []),
         shares=figures.shares(estimator, draws, target, level) if by_level else no_shares(),
         checks=figures.checks(scores, scores["labels"], replicates, level),
         trend=trend.table(estimator, periods, period_names, target, level)

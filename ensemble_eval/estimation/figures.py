@@ -113,7 +113,8 @@ def shares(estimator: Estimator, draws: JointDraws, target: str, level: float) -
         vote_table.systems().iloc[cell].assign(level=vote_table.in_units(at, criterion).round(9))
     )
     table = table.assign(**{name: x.round(6) for name, x in found._asdict().items()})
-    return table[~np.isnan(at) & estimator.known[cell]].reset_index(drop=True)
+    rated = np.array([not scale.yes for scale in vote_table.scales])[criterion]
+    return table[~np.isnan(at) & estimator.known[cell] & rated].reset_index(drop=True)
 
 
 def _design_based_shares(

@@ -1,6 +1,5 @@
 """What people ask of a leaderboard: averages over tasks, ranks, and who beats whom."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +7,13 @@ import pandas as pd
 
 from ensemble_eval.calibration.data import Floats, Ints
 from ensemble_eval.calibration.differences import Averaged, Leaderboard, Unpaired, standings
+from ensemble_eval.calibration.intervals import Interval
 from ensemble_eval.charts.wording import on_task
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.draws import JointDraws
 from ensemble_eval.estimation.methods import Estimator
-from ensemble_eval.estimation.scales import AVERAGE, check_averageable
-from ensemble_eval.estimation.scores import Scores
+from ensemble_eval.estimation.scales import AVERAGE, average_of, check_averageable
+from ensemble_eval.estimation.scores import Scores, scaled
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.messages import listed
 
@@ -85,11 +85,13 @@ def score_leaderboards(
         whole = _complete(scores)
         mean = scores.take(whole).averaged("criterion")
         mean.names.insert(1, "criterion", AVERAGE)
+        worst, best = (average := average_of(estimator.vote_table)).ends
+        mean.facts[["low", "span"]] = worst, best - worst
         parts.append(
             _Part(mean, mean.table(target, level), leaderboards(whole), leaderboards(whole, True))
         )
         estimates = pd.concat([estimates, parts[-1].estimates], ignore_index=True)
-        all_draws, more = np.c_[all_draws, mean.draws(target)], (replace(scales[0], name=AVERAGE),)
+        all_draws, more = np.c_[all_draws, mean.draws(target)], (average,)
 
     about: list[str] = []
     found = [_standings(part, target, level, about) for part in parts]
@@ -122,11 +124,11 @@ def _standings(
     part: _Part, target: str, level: float, warnings: list[str]
 ) -> tuple[pd.DataFrame, ...]:
     """The averages over tasks, the ranks and the differences."""
-    scores, tasks = part.scores, len(part.leaderboards)
+    scores, tasks, span = part.scores, len(part.leaderboards), part.scores["span"][0]
     means = scores.averaged("task")
     averages = means.table(target, level, with_mode=False)
     found = [
-        ranked(table["task"].iloc[0], table, leaderboard, level, own)
+        ranked(table["task"].iloc[0], table, leaderboard, level, own, span)
         for (_, table), leaderboard, own in zip(
             part.estimates.groupby(scores["task"]),
             part.leaderboards,
@@ -144,7 +146,7 @@ def _standings(
             )
 
         own = overall(part.unchecked) if part.unchecked else None
-        found.append(ranked(None, averages, overall(part.leaderboards), level, own))
+        found.append(ranked(None, averages, overall(part.leaderboards), level, own, span))
         if len(lacking := averages["model"][averages["tasks"] < tasks]):
             warnings.append(
                 f"{listed(lacking.tolist())} did not answer every task. Averages over different "
@@ -152,7 +154,7 @@ def _standings(
                 "both models answered."
             )
     ranks, gaps = joined(found)
-    gaps[_ENDS] = (gaps[_ENDS] * scores["span"][0]).round(12)
+    gaps[_ENDS] = np.column_stack(scaled(Interval(*gaps[_ENDS].to_numpy().T), 0, span)).round(12)
     gaps["paired"] = gaps["shared"] > 0
     warnings += _about_unlike(gaps)
     for name in scores.names.columns.difference(["task", "model"]):
@@ -193,10 +195,15 @@ def ranked(
     leaderboard: Leaderboard,
     level: float,
     unchecked: Leaderboard | None = None,
+    direction: float = 1,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ranks and differences of the models in ``figures``, in the order of ``leaderboard``."""
+    """The ranks and leads of the models in ``figures``, in the order of ``leaderboard``.
+
+    ``direction`` is negative where a lower figure is the better.
+    """
     figures = figures[["model", *_ENDS]].reset_index(drop=True)
-    ranks, gaps = standings(leaderboard, figures["estimate"].to_numpy(), level, unchecked)
+    estimate = direction * figures["estimate"].to_numpy()
+    ranks, gaps = standings(leaderboard, estimate, level, unchecked)
     models = figures["model"].to_numpy()
     names = {"model_a": models[gaps.pop("first")], "model_b": models[gaps.pop("second")]}
     table = figures.iloc[np.asarray(ranks.pop("model"))].assign(**ranks)

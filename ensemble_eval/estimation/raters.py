@@ -86,7 +86,7 @@ def table(
             names["criterion"].to_numpy(),
             severity_and_noise(fitted.posterior),
         )
-        span = vote_table.ends(criterion)[1]
+        span = abs(vote_table.ends(criterion)[1])
         lower, middle, upper = span * np.quantile(lean, [(1 - level) / 2, 0.5, (1 + level) / 2], 1)
         found = names.drop(columns="criterion")
         found = found.assign(lean=middle, lower=lower, upper=upper, noise=span * noise)

@@ -14,8 +14,11 @@ from ensemble_eval.charts import wording
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.raters import no_raters
 from ensemble_eval.estimation.repeats import no_repeats
+from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.leaderboards import leaderboards, main_leaderboards
-from ensemble_eval.outcomes import OUTCOMES, Outcome, outcome_of
+from ensemble_eval.outcomes import Outcome, outcome_of
+from ensemble_eval.outcomes.choice import on_rubric
+from ensemble_eval.readers.rubric import Rubric
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +28,14 @@ _MOST_PLOTTED = 6
 
 def no_scales() -> pd.DataFrame:
     return _empty(["criterion"], ["low", "high"])
+
+
+def scales_table(criteria: list[Criterion]) -> pd.DataFrame:
+    if not criteria:
+        return no_scales()
+    table = pd.DataFrame([(x.name, x.low, x.high) for x in criteria], columns=no_scales().columns)
+    yes = [one.yes or None for one in criteria]
+    return table.assign(yes=yes) if any(yes) else table
 
 
 def no_shares() -> pd.DataFrame:
@@ -47,7 +58,8 @@ class Result:
 
     A *system* is a model in a score, and a pair of models in a comparison. With ratings every
     table has a ``criterion``, and each criterion has figures of its own, in its own units. They
-    are NaN where no label checks the judges and no judge uses the labels' scale.
+    are NaN where no label checks the judges and no judge uses the labels' scale. On a failure mode
+    every figure is a failure rate, and a lower one ranks higher.
 
     Attributes:
         estimates: A row per task and system: ``task``, ``model`` (or ``model_a``, ``model_b``),
@@ -86,6 +98,7 @@ class Result:
             half).
             With ratings: ``vote``, ``label`` and the ``expected`` rating.
         scales: With ratings: each ``criterion``, and the ``low`` and ``high`` ends of its scale.
+            With yes/no criteria, also whether ``yes`` is a ``pass`` or a ``failure``.
         shares: On an ordinal scale: ``task``, ``criterion``, ``model``, and for each ``level`` but
             the lowest the share of ratings at or above it: ``estimate``, ``lower``, ``upper``.
         checks: A posterior predictive check, for each row of ``estimates`` with ``labels``: their
@@ -208,7 +221,12 @@ class Result:
 
 
 def _outcome_in(result: Result) -> Outcome:
-    return OUTCOMES["rating"] if len(result.scales) else outcome_of(result.estimates)
+    if result.scales.empty:
+        return outcome_of(result.estimates)
+    rated = result.scales[result.scales["criterion"].isin(result.answers["criterion"])]
+    rows = rated.reindex(columns=["criterion", "low", "high", "yes"], fill_value="").fillna("")
+    criteria = (Criterion(name, low, high, yes=yes) for name, low, high, yes in rows.to_numpy())
+    return on_rubric(Rubric(tuple(criteria)))
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -26,12 +26,21 @@ def check_averageable(criteria: list[Criterion]) -> None:
         raise InputError(f"A criterion is called {AVERAGE!r} already. Rename it to average them.")
 
 
+def average_of(vote_table: VoteTable) -> Criterion:
+    """Of failure modes it is a failure rate. Among other criteria, a failure's absence counts."""
+    return replace(vote_table.scales[0], name=AVERAGE, yes=vote_table.outcome.on(AVERAGE).yes)
+
+
 def with_unit_scales(vote_table: VoteTable) -> VoteTable:
     """With the labels, and the votes of the judges that use their scale, from 0 to 1."""
     votes = vote_table.votes
-    if votes.family.probabilities:
+    if votes.family.probabilities and all(one.ends == (0, 1) for one in vote_table.scales):
         return vote_table
     low, span = vote_table.ends(votes.criterion)
+    if votes.family.probabilities:
+        value = ((votes.value - low[:, None]) / span[:, None]).astype(votes.value.dtype)
+        turned = replace(votes, value=abs(value), label=abs((votes.label - low) / span))
+        return replace(vote_table, votes=turned)
     on_scale, guessed = _on_scale(vote_table)
     own = (votes.value - low[:, None]) / span[:, None]
     value = np.where(on_scale[votes.criterion], own, votes.value)
@@ -81,5 +90,6 @@ def _on_scale(vote_table: VoteTable) -> tuple[Bools, Bools]:
         judge = pd.Index(vote_table.judges).get_indexer(verdicts["judge"])
         flags, known = verdicts[ON_SCALE].to_numpy(float, na_value=np.nan), judge >= 0
         np.fmin.at(stated, (criterion[row[known]], judge[known]), flags[known])
+    stated[[bool(scale.yes) for scale in vote_table.scales]] = 1
     found = np.where(np.isnan(stated), found, stated == 1) & ~np.isnan(most)
     return found, found & np.isnan(stated)

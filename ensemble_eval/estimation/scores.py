@@ -18,7 +18,7 @@ class Scores:
     figures: Figures
     raw: Figures
     facts: pd.DataFrame
-    """``task``, ``criterion`` and ``system`` as numbers; ``low`` and ``span`` of the scale;
+    """``task``, ``criterion`` and ``system`` as numbers; the scale's ``low`` and signed ``span``;
     ``flipped``; ``answers`` and ``labels``; ``basis``; whether each is ``known`` and ``voted``."""
 
     def __getitem__(self, fact: str) -> Floats:
@@ -79,6 +79,12 @@ class Scores:
             judge_share=np.where(known, self.figures.judge_share(target), np.nan),
             basis=np.take(BASES, self["basis"]),
         )
+
+
+def scaled(found: Interval, start: Floats | float, span: Floats | float) -> Interval:
+    """In other units, whose ``span`` may be negative."""
+    estimate, *ends = (start + span * x for x in found)
+    return Interval(estimate, np.minimum(*ends), np.maximum(*ends))
 
 
 def named_interval(name: str, found: Interval) -> dict[str, Floats]:

@@ -13,7 +13,7 @@ from ensemble_eval.calibration.intervals import interval
 from ensemble_eval.calibration.label_shift import Periods
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import BASES, Estimator
-from ensemble_eval.estimation.scores import named_interval
+from ensemble_eval.estimation.scores import named_interval, scaled
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.readers.periods import column_and_unit, timeline
 
@@ -77,10 +77,10 @@ def table(
     fresh = np.where(wanted > 0, np.maximum(10 * np.ceil(wanted / 10), _FEWEST_FRESH), 0)
     return rows.assign(
         period=pd.Series(names).iloc[rows["period"]].to_numpy(),
-        **{key: low + span * x for key, x in levels._asdict().items()},
-        **{key: span * x for key, x in named_interval("change", change).items()},
+        **scaled(levels, low, span)._asdict(),
+        **named_interval("change", scaled(change, 0, span)),
         alarm=compared & (headroom < 0),
-        headroom=np.where(compared, span * headroom, np.nan),
+        headroom=np.where(compared, abs(span) * headroom, np.nan),
         raw=low + span * (mean @ raw.draws.estimate),
         answers=(count @ votes.size).astype(int),
         labels=(count @ votes.labels).astype(int),

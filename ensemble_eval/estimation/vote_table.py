@@ -55,9 +55,13 @@ class VoteTable:
         return self.votes if len(self.judged) == len(self.exact) else self.votes.take(self.judged)
 
     def ends(self, criterion: Ints) -> tuple[Floats, Floats]:
-        """The lowest value of each of these criteria, and the length of its scale."""
-        low, high = np.array([(scale.low, scale.high) for scale in self.scales])[criterion].T
-        return low, high - low
+        """The worst value of each of these criteria, and the way from there to the best.
+
+        ``votes`` runs from 0 at the worst to 1 at the best, so that the model, the ranks and the
+        alarms know one direction only. On a failure mode the span is therefore negative.
+        """
+        worst, best = np.array([scale.ends for scale in self.scales])[criterion].T
+        return worst, best - worst
 
     def in_units(self, values: Floats, criterion: Ints) -> Floats:
         """Values from 0 to 1 on their criteria's own scales."""

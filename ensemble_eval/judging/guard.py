@@ -40,7 +40,7 @@ def ask(judge: Any, items: Sequence[Any], call: Call) -> Iterator[Finished]:
 
 
 def _range(item: Any, on_scale: bool) -> tuple[float, float]:
-    if not isinstance(item, Item) or item.criterion is None:
+    if not isinstance(item, Item) or item.criterion is None or item.criterion.yes:
         return 0, 1
     return (item.criterion.low, item.criterion.high) if on_scale else (-_ANY, _ANY)
 

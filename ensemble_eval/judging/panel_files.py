@@ -146,6 +146,9 @@ def write_panel(
 
 
 def _criterion_table(criterion: Criterion) -> dict[str, Any]:
+    if criterion.yes:
+        failure = criterion.yes == "failure"
+        return {"name": criterion.name, "question": criterion.description, "failure": failure}
     table = {
         "name": criterion.name,
         "description": criterion.description,

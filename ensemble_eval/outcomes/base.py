@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from ensemble_eval.outcomes.prompts import Prompt, with_buttons
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, factorize
+from ensemble_eval.tables import criteria as criteria_in
 
 EFFORT = ["seconds", "tokens", "cost"]
 
@@ -44,9 +45,15 @@ class Words:
     """The same in a sentence."""
     one_figure: str
     """The figure of a row of ``estimates``, as the subject of a sentence."""
+    scores: str = "scores"
+    """What stands between a model and its figure."""
+    worsening: tuple[str, str] = ("fall", "fell")
+    """A change for the worse, as a noun and as a past tense."""
     ranked_by: str = ""
     """What follows the title of a leaderboard."""
     ranks_note: str = ""
+    gaps_note: str = ""
+    """What follows the title of a leaderboard's gaps."""
     heat_map: str = (
         "The row's lead over the column{unit}. Bold on colour marks a clear gap, whose {level} "
         "interval leaves out zero. The ranks count these."
@@ -97,6 +104,8 @@ class Outcome(ABC):
     kind: str
     """The name under which a run stores it."""
     command: str
+    holds: str = "right and wrong answers"
+    """What a run of this kind holds, for a message."""
     words: Words
     units: Units = SHARES
     read: Readers
@@ -129,8 +138,26 @@ class Outcome(ABC):
     expectation: str = "probability"
     """The column of ``Result.answers`` that holds a row's expected value."""
 
+    has_final_answers: bool = True
+    """A value follows from the answer that a response settles on, as pass@k and maj@k assume."""
+
     rubric: Rubric | None = None
-    """The criteria and their scales, where the values are ratings."""
+    """The criteria and their scales, where an answer has a row for each."""
+    yes: Literal["", "pass", "failure"] = ""
+    """What a 1 means, where the criteria are all yes/no. ``"failure"`` only if it does on all."""
+
+    def on(self, *criteria: str) -> "Outcome":
+        """The outcome as it speaks of these criteria alone, or of the average of them all."""
+        return self
+
+    def leads(self, gaps: pd.DataFrame) -> pd.DataFrame:
+        """Differences of figures as leads, which are positive for the better model; and back."""
+        names = criteria_in(gaps)
+        failures = [name for name in names.unique() if self.on(name).yes == "failure"]
+        if not (falling := names.isin(failures)).any():
+            return gaps
+        opposite = {"estimate": "estimate", "lower": "upper", "upper": "lower"}
+        return gaps.assign(**{a: gaps[a].mask(falling, 0 - gaps[b]) for a, b in opposite.items()})
 
     def record(self) -> dict[str, Any]:
         """What a run must store, beside ``kind``, to have this outcome back."""

@@ -1,41 +1,33 @@
 """An answer is rated on a scale, and a model's figure is the mean rating that people would give.
 
-A row is one answer on one criterion.
+A yes/no criterion among ratings is fitted as a rating of 0 or 1, and keeps its own words.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from hashlib import blake2b
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ensemble_eval import readers
 from ensemble_eval.calibration.families import ORDINAL
 from ensemble_eval.charts.wording import RATINGS
-from ensemble_eval.errors import InputError
 from ensemble_eval.judges.criteria import Criterion
-from ensemble_eval.judges.protocol import Item
-from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.base import Outcome, Words
+from ensemble_eval.outcomes.on_criteria import OnCriteria
 from ensemble_eval.outcomes.prompts import Prompt, on_a_scale
-from ensemble_eval.readers import ratings
+from ensemble_eval.outcomes.yes_no import YesNo, with_directions
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
-from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, RATING_KEYS
 
 _LONGEST_MENU = 21
 # As a share of the scale: a little under one step of 1 to 5.
 _CLEAR_MOVE = 0.2
 
 
-class Rating(Outcome):
+class Rating(OnCriteria):
     """Ratings on the scales that ``scale=`` or ``--scale`` gives, or by a rubric."""
 
-    kind, command = "rating", "score"
+    kind, holds = "rating", "ratings"
     words = Words(
         row="answer",
         judged="answer",
@@ -55,54 +47,29 @@ class Rating(Outcome):
         fill="a rating on the scale",
     )
     units = RATINGS
-    keys = RATING_KEYS
-    facets = ("criterion",)
-    rubric: Rubric
-    verdict_facts = ("length",)
     label_keys: ClassVar = {}
     label_menu = ""
     family = ORDINAL
     expectation = "expected"
 
     def __init__(self, scale: Scale) -> None:
-        self.rubric = rubric = Rubric.of(scale)
-        self.read = Readers(
-            partial(readers.read_verdicts, scale=rubric),
-            partial(readers.read_labels, scale=rubric),
-            partial(readers.tidy_answers, text=False, rubric=rubric),
-            partial(readers.tidy_verdicts, rubric=rubric),
-            partial(readers.tidy_labels, rubric=rubric),
-        )
+        super().__init__(scale)
+        if self.rubric.questions:
+            either = replace(self.words, figure="Mean rating or rate", gap="Figure less that of")
+            self.words = with_directions(either, self.rubric)
 
-    def record(self) -> dict[str, Any]:
-        return self.rubric.record()
-
-    def restored(self, record: Mapping[str, Any]) -> Outcome:
-        return Rating(Rubric.from_record(record))
-
-    @property
-    def criteria(self) -> list[str]:
-        return self.rubric.names
-
-    def criteria_of(self, rows: pd.DataFrame) -> pd.Series:
-        return rows["criterion"]
-
-    def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        names = self.criteria_of(rows)
-        return {"criterion": names, "rubric": names.map(lambda name: self.rubric[name].text)}
-
-    def scale_of(self, criterion: str = UNNAMED) -> Criterion:
-        return self.rubric[criterion]
+    def on(self, *criteria: str) -> Outcome:
+        if not (asked := self.rubric.questions) or not criteria:
+            return self
+        if set(criteria) <= set(asked):
+            return YesNo(self.rubric.only(criteria))
+        if set(criteria).isdisjoint(asked):
+            return Rating(self.rubric.only(set(self.criteria) - set(asked), with_others=True))
+        return self
 
     def prompt(self, criterion: str = UNNAMED) -> Prompt:
-        return on_a_scale(self.rubric[criterion])
-
-    def check_options(self, *, profile: bool, average_criteria: bool) -> None:
-        if profile:
-            raise InputError(
-                "A profile says how often judges pass wrong answers, and these are ratings. Leave "
-                "out --profile and --save-profile: labels tie the judges to the scale."
-            )
+        scale = self.rubric[criterion]
+        return self.on(criterion).prompt(criterion) if scale.yes else on_a_scale(scale)
 
     def menu(self, criterion: str = UNNAMED) -> str:
         steps = self.rubric[criterion].steps
@@ -112,7 +79,8 @@ class Rating(Outcome):
         return values
 
     def is_worse(self, now: pd.Series, before: pd.Series, criterion: str) -> pd.Series:
-        scale = self.scale_of(criterion)
+        if (scale := self.scale_of(criterion)).yes:
+            return self.on(criterion).is_worse(now, before, criterion)
         return before - now >= _CLEAR_MOVE * (scale.high - scale.low)
 
     def expected_text(self, value: float) -> str:
@@ -121,94 +89,11 @@ class Rating(Outcome):
     def vote_text(self, value: float) -> tuple[str, str]:
         return f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}", "none"
 
-    def stream(
-        self, paths: Sequence[Path], columns: Sequence[str], baseline: str | None, graded: bool
-    ) -> Iterator[readers.Chunk]:
-        return readers.stream_answers(paths, columns, self.rubric)
-
-    def chunk(self, table: pd.DataFrame) -> readers.Chunk:
-        answers = readers.tidy_answers(table, rubric=self.rubric)
-        return readers.Chunk(*readers.split_verdicts(answers, self.rubric))
-
-    def sheet_labels(self, sheet: pd.DataFrame, source: Source) -> pd.Series:
-        return ratings.labels(sheet, "label", self.rubric, source)
-
-    def subjects(self, index: pd.DataFrame, graded: bool) -> pd.DataFrame:
-        """``second`` stands for the criterion's wording, so a changed one is rated again.
-
-        A judge that can only grade sees each answer once.
-        """
-        subjects = super().subjects(index, graded)
-        if graded:
-            return subjects
-        numbers = {name: _number(self.asked(name)) for name in index["criterion"].unique()}
-        return subjects.assign(second=index["criterion"].map(numbers).astype(int))
-
-    def items(
-        self, subjects: NDArray[np.int64], read: Callable[[list[int]], list[Item]]
-    ) -> Sequence[Item]:
-        criteria = {_number(one): one for one in map(self.asked, self.rubric.names)}
-        return [
-            replace(item, criterion=criteria[second]) if second else item
-            for item, second in zip(read(subjects[:, 0].tolist()), subjects[:, 1], strict=True)
-        ]
-
-    def aligned(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-        """An answer or a verdict that names no criterion is about each that another table names."""
-        found = {
-            name: set(table["criterion"].unique()) if "criterion" in table else {UNNAMED}
-            for name, table in tables.items()
-        }
-        if not (general := [name for name in tables if UNNAMED in found[name]]):
-            return tables
-        places = pd.concat(
-            table.reindex(columns=["task", "criterion"]).drop_duplicates().dropna().astype("str")
-            for table in tables.values()
-        )
-        places = places[places["criterion"] != UNNAMED]
-        if "labels" in general and places["criterion"].nunique() > 1:
-            general.remove("labels")
-        criteria = places if len(places) else self.rubric.names or [UNNAMED]
-        return tables | {name: self.spread(tables[name], criteria) for name in general}
-
     def asked(self, name: str) -> Criterion:
         criterion = self.rubric[name]
         if criterion.name == UNNAMED and not criterion.description:
             return replace(criterion, description="how good the response is overall")
         return criterion
-
-    def spread(self, table: pd.DataFrame, criteria: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
-        if "criterion" not in table:
-            table = table.assign(criterion=UNNAMED)
-        table = table.reset_index(drop=True)
-        general = table.drop(naming(table).index)
-        if general.empty:
-            return table
-        if not isinstance(criteria, pd.DataFrame):
-            criteria = pd.DataFrame({"criterion": list(criteria)}, dtype="str")
-        stated = [
-            key
-            for key in criteria.columns.intersection(ANSWER_KEYS)
-            if not any((part[key] == DEFAULT_KEYS.get(key)).all() for part in (general, criteria))
-        ]
-        places = criteria[[*stated, "criterion"]].drop_duplicates()
-        each = general.drop(columns="criterion").merge(places, "left" if stated else "cross")
-        each["criterion"] = each["criterion"].astype("str").fillna(UNNAMED)
-        return pd.concat([table.drop(general.index), each], ignore_index=True)
-
-
-def naming(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the judges that name criteria; with no judges, all or none."""
-    named = table["criterion"] != UNNAMED
-    if "judge" in table:
-        return table[table["judge"].isin(table["judge"][named].unique())]
-    return table if named.any() else table[:0]
-
-
-def _number(criterion: Criterion) -> int:
-    """Negative, so that it is never the number of a text."""
-    digest = blake2b(criterion.text.encode(errors="replace"), digest_size=6).digest()
-    return -1 - int.from_bytes(digest)
 
 
 OUTCOME = Rating(Rubric())

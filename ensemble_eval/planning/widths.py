@@ -43,7 +43,7 @@ class Widths:
         if profile is None or set(names) & set(profile.judges):
             prior, _ = find_profile(replace(vote_table, judges=names), profile)
         self.forecast = Forecast(design.asks(pilot.votes), prior)
-        self._span = vote_table.ends(pilot.votes.cells.criterion[self.forecast.cells])[1]
+        self._span = abs(vote_table.ends(pilot.votes.cells.criterion[self.forecast.cells])[1])
         self._job = job.size / len(pilot.votes.cell), job.level, job.target
 
     def with_judges(self, labels: int) -> float:

@@ -31,10 +31,15 @@ def _said(result: dict[str, Any]) -> object:
     return value.get("rating", value.get("number"))
 
 
-def _picks(results: list[dict[str, Any]], chosen: str, rated: bool) -> dict[str, object]:
+def _picks(results: list[dict[str, Any]], chosen: str, rubric: Rubric | None) -> dict[str, object]:
     """Each control's value. Of ratings and choices side by side, those that suit the run."""
     said = {one["from_name"]: value for one in results if (value := _said(one)) is not None}
-    suiting = {name: value for name, value in said.items() if isinstance(value, str) != rated}
+    rated, questions = bool(rubric and not rubric.is_yes_no), rubric.questions if rubric else []
+    suiting = {
+        name: value
+        for name, value in said.items()
+        if isinstance(value, str) != rated or named(name, questions)
+    }
     return said if chosen or "label" in said else suiting or said
 
 
@@ -49,7 +54,7 @@ def flattened(
         source.format = "a Label Studio export"
         try:
             annotations = [one for one in record["annotations"] if not one.get("was_cancelled")]
-            picks = [_picks(one["result"], chosen, rubric is not None) for one in annotations]
+            picks = [_picks(one["result"], chosen, rubric) for one in annotations]
         except (KeyError, TypeError, AttributeError):
             raise source.error("this annotation is damaged. Export it again.", place) from None
         for pick, annotation in zip(picks or [{}], annotations or [{}], strict=True):

@@ -74,6 +74,30 @@ def with_own_grades(
     return table.rename(columns=judges)
 
 
+def for_questions(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
+    """A tool's metric answers a yes/no criterion only if it has that name."""
+    if not (rubric := schema.rubric) or not rubric.questions:
+        return table
+    for column in [name for name in table if name.startswith(RECORDED)]:
+        if not is_a_tools_metric(judge := column.removeprefix(RECORDED)):
+            continue
+        name = ratings.of_metric(judge.partition(":")[2], rubric.names)
+        if name is None:
+            source.note(f"without {shown(judge)}, since no criterion has its name")
+            table = table.drop(columns=column)
+        elif name in rubric.failures and judge.startswith("promptfoo:"):
+            source.note(f"{shown(judge)} turned round, since an assertion scores 1 where it passes")
+            table = table.assign(**{column: 1 - values.probabilities(table[column], source)})
+            # Under another name, so that the table is not turned again when it is read again.
+            table = table.rename(columns={column: column.replace("promptfoo", "failed-promptfoo")})
+        elif name in rubric.failures:
+            source.warn(
+                f"{shown(judge)} votes on a failure mode, so a high score counts as the failure. "
+                f"If it is the good end, state {shown(name)} with --criterion."
+            )
+    return table
+
+
 def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataFrame:
     """The verdicts of judges called ``TOOL:METRIC``, each with its ``criterion`` and ``on_scale``.
 
@@ -82,12 +106,12 @@ def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataF
     """
     parts = {judge: judge.partition(":")[::2] for judge in votes["judge"].unique()}
     metrics = {judge: metric for judge, (_, metric) in parts.items() if is_a_tools_metric(judge)}
-    if not metrics or "criterion" in votes:
+    if not metrics or "criterion" in votes or rubric.questions:
         return votes
     own = {
         judge: name
         for judge, metric in metrics.items()
-        if (name := _criterion_of(metric, rubric.names))
+        if (name := ratings.of_metric(metric, rubric.names))
     }
     if rubric.others and not labelled and (own or not rubric.names):
         own = metrics | own
@@ -102,9 +126,3 @@ def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataF
         criterion=values.text(votes["judge"].map(own)),
         **{ON_SCALE: votes["judge"].map(on_scale).astype("boolean")},
     )
-
-
-def _criterion_of(metric: str, criteria: list[str]) -> str | None:
-    """DeepEval writes ``Tone [GEval]``, Inspect ``scorer/tone`` and Ragas ``tone(mode=f1)``."""
-    bare = metric.rpartition("/")[2].partition("[")[0].partition("(")[0].strip()
-    return ratings.named(metric, criteria) or ratings.named(bare, criteria)

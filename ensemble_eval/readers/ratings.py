@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.criteria import Criterion
-from ensemble_eval.readers import values
-from ensemble_eval.readers.rubric import UNNAMED, Rubric
+from ensemble_eval.messages import listing, shown
+from ensemble_eval.readers import values, yes_no
+from ensemble_eval.readers.rubric import UNNAMED, Rubric, letters
 from ensemble_eval.readers.source import Source
 
 _FIGURE = r"[+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)"
@@ -56,18 +57,56 @@ def rating(word: str, criterion: Criterion | None = None) -> float:
     return number
 
 
-def verdicts(column: pd.Series, source: Source) -> pd.Series:
+def verdicts(
+    table: pd.DataFrame, name: str, rubric: Rubric, source: Source, judge: str = ""
+) -> pd.Series:
+    """The column's ratings on any scale, and its answers to the yes/no criteria. ``judge`` is the
+    one whose column it is, beside the answers."""
+    if not rubric.questions:
+        return _on_any_scale(table[name], source)
+    if judge and "criterion" not in table:
+        table = table[[name]].assign(criterion=_of_verdicts(judge, rubric, source))
+    numbers = np.full(len(table), np.nan)
+    for rows, criterion in _by_criterion(table, name, rubric, source):
+        read = partial(yes_no.verdicts, criterion=criterion) if criterion.yes else _on_any_scale
+        numbers[rows] = read(table[name][rows], source)
+    return pd.Series(numbers, table.index)
+
+
+def _on_any_scale(column: pd.Series, source: Source) -> pd.Series:
     cure = "Write a number, on any scale, or leave it empty."
     return values.floats(values.ungrouped(column, source), rating, np.isfinite, source, cure)
+
+
+def _of_verdicts(judge: str, rubric: Rubric, source: Source) -> str:
+    """One verdict cannot answer several questions."""
+    if (name := of_judge(judge, rubric)) == UNNAMED:
+        raise source.error(
+            f"nothing says which of {listing(rubric.names)} the verdicts of {shown(judge)} are "
+            f"on. Add a criterion column, or call the judge after its criterion, as in "
+            f"{shown(f'{judge}:{rubric.names[0]}')}."
+        )
+    return name
+
+
+def _by_criterion(
+    table: pd.DataFrame, name: str, rubric: Rubric, source: Source
+) -> Iterator[tuple[np.ndarray, Criterion]]:
+    """The rows of each criterion on which the column has a value."""
+    codes, criteria = values.distinct(table.get("criterion", pd.Series(UNNAMED, table.index)))
+    for code in np.unique(codes[values.where(table[name], bool)]):
+        rows = codes == code
+        yield rows, known(criteria[code] or UNNAMED, rubric, source, table.index[rows.argmax()])
 
 
 def labels(table: pd.DataFrame, name: str, rubric: Rubric, source: Source) -> pd.Series:
     """The column's ratings, each held to the scale of its row's criterion."""
     column, numbers = table[name].rename("label"), np.full(len(table), np.nan)
-    codes, criteria = values.distinct(table.get("criterion", pd.Series(UNNAMED, table.index)))
-    for code in np.unique(codes[values.where(column, bool)]):
-        own = column[codes == code]
-        criterion = known(criteria[code] or UNNAMED, rubric, source, own.index[0])
+    for rows, criterion in _by_criterion(table, name, rubric, source):
+        own = column[rows]
+        if criterion.yes:
+            numbers[rows] = yes_no.labels(own, source, criterion)
+            continue
         named = "" if criterion.name == UNNAMED else f" of {criterion.name!r}"
         cure = (
             f"The scale{named} is {criterion.scale}: write a number from {criterion.low:g} to "
@@ -77,7 +116,7 @@ def labels(table: pd.DataFrame, name: str, rubric: Rubric, source: Source) -> pd
             cure += " A spreadsheet turns 4/5 into a date: type 4 alone."
         parse, allowed = partial(rating, criterion=criterion), partial(_within, criterion)
         given = values.floats(own, parse, allowed, source, cure).rename("label")
-        numbers[codes == code] = given
+        numbers[rows] = given
         low, high = values.likely_scale(given) or (0, 0)
         if given.count() >= _FEWEST and 0 < 10 * high <= criterion.high and criterion.low <= low:
             source.warn(
@@ -103,15 +142,25 @@ def named(text: str, criteria: Sequence[str]) -> str | None:
     """The criterion that a header, a cell or a metric names, in any letter case."""
     if text in criteria:
         return text
-    return next((name for name in criteria if _letters(name) == _letters(text)), None)
+    return next((name for name in criteria if letters(name) == letters(text)), None)
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[\s_-]+", "", values.folded(text))
+def of_metric(metric: str, criteria: Sequence[str]) -> str | None:
+    """DeepEval writes ``Tone [GEval]``, Inspect ``scorer/tone`` and Ragas ``tone(mode=f1)``."""
+    bare = metric.rpartition("/")[2].partition("[")[0].partition("(")[0].strip()
+    return named(metric, criteria) or named(bare, criteria)
+
+
+def of_judge(judge: str, rubric: Rubric) -> str:
+    """The criterion that a judge is called after, perhaps as ``TOOL:METRIC``, or the only one."""
+    metric = judge.partition(":")[2]
+    return named(judge, rubric.names) or of_metric(metric, rubric.names) or rubric.implied
 
 
 def with_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:
     """The table with each row's criterion, spelled as the rubric spells it and known to it."""
+    if rubric.questions and {"judge", "verdict"} <= {*table} and "response" not in table:
+        table = _with_judges_criteria(table, rubric, source)
     if "criterion" not in table:
         return table if rubric.implied == UNNAMED else table.assign(criterion=rubric.implied)
     column = values.key(table["criterion"], source, rubric.implied)
@@ -122,6 +171,15 @@ def with_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.Dat
             known(names[-1], rubric, source, table.index[np.argmax(codes == code)])
     compact = values.is_categorical(table["criterion"])
     return table.assign(criterion=values.spelled(names, codes, table.index, compact))
+
+
+def _with_judges_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:
+    stated = table.get("criterion", pd.Series("", table.index))
+    if not (general := values.where(stated, lambda name: name in ("", UNNAMED))).any():
+        return table
+    judges = values.text(table["judge"])
+    own = {judge: _of_verdicts(judge, rubric, source) for judge in judges[general].unique()}
+    return table.assign(criterion=np.where(general, judges.map(own), values.text(stated)))
 
 
 def by_criterion(table: pd.DataFrame, value: str, rubric: Rubric, source: Source) -> pd.DataFrame:

@@ -13,6 +13,9 @@ from ensemble_eval.readers.rubric import Rubric, Scale
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS
 
+RECORDED = "verdict:"
+"""In a table of answers, a column ``verdict:NAME`` holds the verdicts that NAME already gave."""
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -98,7 +101,8 @@ class Schema:
             return ""
         return (
             "To rate each criterion on its own, give the scale, as in --scale 1..5, or --scale "
-            "0..1 for yes and no; in Python, scale=(1, 5)."
+            "0..1 for yes and no; in Python, scale=(1, 5). Where a yes is bad, name each with "
+            '--failure NAME="QUESTION".'
         )
 
 
@@ -148,9 +152,12 @@ class RatingSchema(Schema):
     def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
         if name == "label":
             return ratings.labels(table, name, self.rubric, source)
-        return ratings.verdicts(table[name], source)
+        judge = name.removeprefix(RECORDED) * name.startswith(RECORDED)
+        return ratings.verdicts(table, name, self.rubric, source, judge)
 
     def is_vote(self, word: str) -> bool:
+        if self.rubric.is_yes_no:
+            return super().is_vote(word)
         return values.reads_as(ratings.rating, word)
 
     def with_criteria(self, table: pd.DataFrame, source: Source) -> pd.DataFrame:

@@ -25,6 +25,7 @@ from ensemble_eval.readers.keys import (
     has_duplicates,
     with_keys,
 )
+from ensemble_eval.readers.metrics import for_questions
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.readers.samples import one_sample_a_row
 from ensemble_eval.readers.schemas import (
@@ -123,6 +124,7 @@ def tidy_rows(
     """Answers or pairs that already have our column names."""
     if text:
         table = with_text(with_attachments(table), schema, source)
+        table = for_questions(table, schema, source)
     if "id" not in table:
         system = [name for name in schema.keys if name.startswith(("model", "criterion"))]
         by_rater = {"rater", "label"} <= {*table} and {"response", "response_a"} & {*table}
@@ -251,7 +253,8 @@ def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
     # Beside "passed", "failed" is about the answer and not about the judge.
     if failed.any() and _says(table["verdict"], {"passed"}).any():
         wrong = _says(table["verdict"], {"failed"})
-        verdict, failed = verdict.mask(wrong, 0.0), failed & ~wrong
+        failing = schema.outcomes(table.assign(verdict="fail"), "verdict", source)
+        verdict, failed = verdict.mask(wrong, failing.to_numpy()), failed & ~wrong
     status = verdict.isna().to_numpy().astype(np.int8)
     status[failed | graders_failures(table)] = 2
     if "status" in table:

@@ -39,7 +39,8 @@ def trend_failures(source: Source, result: Result) -> list[str]:
         return [*failures, said]
     lacking = _lacking(source, result)
     for row in last.dropna(subset="change").to_dict("records"):
-        figure = outcome.words.measure + series_name(row, trend)
+        words = outcome.on(row.get("criterion", "")).words
+        figure = words.measure + series_name(row, trend)
         own = lacking[(lacking["model"] == row["model"])]
         own = own[criteria(own) == row.get("criterion", criteria(own))]
         own = own if pd.isna(row["task"]) else own[own["task"] == row["task"]]
@@ -56,8 +57,8 @@ def trend_failures(source: Source, result: Result) -> list[str]:
         elif own.groupby("task")["loss"].mean().mean() > row["headroom"]:
             failures.append(
                 f"{period} is not tested whole: {counted(int(own['missing'].sum()), 'row')} with "
-                f"no verdict could hide a fall in the {figure}. Repeat the command to retry what "
-                "failed, add a judge, or label those rows."
+                f"no verdict could hide a {words.worsening[0]} in the {figure}. Repeat the command "
+                "to retry what failed, add a judge, or label those rows."
             )
     return failures
 

@@ -15,7 +15,7 @@ from ensemble_eval.labels import log
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.choice import continued, with_scale
-from ensemble_eval.outcomes.rating import Rating, naming
+from ensemble_eval.outcomes.on_criteria import naming
 from ensemble_eval.readers import Chunk
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.run.recorded import Recorded
@@ -25,10 +25,14 @@ from ensemble_eval.store.verdicts import HARNESS
 from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, name_rows
 
 _PLACE = ["task", "criterion"]
+NEEDS_A_JUDGE = (
+    "The free judges only compare an answer with its reference. To have a question answered, add "
+    "an LLM judge, such as --judge openai:MODEL@BASE_URL or --judge llm:MODEL, or --verdicts."
+)
 
 
 def outcome_for(outcome: Outcome, request: Request) -> Outcome:
-    """Ratings, where the request states a scale or a rubric, or its run has one."""
+    """One on criteria, where the request states a scale or a rubric, or its run has one."""
     stated = read_panel(request.panel).rubric if request.panel else None
     if request.scale is not None:
         stated = (stated or Rubric()).under(Rubric.of(request.scale))
@@ -80,6 +84,12 @@ class RubricLayout(Layout):
     ) -> None:
         self._run, self._request, self._rubric = run, request, rubric
         self._check_change(panel)
+        new = [name for name in rubric.questions if name not in run.outcome.criteria]
+        if request.again and new:
+            raise InputError(
+                f"{run.path} has no rows for {listing(new)}. Score the answers again, with every "
+                f"criterion and --out {run.path}: stored verdicts are not paid for twice."
+            )
         stored = run.database.select(
             "SELECT DISTINCT task, criterion FROM rows WHERE row IN (SELECT row FROM labels)"
         )
@@ -99,7 +109,7 @@ class RubricLayout(Layout):
 
     def _store(self, found: Iterable[str]) -> None:
         self._rubric = self._rubric.knowing(found)
-        self._run.database.outcome = Rating(self._rubric)
+        self._run.database.outcome = self._run.outcome.restored(self._rubric.record())
         self._run.database.put("outcome", self._rubric.record())
 
     def _check_change(self, panel: Panel | None) -> None:
@@ -111,6 +121,11 @@ class RubricLayout(Layout):
             return
         for name in run.index()["criterion"].unique():
             old, new = run.outcome.scale_of(name), self._rubric[name]
+            if old.yes and old != new and "live" in sources and not panel:
+                raise InputError(
+                    f"The judges of {run.path} answered another question for {shown(name)}. To "
+                    "ask them this one, name them again with --judge or --panel."
+                )
             if old.scale != new.scale or (old != new and "live" in sources and not panel):
                 raise InputError(
                     f"The judges of {run.path} rated {shown(name)} on the scale {old.scale}, and "
@@ -120,8 +135,16 @@ class RubricLayout(Layout):
     def _warn_of_rescaled(self, labelled: Iterable[str]) -> None:
         for name in labelled:
             with suppress(InputError):  # a criterion that the new rubric drops
-                old, new = self._run.outcome.scale_of(name).scale, self._rubric[name].scale
-                if old != new:
+                was, now = self._run.outcome.scale_of(name), self._rubric[name]
+                if was.yes and was != now:
+                    warnings.warn(
+                        f"{self._run.path} holds labels of {shown(name)} that answered "
+                        f"{shown(was.description)}, and they still count. If the new question "
+                        "asks something else, give it another name.",
+                        EnsembleEvalWarning,
+                        stacklevel=1,
+                    )
+                if (old := was.scale) != (new := now.scale):
                     warnings.warn(
                         f"{self._run.path} holds labels of {shown(name)} that were given on the "
                         f"scale {old}, and they now count as they are on {new}. If people rate on "
@@ -193,6 +216,8 @@ class RubricLayout(Layout):
                 )
         unrated = [name for name in self._unrated if name in held and len(held) > 1]
         warning = f"No verdict or label names {listing(unrated)}. Check its spelling."
+        if set(unrated) & set(self._rubric.questions):
+            warning += f" {NEEDS_A_JUDGE}"
         run.keep_warnings("criteria", [warning] if unrated and not self._request.keeps else [])
 
     def check_labels(self) -> None:

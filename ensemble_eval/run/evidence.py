@@ -42,14 +42,14 @@ class Evidence:
         self._by_design = result.method in ("anchored", *DESIGN_BASED)
 
     def of(self, gap: dict[str, Any]) -> Tested:
-        """For a row of ``Gate.gaps``, which comes with the method's own interval."""
+        """For a row of ``Gate.leads``, which comes with the method's own interval."""
         table, votes, result = self._table, self._table.votes, self._result
         # An average has no rows of its own, and rests on those of all its tasks or criteria.
         among = np.ones(len(votes.cell), bool)
         for key, column in (("task", table.keys["task"]), ("criterion", criteria(table.keys))):
             if (own := (column == gap.get(key)).to_numpy()).any():
                 among &= own
-        span = float(table.ends(votes.criterion[among][:1])[1][0])
+        span = abs(float(table.ends(votes.criterion[among][:1])[1][0]))
         sides = table.models.get_indexer([gap["model"], gap["baseline"]])
         weights = contrast(votes, sides[0], sides[1], among)
         estimate, lower = gap["estimate"], gap["lower"]

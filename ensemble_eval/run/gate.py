@@ -13,6 +13,7 @@ from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import is_named
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted, listing
+from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.evidence import LABELS, Evidence, Tested
 from ensemble_eval.run.margins import Margins, Rule, margin_of
@@ -35,7 +36,9 @@ class Gate:
     ``within`` unless the interval reaches below that. With either gate, the figures are those of
     its test, whose ``basis`` is ``labels`` or ``judges``; ``worse`` also goes by ``judged_upper``,
     the upper end of the judges' own gap; and a row is ``incomplete`` where it passes only if the
-    missing rows are left out."""
+    missing rows are left out. A gap of failure rates is worse where it is above zero."""
+    leads: pd.DataFrame
+    """The same, with each gap as the model's lead, which is what the gate tests."""
     warnings: list[str]
     failures: list[str]
     """Why the gate is shut. Empty where it is open, or none was asked for."""
@@ -52,7 +55,7 @@ class Gate:
     @property
     def verdicts(self) -> list[str]:
         """A word or two for each gap."""
-        return [_verdict(gap) for gap in self.gaps.to_dict("records")]
+        return [_verdict(gap) for gap in self.leads.to_dict("records")]
 
     @property
     def decided(self) -> bool:
@@ -129,7 +132,8 @@ def judge_gate(
     judged = source.outcome.has_opponent or not source.vote_table.exact_cells.all()
     return Gate(
         baseline=baseline,
-        gaps=gaps,
+        gaps=source.outcome.leads(gaps),
+        leads=gaps,
         warnings=warnings,
         failures=failures,
         steps=steps,
@@ -164,7 +168,7 @@ def _failed_tests(
             steps.append(
                 step := advise(source, result, gap["baseline"], undecided, criterion, test)
             )
-        failures.append(_why_not(gap, step))
+        failures.append(_why_not(gap, step, source.outcome))
     return failures, steps
 
 
@@ -188,12 +192,12 @@ def _about_missing(
         if rule.tests(gap.get("criterion", UNNAMED)) and passes(gap["lower"], gap["upper"], gap):
             worst = missing.worst_case(gap)
             if not worst.tested or not passes(worst.lower, worst.upper, gap):
-                reason = _why_incomplete(gap, worst, rule)
+                reason = _why_incomplete(gap, worst, rule, source.outcome)
         said.append(reason)
     return said
 
 
-def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule) -> str:
+def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule, outcome: Outcome) -> str:
     model, baseline = gap["model"], gap["baseline"]
     asked = counted(worst.untested + worst.failed + worst.tested, "question")
     said = [f"{model} is not tested whole{_on(gap.get('criterion', UNNAMED))}."]
@@ -204,7 +208,8 @@ def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule) -> str:
     if worst.failed:
         said.append(f"An answer or a verdict failed on {worst.failed:,} of the {asked}.")
     if worst.tested:
-        said.append(f"At worst its gap is {worst.estimate:+.3f}, which would shut the gate.")
+        at_worst = _as_gap(gap | {"estimate": worst.estimate}, outcome).estimate
+        said.append(f"At worst its gap is {at_worst:+.3f}, which would shut the gate.")
     if worst.failed:
         said.append("Repeat the command to retry what failed, add a judge, or label those rows.")
     if worst.untested and worst.tested and not rule.allow_partial:
@@ -263,7 +268,7 @@ def _uncompared(gaps: pd.DataFrame, tested: list[str], gated: list[str]) -> dict
 
 
 def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
-    """Each model's figure less the baseline's, or its win rate against it less a half.
+    """Each model's lead over the baseline, or its win rate against it less a half.
 
     A model is tested once for a criterion, on the average over tasks, because a test for each
     task would raise false alarms. A model that has no such average is tested task by task.
@@ -280,15 +285,22 @@ def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
     gaps = gaps.dropna(subset="estimate").drop_duplicates(["task", *test], ignore_index=True)
     overall = gaps["task"].isna()
     gaps = gaps[overall | ~overall.groupby([gaps[key] for key in test]).transform("any")]
-    return gaps.sort_values("estimate", ascending=False, ignore_index=True)
+    return source.outcome.leads(gaps).sort_values("estimate", ascending=False, ignore_index=True)
 
 
-def _why_not(gap: dict[str, Any], step: Step | None) -> str:
-    figures = (
-        f"its gap to {gap['baseline']} is {gap['estimate']:+.3f} "
-        f"[{gap['lower']:+.3f}, {gap['upper']:+.3f}]"
+def _as_gap(lead: dict[str, Any], outcome: Outcome) -> Span:
+    """A lead as the tables show it."""
+    return Span(*outcome.leads(pd.DataFrame([lead])).loc[0, _FIGURES])
+
+
+def _why_not(gap: dict[str, Any], step: Step | None, outcome: Outcome) -> str:
+    figures = "its gap to {} is {:+.3f} [{:+.3f}, {:+.3f}]".format(
+        gap["baseline"], *_as_gap(gap, outcome)
+    )
+    side, sign = (
+        ("below", "-") if _as_gap(gap | {"estimate": 1}, outcome)[0] > 0 else ("above", "+")
     )
     said = f"{gap['model']} is {_verdict(gap)}{_on(gap.get('criterion', UNNAMED))}: {figures}"
     if step is None:
-        return f"{said}, all below the margin of -{gap['margin']:g}."
-    return f"{said}, and the margin is -{gap['margin']:g}. {step}"
+        return f"{said}, all {side} the margin of {sign}{gap['margin']:g}."
+    return f"{said}, and the margin is {sign}{gap['margin']:g}. {step}"

@@ -106,7 +106,7 @@ def models_in_order(run: Run) -> list[str]:
 def about_drift(run: Run, vote_table: VoteTable) -> list[str]:
     """Warnings where the labels of an addition show the judges erring otherwise than before."""
     votes, starts = vote_table.votes, [start for start, _ in steps(run)]
-    if not starts or run.outcome.rubric or not votes.labelled.any():
+    if not starts or not run.outcome.family.probabilities or not votes.labelled.any():
         return []
     keys = vote_table.keys[votes.labelled]
     place = keys.merge(run.index().reset_index(), how="left")["index"].to_numpy()

@@ -48,7 +48,7 @@ class MissingRows:
         self._unpaired = unpaired(source)
 
     def worst_case(self, gap: dict[str, Any]) -> WorstCase:
-        """For a row of ``Gate.gaps``."""
+        """For a row of ``Gate.leads``."""
         rows = self._weighted(gap)
         lacking = rows.groupby(_QUESTION)[["untested", "failed"]].any()
         if self._allow_partial:
@@ -123,7 +123,8 @@ def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
 
 
 def rows_with_values(source: Source, result: Result) -> pd.DataFrame:
-    """Each row from the side of each of its models, with its ``value`` and its scale's ends."""
+    """Each row from the side of each of its models, with its ``value``, which is higher where it is
+    better, and its scale's ends."""
     outcome, vote_table = source.outcome, source.vote_table
     verdicts, row = vote_table.sources["verdicts"]
     rows = result.answers.assign(
@@ -142,6 +143,8 @@ def rows_with_values(source: Source, result: Result) -> pd.DataFrame:
     scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}
     rows["low"] = rows["criterion"].map({name: scale.low for name, scale in scales.items()})
     rows["high"] = rows["criterion"].map({name: scale.high for name, scale in scales.items()})
+    worst, span = vote_table.ends(vote_table.votes.criterion)
+    rows["value"] = rows["low"] + (rows["value"] - worst) * np.sign(span)
     if result.method != "raw":
         # A row that nothing speaks for is taken to be like the model's others.
         typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")

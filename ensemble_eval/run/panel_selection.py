@@ -12,6 +12,7 @@ from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.metrics import is_a_tools_metric
+from ensemble_eval.run.criteria import NEEDS_A_JUDGE
 from ensemble_eval.run.intake import Intake
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import JudgeRecord, Run
@@ -24,7 +25,14 @@ def choose_panel(outcome: Outcome, request: Request) -> Panel | None:
     panel = _asked_for(outcome, request)
     if panel is None or not outcome.rubric:
         return panel
-    if panel.stages:
+    if outcome.rubric.is_yes_no and (
+        free := [m for m in panel.members if m.record.needs_references]
+    ):
+        raise InputError(
+            f"{free[0].record.name} cannot answer {listing(outcome.criteria)}, so leave it out. "
+            + NEEDS_A_JUDGE
+        )
+    if panel.stages and not outcome.family.probabilities:
         raise InputError(
             f"{request.panel}: a stage passes on the answers that may be right or wrong, and "
             "these are rated. Remove the stages."
@@ -42,7 +50,7 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
         return None
     if request.add and request.out:
         return _own_panel(Run.open(request.out))
-    if request.verdicts:
+    if request.verdicts or outcome.yes:
         return Panel()
     return replace(build_panel(call=outcome.call), default=True)
 
@@ -65,6 +73,7 @@ def record_panel(
             )
     if panel is not None or request.verdicts:
         _record(run, request, panel)
+    _check_answered(run, request)
     run.keep_warnings("prices", _about_prices(request, panel))
     if panel is None:
         return None
@@ -76,6 +85,19 @@ def record_panel(
 
     members = [Member(RayJudge(m.judge, **request.ray), m.record) for m in panel.members]
     return replace(panel, members=tuple(members))
+
+
+def _check_answered(run: Run, request: Request) -> None:
+    """Somebody has to answer the yes/no criteria: a judge, or else people."""
+    questions = run.outcome.rubric.questions if run.outcome.rubric else []
+    if not questions:
+        return
+    unanswered = all(judge.by_correctness for judge in run.judges)
+    said = f"No judge can answer {listing(questions)}."
+    if unanswered and not request.labels and log.history(run).empty:
+        raise InputError(f"{said} {NEEDS_A_JUDGE}")
+    alone = f"{said} Only labels speak for those figures. {NEEDS_A_JUDGE}"
+    run.keep_warnings("questions", [alone] * unanswered)
 
 
 def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> Panel:

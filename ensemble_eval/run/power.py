@@ -56,8 +56,8 @@ def step(source: Source, text: str, verb: str, *options: object) -> Step:
 
 def row_noun(source: Source) -> str:
     """What one row is called. On several criteria, an answer is several ratings."""
-    several = criteria(source.vote_table.keys).nunique() > 1
-    return "rating" if several else source.outcome.words.judged
+    several, words = criteria(source.vote_table.keys).nunique() > 1, source.outcome.words
+    return words.planned if several else words.judged
 
 
 def open_rows(source: Source, among: Bools | bool = True) -> int:

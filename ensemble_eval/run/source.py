@@ -20,7 +20,7 @@ from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judging.specs import build_judge
 from ensemble_eval.labels import log
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.outcomes.rating import Rating
+from ensemble_eval.outcomes.choice import on_rubric
 from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.growth import about_drift
@@ -178,7 +178,7 @@ def open_source(
     if isinstance(run, pd.DataFrame):
         if labels is None and rows is not None and "label" in rows:
             labels = rows
-        run = Source.of_tables(run, labels, rows, None if scale is None else Rating(scale))
+        run = Source.of_tables(run, labels, rows, None if scale is None else on_rubric(scale))
     source = run if isinstance(run, Source) else open_run(run, labels, rows)
     if judged and not source.vote_table.judges_as_given:
         raise InputError("There are no verdicts to go by. Score the answers with a judge first.")

@@ -73,7 +73,7 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     data, keys, outcome = gather(source.vote_table), source.vote_table.keys, source.outcome
     raters, label = _labels(source, data)
     ballots, far = data.ballots.astype(float), np.full(len(keys), FAR)
-    if own_scales := bool(outcome.rubric):
+    if own_scales := not outcome.family.probabilities:
         ballots, far = _on_the_scale(source, data, result)
     said = mean_cast(ballots)
     lowest, highest = (ends.reduce(said, 1, initial=np.nan) for ends in (np.fmin, np.fmax))

@@ -69,7 +69,7 @@ def _change(
     both = own.join(other.add_suffix("_was"), how="inner")
     now, was = both["expected"], both["expected_was"]
     both = both.loc[(now - was).abs().sort_values(ascending=False, kind="stable").index]
-    outcome = source.outcome
+    outcome = source.outcome.on(criterion)
     fails, passes = outcome.is_worse(now, was, criterion), outcome.is_worse(was, now, criterion)
     return Change(
         model, baseline, both.loc[fails], both.loc[passes], criterion, outcome.words.changes

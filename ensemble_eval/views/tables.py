@@ -14,6 +14,7 @@ from ensemble_eval.leaderboards import Leaderboard, estimates_table, heading, is
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.evidence import LABELS
 from ensemble_eval.run.gate import Gate
+from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion.api import narrowing
 from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
 
@@ -37,7 +38,8 @@ class Tables:
         ]
         if len(leaderboards) > 1:
             rows = rows.sort_values(keys, kind="stable")
-        title = (title or first.title) + self.outcome.words.ranked_by
+        spoken = self.outcome.on(*(one.criterion for one in leaderboards))
+        title = (title or first.title) + spoken.words.ranked_by
         table = self._estimates(title, rows.reset_index(drop=True), [*keys, "model"])
         details: dict[str, Column] = {}
         if "strength" in rows:
@@ -75,7 +77,7 @@ class Tables:
         gaps = leaderboard.gaps if every else leaderboard.gaps.query("second == first + 1")
         which = "Gaps" if every and len(gaps) > 1 else "Gaps between neighbours"
         return self._differences(
-            f"{leaderboard.name}. {which}, paired by question",
+            f"{leaderboard.name}. {which}, paired by question{leaderboard.outcome.words.gaps_note}",
             gaps,
             {"pair": (gaps["model_a"] + " over " + gaps["model_b"]).tolist()},
             ["clear" if clear else "unclear" for clear in gaps["clear"]],
@@ -83,11 +85,13 @@ class Tables:
 
     def against_baseline(self, gate: Gate) -> Table:
         names = wording.keys_shown(gate.gaps, ["model", "criterion", "task"])
-        title = f"{self.outcome.words.gap} the baseline, {wording.name(gate.baseline)}"
+        words = self.outcome.on(*criteria(gate.gaps).unique()).words
+        title = f"{words.gap} the baseline, {wording.name(gate.baseline)}"
         if gate.asked and (gate.gaps["basis"] == LABELS).any():
             title += ", by the gate's test of the labels, which allows for repeated looks"
         if gate.rule.if_worse and len(gate.gaps) > 1:
-            title += f". The upper ends allow for {len(gate.gaps):,} tests"
+            ends = "upper ends" if gate.gaps.equals(gate.leads) else "intervals"
+            title += f". The {ends} allow for {len(gate.gaps):,} tests"
         return self._differences(title, gate.gaps, names, gate.verdicts)
 
     def slices(self) -> list[Table]:
@@ -100,6 +104,7 @@ class Tables:
         tables = []
         for criterion, task, rows in parts(table):
             title = f"{heading(criterion, task, self._tasks)}, by {' and '.join(by)}{whose}"
+            title += self.outcome.on(criterion).words.ranked_by * (len(systems) == 1)
             tables.append(self._estimates(title, rows, [*by, *systems], judges=False))
         return tables
 
@@ -126,7 +131,9 @@ class Tables:
         tables = []
         for criterion, _, rows in parts(averages):
             rows = rows.iloc[np.argsort(pd.Index(models).get_indexer(rows["model"]))]
-            title = f"Scores{wording.for_criterion(criterion)} in the order added"
+            spoken = self.outcome.on(criterion)
+            figures = f"{spoken.words.figure}s" if spoken.yes else "Scores"
+            title = f"{figures}{wording.for_criterion(criterion)} in the order added"
             title += ", averaged over tasks" * (self._tasks > 1)
             tables.append(self._estimates(title, rows, ["model"], judges=False))
         return tables
@@ -175,7 +182,7 @@ class Tables:
             measure="gap",
             estimates=Figures.of(gaps, "estimate"),
             level=self.result.level,
-            units=self.outcome.units,
+            units=self.outcome.on(*criteria(gaps).unique()).units,
             columns=columns | {"verdict": verdicts},
             signed=True,
             mark=0.0,

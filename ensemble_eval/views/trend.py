@@ -29,7 +29,8 @@ def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFram
     for rows in parts[:_MOST_SERIES]:
         first = rows.iloc[0].to_dict()
         over = ", averaged over tasks" * pd.isna(first["task"])
-        yield f"{outcome.words.figure}{series_name(first, trend)} by period{over}", rows
+        words = outcome.on(first.get("criterion", "")).words
+        yield f"{words.figure}{series_name(first, trend)} by period{over}", rows
 
 
 def tables(result: Result, outcome: Outcome, most: int | None = None) -> list[Table]:
@@ -57,6 +58,7 @@ def charts(result: Result, outcome: Outcome) -> list[Curves]:
 
 
 def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> Curves:
+    outcome = outcome.on(criteria(rows).iloc[0])
     names = [wording.name(name, _LONGEST_TICK) for name in rows["period"]]
 
     def points(column: str, shown: pd.Series | bool = True) -> list[tuple[float, float]]:
@@ -81,7 +83,7 @@ def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> 
 
 
 def new_failures(source: Source, result: Result) -> pd.DataFrame:
-    """The last period's answers that a person, or else the judges, put in the lower half of the
+    """The last period's answers that a person, or else the judges, put in the worse half of the
     scale, surest first: ``task``, ``id`` and ``row``. A question that failed when it was last
     asked is not new."""
     table, answers, last = source.vote_table, result.answers, last_rows(source)

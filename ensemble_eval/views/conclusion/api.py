@@ -161,6 +161,7 @@ def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
     margin = (table["upper"] - table["lower"]).mean() / 2
     if not margin > 0:
         return ""
+    outcome = outcome.on(*criteria(table).unique())
     each = outcome.words.one_figure + (" on one task" if table["task"].nunique() > 1 else "")
     size, scales = outcome.units.size(margin), result.scales.set_index("criterion")
     width = criteria(table).map(scales["high"] - scales["low"])

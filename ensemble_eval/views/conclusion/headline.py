@@ -22,7 +22,7 @@ def of_leaderboard(leaderboard: Leaderboard) -> tuple[str, str]:
     )
     model, lead = _called(top), _figure(leaderboard, top)
     if leaderboard.gaps.empty:
-        return f"{model} scores {units.figure(top['estimate'])}", lead
+        return f"{model} {leaderboard.outcome.words.scores} {units.figure(top['estimate'])}", lead
     if contenders.empty:
         return "No model is first: each is clearly behind another", lead
     rival = leaderboard.ranks["model"][1]
@@ -74,7 +74,9 @@ def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
         top, contenders = leaderboard.ranks.iloc[0], leaderboard.contenders["model"].tolist()
         model, where = _called(top), leaderboard.name
         if leaderboard.gaps.empty or top["rank_upper"] == 1:
-            where += f" ({leaderboard.outcome.units.figure(top['estimate'])})"
+            outcome = leaderboard.outcome
+            what = f"{outcome.words.measure} " * bool(outcome.yes)
+            where += f" ({what}{outcome.units.figure(top['estimate'])})"
             verb = "is scored" if leaderboard.gaps.empty else "leads"
             leaders[model] = leaders.get(model, 0) + len(leaderboard.gaps.head(1))
             told.setdefault(f"{model} {verb}", []).append(where)
@@ -99,11 +101,11 @@ def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
 
 
 def of_baseline(gate: Gate, outcome: Outcome, tasks: int) -> tuple[str, str]:
-    gaps, baseline = gate.gaps, name(gate.baseline)
+    gaps, baseline = gate.leads, name(gate.baseline)
     # Losses come first, since they are what a baseline is for, and then the other clear gaps.
     told = gaps.assign(won=gaps["lower"] > 0).sort_values(["worse", "won"], ascending=False)
     told = told.head(MOST_NAMED - 1).assign(task=told["task"] if tasks > 1 else None)
-    sentences = [_against(row, outcome) for row in told.to_dict("records")]
+    sentences = [_against(row, outcome) for row in outcome.leads(told).to_dict("records")]
     lead = " ".join(sentences + ["The rest are below."] * (len(gaps) > len(sentences)))
     if gate.asked:
         headline = f"The gate {'is shut' if gate.failures else 'passes'} against {baseline}"
@@ -153,4 +155,6 @@ def _against(row: dict[str, object], outcome: Outcome) -> str:
     gap = span(row)
     assert gap
     where = on_task(row["task"]) + for_criterion(row.get("criterion"))
-    return outcome.gap_text(name(row["model"]), name(row["baseline"]), where, gap)
+    return outcome.on(str(row.get("criterion"))).gap_text(
+        name(row["model"]), name(row["baseline"]), where, gap
+    )

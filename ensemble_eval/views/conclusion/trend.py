@@ -10,6 +10,7 @@ from ensemble_eval.messages import counted
 from ensemble_eval.run.alarms import last_rows, latest, series_name
 from ensemble_eval.run.power import Step, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
+from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED
 
 _TO_CONFIRM = 30
@@ -18,7 +19,7 @@ _TO_CONFIRM = 30
 def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, str, str]:
     """The headline, the sentences under it, and one on the earlier alarms. ``shut`` is the gate's
     verdict, if one was asked for."""
-    trend, words, units = result.trend, source.outcome.words, source.outcome.units
+    trend, outcome = result.trend, source.outcome
     last = latest(trend).sort_values("alarm", ascending=False, kind="stable")
     period, sentences = name(last["period"].iloc[0]), []
     told = last.dropna(subset="estimate")
@@ -26,6 +27,7 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
     for row in told.head(MOST_NAMED - 1).to_dict("records"):
         figure, change = span(row), span(row, "change")
         assert figure
+        words, units = (own := outcome.on(row.get("criterion", ""))).words, own.units
         text = (
             f"In {period} the {words.measure}{series_name(row, trend)} is {units.ranged(*figure)}"
         )
@@ -34,7 +36,8 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
             text += f", a change of {size}{units.of_gap} ({lower} to {upper}) from those before"
         sentences.append(f"{text}.")
     if last["alarm"].any():
-        finding = f"the {words.measure} fell in {period}"
+        words = outcome.on(criteria(last).iloc[0]).words
+        finding = f"the {words.measure} {words.worsening[1]} in {period}"
     elif last["change"].isna().all():
         finding = f"{period} has no earlier period to compare with"
     else:

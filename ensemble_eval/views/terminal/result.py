@@ -92,6 +92,9 @@ def _show_criteria(view: View, leaderboards: list[Leaderboard]) -> None:
     where *= view.result.estimates["task"].nunique() > 1
     show_side_by_side(
         f"{view.outcome.words.figure} and its {first.table().interval}{where}",
-        {f"{header(one.criterion)}\n{one.scale}": one.table() for one in leaderboards},
+        {
+            f"{header(one.criterion)}\n{one.scale or one.outcome.words.measure}": one.table()
+            for one in leaderboards
+        },
         places.sort_values(kind="stable").index.tolist(),
     )
