@@ -1,1 +1,1 @@
-"""Real SmolLM2 answers to the project's own questions, some of them model-labelled."""
+"""Real SmolLM2 answers and invented support conversations, some of them model-labelled."""
