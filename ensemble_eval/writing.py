@@ -13,7 +13,7 @@ DATABASE, REPORT, SUMMARY = "run.sqlite", "report.html", "summary.md"
 """The files of a run folder."""
 
 # A spreadsheet's cell holds 32,767 characters.
-_LONGEST_CELL = 30_000
+LONGEST_CELL = 30_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
 # A formula starts a cell. A program that splits at another separator than ours starts new cells
 # after each semicolon, tab and line break, so an equals sign is guarded there too.
@@ -34,7 +34,7 @@ def shortened(text: str, most: int) -> str:
 
 def fitted(text: str) -> str:
     """Text that a cell can hold."""
-    return shortened(_CONTROL.sub("", text), _LONGEST_CELL)
+    return shortened(_CONTROL.sub("", text), LONGEST_CELL)
 
 
 def _guarded(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ensemble_eval import attachments
+from ensemble_eval import attachments, transcripts
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import assignment, log, sheets
 from ensemble_eval.messages import Tell
@@ -120,7 +120,10 @@ def unfinished(run: Run, rater: str, source: str) -> pd.DataFrame:
 
 
 def shown(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
-    """Each pick's ``ticket`` and row, with its options lettered and its sides as drawn."""
+    """Each pick's ``ticket`` and row, with its options lettered and its sides as drawn.
+
+    A conversation's ``Transcript`` stands in place of its response.
+    """
     index = picks[["row"]].merge(run.index())
     table = rows.read_columns(run.database, index, text=True)
     table = table.assign(ticket=picks["ticket"].tolist(), choices=table["choices"].map(_lettered))
@@ -128,12 +131,13 @@ def shown(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
     beside = zip(table["context"], attachments.as_shown(table), strict=True)
     table["context"] = ["\n\n".join(filter(None, parts)) for parts in beside]
     names = list(run.outcome.responses)
+    table = transcripts.in_place(table, names)
     table.loc[picks["swapped"].to_numpy(), names] = run.outcome.turned(table)[names]
     return table
 
 
 def blind(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
-    """What a labeller sees of each pick, as text: no model, no verdict, and sides at random."""
+    """What a labeller sees of each pick: no model, no verdict, and sides at random."""
     table = shown(run, picks)
     lists = {name: table[name].map("\n".join) for name in ("choices", "references")}
     table = table.assign(id=table["ticket"], **lists)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ensemble_eval import transcripts
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
@@ -19,6 +20,7 @@ from ensemble_eval.readers.frames import table_frames
 from ensemble_eval.readers.raters import names_in, naming_cure, owner
 from ensemble_eval.readers.schemas import Schema
 from ensemble_eval.store import Run
+from ensemble_eval.transcripts import Transcript
 from ensemble_eval.writing import fitted, safe_csv, write_whole
 
 STEM = "to-label"
@@ -30,6 +32,7 @@ _SHEET = Schema(
     "sheets", (), {"id": "", "label": "", "rater": "", "note": "notes comment comments"}
 )
 _WHOLE = "file"
+_WIDTHS = {"id": 18, "criterion": 18, "rater": 18, "label": 18, "response": 70, "conversation": 100}
 _READABLE = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".json", ".jsonl")
 
 
@@ -61,6 +64,9 @@ def shares(picks: pd.DataFrame, path: Path) -> dict[Path, pd.DataFrame]:
 def write_sheet(shown: pd.DataFrame, outcome: Outcome, path: Path) -> None:
     """Write what is to be labelled, with an empty ``label`` column. It never replaces a file."""
     check_sheet_name(path)
+    chats = [name for name in shown if all(isinstance(cell, Transcript) for cell in shown[name])]
+    shown = shown.rename(columns={name: transcripts.column(name) for name in chats})
+    shown = shown.map(lambda cell: cell.as_text() if isinstance(cell, Transcript) else cell)
     table = [[*shown.columns, "label"], *([*row, ""] for row in shown.to_numpy())]
     menus = [outcome.menu(name) for name in outcome.criteria_of(shown)]
     content = _xlsx(table, menus) if path.suffix.lower() == ".xlsx" else safe_csv(table)
@@ -79,13 +85,7 @@ def _xlsx(table: list[list[str]], menus: list[str]) -> bytes:
     for row in table:
         sheet.append([fitted(cell) or None for cell in row])
     for name, column in zip(table[0], sheet.iter_cols(), strict=True):
-        width = (
-            18
-            if name in ("id", "criterion", "rater", "label")
-            else 70
-            if name.startswith("response")
-            else 40
-        )
+        width = _WIDTHS.get(name.partition("_")[0], 40)
         sheet.column_dimensions[get_column_letter(table[0].index(name) + 1)].width = width
         for cell in column:
             cell.alignment = Alignment(wrap_text=True, vertical="top")

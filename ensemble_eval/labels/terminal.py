@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pandas as pd
 from rich.console import Console
+from rich.padding import Padding
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import instructions, rounds
@@ -15,9 +16,10 @@ from ensemble_eval.messages import plain
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.source import Source
 from ensemble_eval.store import Run
+from ensemble_eval.transcripts import Transcript, column
 from ensemble_eval.writing import shortened
 
-_LONGEST_SHOWN = 6000
+_LONGEST_SHOWN, _LONGEST_CHAT = 6000, 100_000
 _MOVES = "[s]kip  [u]p one  [q]uit"
 _POINT = "."
 
@@ -67,9 +69,21 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
 
 def _show(texts: pd.Series, out: Console) -> None:
     for name, text in texts.items():
-        if text or name.startswith("response"):
+        if isinstance(text, Transcript):
+            out.print(column(name).replace("_", " ").title(), style="bold")
+            _show_turns(text, out)
+        elif text or name.startswith("response"):
             out.print(name.replace("_", " ").title(), style="bold")
             out.print(plain(shortened(text, _LONGEST_SHOWN)) or "(empty)", end="\n\n")
+
+
+def _show_turns(transcript: Transcript, out: Console) -> None:
+    """A turn's text is indented, where it wraps too, so that only headings touch the margin."""
+    for heading, text in transcript.within(_LONGEST_CHAT).blocks():
+        out.print(heading, style="bold")
+        if text is not None:
+            out.print(Padding(plain(text), (0, 0, 0, 4), expand=False))
+    out.print()
 
 
 def _first(keys: Iterator[str], wanted: Sequence[str]) -> str:

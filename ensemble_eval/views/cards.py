@@ -12,14 +12,21 @@ from markupsafe import Markup, escape
 
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.transcripts import Transcript, Turn, in_place
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
 
 _AT_ONCE = 2000
 _LEAST_KEPT, _MOST_KEPT = 4000, 100_000
+_LEAST_KEPT_OF_A_CHAT = 20_000
 _FOLDED_FROM, _FOLDED_LINES = 700, 8
 _MOST_LABEL_VALUES = 11
 _name = cache(wording.name)
+
+
+def whole(text: str) -> Markup:
+    """A text that has been cut to size already, which the page must not cut again."""
+    return escape(wording.visible(text))
 
 
 class Vote(NamedTuple):
@@ -35,6 +42,27 @@ class Text(NamedTuple):
     body: Markup
     long: bool
     cut: bool
+
+    @classmethod
+    def of(cls, heading: str, text: str, most: int) -> "Text":
+        long = len(text) > _FOLDED_FROM or text.count("\n") >= _FOLDED_LINES
+        return cls(heading, whole(shortened(text, most)), long, len(text) > most)
+
+
+class Chat(NamedTuple):
+    heading: str
+    turns: tuple[Turn, ...]
+    cut: bool
+
+    @classmethod
+    def of(cls, heading: str, transcript: Transcript, most: int) -> "Chat":
+        kept = transcript.within(most)
+        return cls(heading, kept.turns, kept != transcript)
+
+    @property
+    def long(self) -> bool:
+        spoken = sum(len(turn.text) for turn in self.turns if not turn.is_folded)
+        return len(self.turns) > _FOLDED_LINES or spoken > 2 * _FOLDED_FROM
 
 
 @dataclass(frozen=True)
@@ -53,6 +81,7 @@ class Card:
     votes: dict[str, list[Vote]]
     """By the title of their line. The judges' has none."""
     texts: list[Text]
+    chats: list[Chat]
 
 
 def cards(disputes: Disputes, room: int) -> Iterator[Card]:
@@ -68,7 +97,8 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
         for row, rater, value in own[["row", "rater", "value"]].itertuples(index=False):
             given[row].append(Vote(_name(rater), *outcome.vote_text(value)))
         votes = disputes.votes(part).to_numpy().tolist()
-        for at, row in enumerate(disputes.texts(part).to_dict("records"), start):
+        rows = in_place(disputes.texts(part), outcome.responses)
+        for at, row in enumerate(rows.to_dict("records"), start):
             models = [_name(row[key]) for key in outcome.systems]
             label, criterion = data.label[at], row.get("criterion")
             named = told = "not labelled"
@@ -78,6 +108,7 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 told = outcome.expected_text(disputes.likely[at])
             if not (few or np.isnan(label)):
                 named = f"labelled about {_nearest(label, outcome.scale_of(criterion)):g}"
+            texts = list(_texts(row, models, most))
             yield Card(
                 task=_name(row["task"]) if wording.is_named(row["task"]) else "",
                 criterion=_name(criterion) if wording.is_named(criterion, "criterion") else "",
@@ -88,7 +119,8 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 label=named,
                 outcome=told,
                 votes=_votes(disputes, at, votes[at - start]) | {"Raters": given[data.row[at]]},
-                texts=list(_texts(row, models, most)),
+                texts=[text for text in texts if isinstance(text, Text)],
+                chats=[chat for chat in texts if isinstance(chat, Chat)],
             )
 
 
@@ -117,7 +149,7 @@ def _votes(disputes: Disputes, at: int, votes: list[Any]) -> dict[str, list[Vote
     return {"": usual, "On their own scales": others}
 
 
-def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text]:
+def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text | Chat]:
     question = row.get("question")
     headings = {
         "question": "Question",
@@ -136,9 +168,10 @@ def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text]:
             text = "   ".join(f"({chr(65 + i)}) {option}" for i, option in enumerate(text[:26]))
         elif isinstance(text, list):
             text = " | ".join(text)
-        if isinstance(text, str) and (text := text.strip()):
-            long = len(text) > _FOLDED_FROM or text.count("\n") >= _FOLDED_LINES
-            body = escape(wording.visible(shortened(text, most)))
-            yield Text(heading, body, long, len(text) > most)
+        if isinstance(text, Transcript):
+            title = "Conversation" if key == "response" else heading
+            yield Chat.of(title, text, max(most, _LEAST_KEPT_OF_A_CHAT))
+        elif isinstance(text, str) and (text := text.strip()):
+            yield Text.of(heading, text, most)
         elif key.startswith("response") and isinstance(question, str) and question:
             yield Text(heading, Markup(), False, False)

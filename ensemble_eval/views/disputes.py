@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ensemble_eval import transcripts
 from ensemble_eval.auditing.evidence import ABSTAINED, FAILED, Evidence, gather
 from ensemble_eval.auditing.misgraded import extracted
 from ensemble_eval.calibration.shares import Array, mean_cast
@@ -45,6 +46,7 @@ class Disputes:
         if "response" in text:
             text["extracted"] = extracted(self.source, rows)
         wanted = ["question", "choices", "references", *outcome.responses, "extracted"]
+        wanted += map(transcripts.messages_column, outcome.responses)
         return text.filter([*self.source.vote_table.keys, *wanted])
 
     def votes(self, part: slice) -> pd.DataFrame:
@@ -59,6 +61,7 @@ class Disputes:
     def table(self) -> pd.DataFrame:
         """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, and text."""
         text, keys = self.texts(slice(None)), list(self.source.vote_table.keys)
+        text = transcripts.as_columns(text, self.source.outcome.responses)
         figures = {"dispute": self.kind, self.source.outcome.expectation: self.likely}
         figures["label"] = self.evidence.label
         if len(self.raters):

@@ -1,6 +1,8 @@
 """The questions on which a run's latest models differ from an earlier one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,9 +11,11 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
+from ensemble_eval.transcripts import Transcript, in_place
+from ensemble_eval.views.cards import Chat, Text
 from ensemble_eval.writing import shortened
 
-_MOST_MODELS, _MOST_LISTED, _LONGEST_TEXT = 3, 30, 300
+_MOST_MODELS, _MOST_LISTED, _LONGEST_TEXT, _LONGEST_CHAT = 3, 30, 300, 20_000
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,34 @@ def _change(
 
 
 def quoted(source: Source, changed: pd.DataFrame) -> list[dict[str, str]]:
-    """The first of these questions, with their references and their one or two responses."""
-    head = changed.head(_MOST_LISTED)
-    now = source.text(head["row"].to_numpy())
-    was = source.text(head["row_was"].to_numpy())["response"] if "row_was" in head else ""
-    now = now.assign(references=now["references"].map(" | ".join), was=was)
-    shown = now[["task", "id", "question", "references", "response", "was"]].astype("str")
+    """The ``task``, ``id`` and ``question`` of the first of these questions."""
+    rows = source.text(changed["row"].head(_MOST_LISTED).to_numpy())
+    shown = rows[["task", "id", "question"]].astype("str")
     return shown.map(lambda text: shortened(text.strip(), _LONGEST_TEXT)).to_dict("records")
+
+
+class Listed(NamedTuple):
+    """A question as the page lists it, with its one or two responses."""
+
+    task: str
+    id: str
+    texts: list[Text]
+    chats: list[Chat]
+
+
+def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
+    """The first of these questions."""
+    head = changed.head(_MOST_LISTED)
+    places = {"Before": "row_was", "Now": "row"} if "row_was" in head else {"": "row"}
+    sides = (in_place(source.text(head[name].to_numpy()), ["response"]) for name in places.values())
+    for own in zip(*(side.to_dict("records") for side in sides), strict=True):
+        row = own[-1]
+        given = {"Question": row["question"], "Reference": " | ".join(row["references"])}
+        chats = []
+        for heading, response in zip(places, (one["response"] for one in own), strict=True):
+            if isinstance(response, Transcript):
+                chats.append(Chat.of(heading or "Conversation", response, _LONGEST_CHAT))
+            else:
+                given[heading or "Response"] = response
+        texts = [Text.of(name, text.strip(), _LONGEST_TEXT) for name, text in given.items() if text]
+        yield Listed(row["task"], row["id"], texts, chats)

@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart, Grid, Intervals
 from ensemble_eval.charts.tables import Table
+from ensemble_eval.labels.page.document import chat_style
 from ensemble_eval.leaderboards import is_corrected
 from ensemble_eval.messages import counted, unticked
 from ensemble_eval.run.alarms import latest
@@ -30,7 +32,7 @@ from ensemble_eval.views.audit_charts import (
     frontier_chart,
     rater_charts,
 )
-from ensemble_eval.views.cards import cards
+from ensemble_eval.views.cards import cards, whole
 from ensemble_eval.views.conclusion.api import own_estimates
 from ensemble_eval.views.summary import summary
 from ensemble_eval.views.view import View
@@ -38,6 +40,7 @@ from ensemble_eval.writing import REPORT, SUMMARY, write_whole
 
 # These keep the page under 5 MB, however many answers, models and tasks there are.
 _MOST_BYTES = 4_900_000
+_MOST_BYTES_LISTED = 1_500_000
 _MOST_LINES = 200
 _LINES_IN_A_SECTION = 1200
 _CELLS_AS_A_LINE = 25
@@ -69,7 +72,7 @@ def render(view: View) -> str:
         finalize=_as_text,
     )
     environment.globals |= {"wording": wording, "counted": counted, "most_lines": _MOST_LINES}
-    environment.filters["unticked"] = unticked
+    environment.filters |= {"unticked": unticked, "whole": whole}
     environment.tests |= {
         "intervals": lambda chart: isinstance(chart, Intervals),
         "grid": lambda chart: isinstance(chart, Grid),
@@ -80,7 +83,12 @@ def render(view: View) -> str:
     )
     # The browser is told to run this script and no other, and to fetch nothing.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    assets = {"style": Markup(style), "script": Markup(script), "script_digest": digest}
+    assets = {
+        "style": Markup(style + chat_style()),
+        "script": Markup(script),
+        "script_digest": digest,
+    }
+    environment.globals["listed"] = partial(_listed, view, environment)
     page = environment.get_template("report.html.jinja").render(assets | _sections(view))
     room = _MOST_BYTES - len(page.encode())
     return page.replace(_DISPUTED, _disputed(view, environment, room))
@@ -97,11 +105,25 @@ def _disputed(view: View, environment: jinja2.Environment, room: int) -> str:
         if (room := room - len(html.encode())) < 0:
             break
         shown.append(html)
-        cut += sum(text.cut for text in card.texts)
+        cut += sum(text.cut for text in (*card.texts, *card.chats))
     command = step(view.source, "", "report", "--export", "csv").command
     kinds, noun = dict(Counter(disputes.kind).most_common()), row_noun(view.source)
     note = view.outcome.words.disputes_note
     return str(macros.section(shown, kinds, len(disputes), cut, noun, note, command))
+
+
+def _listed(view: View, environment: jinja2.Environment, questions: pd.DataFrame) -> list[Markup]:
+    """The first of some changes or new failures, as many as fit this list's share of the room."""
+    macros: Any = environment.get_template("disputes.html.jinja").module
+    lists = [view.new_failures, *(rows for one in view.changes for _, rows in one.sides)]
+    room = _MOST_BYTES_LISTED // max(1, sum(len(rows) > 0 for rows in lists if rows is not None))
+    shown = []
+    for row in history.listed(view.source, questions):
+        html = macros.question(row)
+        if (room := room - len(html.encode())) < 0:
+            break
+        shown.append(html)
+    return shown
 
 
 def _as_text(value: Any) -> Any:
@@ -141,7 +163,6 @@ def _sections(view: View) -> dict[str, Any]:
         "repeats": [*plots.repeats(result), *_charts(tables.repeats())],
         "in_order": _charts(view.in_order()),
         "changes": view.changes,
-        "quoted": partial(history.quoted, view.source),
         "gaps": _fitting(chain(first_gaps, _further_gap_charts(view)), len(first_gaps)),
         "checks": view.checks,
         "audit": audit,

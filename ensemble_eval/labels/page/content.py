@@ -9,12 +9,20 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.labels import instructions, log, rounds
-from ensemble_eval.labels.page.formatting import formatted, formatted_answer, formatted_response
+from ensemble_eval.labels.page.formatting import (
+    formatted,
+    formatted_answer,
+    formatted_data,
+    formatted_response,
+)
 from ensemble_eval.labels.page.maths import Node
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.store import Run
+from ensemble_eval.transcripts import Transcript, Turn
 
 _STORAGE_FORMAT = 1
+_LONGEST_CHAT = 300_000
+_STYLES = {"assistant": formatted_response, "call": formatted_data, "tool": formatted_data}
 
 
 def round_data(run: Run, picks: pd.DataFrame, rater: str, *, served: bool) -> dict[str, Any]:
@@ -46,13 +54,32 @@ def _shelf(run: Run, rater: str, place: str) -> str:
 
 
 def _texts(outcome: Outcome, row: pd.Series) -> dict[str, Any]:
-    def text(typed: str, style: Callable[[str], list[Node]]) -> dict[str, Any]:
-        return {"typed": typed, "nodes": style(typed)}
-
     return {
-        "question": row["question"] and text(row["question"], formatted),
-        "context": row["context"] and text(row["context"], formatted),
-        "choices": [text(choice, formatted) for choice in row["choices"]],
-        "references": [text(reference, formatted_answer) for reference in row["references"]],
-        "responses": [text(row[name], formatted_response) for name in outcome.responses],
+        "question": row["question"] and _text(row["question"], formatted),
+        "context": row["context"] and _text(row["context"], formatted),
+        "choices": [_text(choice, formatted) for choice in row["choices"]],
+        "references": [_text(reference, formatted_answer) for reference in row["references"]],
+        "responses": [_response(row[name]) for name in outcome.responses],
+    }
+
+
+def _text(typed: str, style: Callable[[str], list[Node]]) -> dict[str, Any]:
+    return {"typed": typed, "nodes": style(typed)}
+
+
+def _response(response: str | Transcript) -> dict[str, Any]:
+    if isinstance(response, Transcript):
+        return {"turns": [_turn(turn) for turn in response.within(_LONGEST_CHAT).turns]}
+    return _text(response, formatted_response)
+
+
+def _turn(turn: Turn) -> dict[str, Any]:
+    style = _STYLES.get(turn.role, formatted)
+    return {
+        "role": turn.role,
+        "title": turn.title,
+        "name": turn.name,
+        "folded": turn.is_folded,
+        "previews": turn.previews,
+        "parts": [{"heading": heading, **_text(text, style)} for heading, text in turn.parts],
     }

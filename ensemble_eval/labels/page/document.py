@@ -14,7 +14,7 @@ _SCRIPTS = ("keeping.js", "drawing.js", "page.js")
 
 def document(data: dict[str, Any]) -> bytes:
     """The page for this ``content.round_data``."""
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    style, script = _asset("page.css") + chat_style(), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -27,6 +27,11 @@ def document(data: dict[str, Any]) -> bytes:
         data=data,
         longest_note=LONGEST_NOTE,
     ).encode()
+
+
+def chat_style() -> str:
+    """The report draws a conversation in the same way."""
+    return _asset("chat.css")
 
 
 def _asset(name: str) -> str:

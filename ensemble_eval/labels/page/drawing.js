@@ -29,8 +29,21 @@ function nodesOf(text, asTyped) {
   return asTyped ? [["pre", { class: "typed" }, text.typed]] : text.nodes;
 }
 
+function turnNode({ role, title, name, folded, previews, parts }, asTyped) {
+  const label = words => words && ["b", { class: "role" }, words];
+  const said = parts.flatMap(part => [
+    label(part.heading), ["div", { class: "said text", dir: "auto" }].concat(nodesOf(part, asTyped)),
+  ]);
+  const summary = ["summary", {}, label(title), name && ["bdi", { class: "called" }, name],
+    ...previews.map(preview => ["bdi", { class: "preview" }, preview])];
+  return ["li", { class: role }, ...(folded ? [["details", {}, summary, ...said]] : [label(title), ...said])];
+}
+
 function drawTexts(texts, asTyped) {
-  const body = text => ["div", { class: "text", dir: "auto" }].concat(nodesOf(text, asTyped));
+  const body = text => text.turns
+    ? ["ol", { class: "chat" }, ...text.turns.map(turn => turnNode(turn, asTyped))]
+    : ["div", { class: "text", dir: "auto" }].concat(nodesOf(text, asTyped));
+  const noun = text => text.turns ? "Conversation" : "Response";
   const card = (kind, title, parts, extra) =>
     parts.length && ["section", { class: `card ${kind}` }, ["h2", {}, title, extra], ...parts.map(body)];
   // On a phone one side lies below the other, perhaps by several screens.
@@ -51,8 +64,8 @@ function drawTexts(texts, asTyped) {
     context && ["details", { class: "context", open: "" }, ["summary", {}, "Context"], body(context)],
     given.length && ["aside", {}, ...given],
     ...responses.map((text, side) => isPair
-      ? card("response", `Response ${"AB"[side]}`, [text], jump(1 - side))
-      : card("response", "Response", [text])),
+      ? card("response", `${noun(text)} ${"AB"[side]}`, [text], jump(1 - side))
+      : card("response", noun(text), [text])),
   ]);
 }
 

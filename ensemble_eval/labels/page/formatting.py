@@ -105,6 +105,11 @@ def formatted_response(text: str) -> list[Node]:
     return nodes
 
 
+def formatted_data(text: str) -> list[Node]:
+    """What a tool is given or returns: as it is, and coloured if it looks like JSON."""
+    return _coloured(text, "json" if text.startswith(("{", "[")) else "")
+
+
 def _split(
     pattern: regex.Pattern,
     text: str,
@@ -122,14 +127,21 @@ def _split(
 
 
 def _code(found: regex.Match) -> Node:
-    code, language = found["code"], found["language"].lower()
+    return [
+        "pre",
+        {"title": found["language"]},
+        *_coloured(found["code"], found["language"].lower()),
+    ]
+
+
+def _coloured(code: str, language: str) -> list[Node]:
     pieces: list[Node] = [code]
     if _LANGUAGES.fullmatch(language) and len(code) <= _LONGEST_COLOURED:
         pieces = []
         for _, token, piece in get_lexer_by_name(language).get_tokens_unprocessed(code):
             colour = next((name for kind, name in _COLOURS.items() if token in kind), None)
             pieces.append(["span", {"class": colour}, piece] if colour else piece)
-    return ["pre", {"title": found["language"]}, *pieces]
+    return pieces
 
 
 def _prose(text: str) -> list[Node]:

@@ -3,7 +3,7 @@
 const items = round.items, END = items.length, NOTE_PAUSE_MS = 1500, TEN_MS = 500, POINT_MS = 2000;
 const undone = [];
 let at = 0, drawn = null, asTyped = false, downloaded = true, summed = null, finished = false;
-let lastDigit = {}, tested = null, testing = false;
+let callsOpen = false, lastDigit = {}, tested = null, testing = false;
 
 const isOpen = item => item.label === null;
 const askOf = item => round.asks[item.ask];
@@ -95,15 +95,26 @@ function draw() {
   $("previous").disabled = at === 0;
   $("next").disabled = !item;
   if (drawn !== item?.texts) {
-    if (item) drawTexts(round.texts[item.texts], asTyped);
+    if (item) drawRow(item.texts);
     else $("question").hidden = true;
     drawn = item?.texts;
     scrollTo(0, 0);
   }
-  $("unfold").hidden = !item || !document.querySelector(".reasoning");
   if (item) drawAsk(item);
+  else $("unfold").hidden = true;
   drawState();
   rest();
+}
+
+const calls = () => [...document.querySelectorAll(".chat > :is(.call, .tool) > details")];
+const folds = () => [...document.querySelectorAll(".reasoning"), ...calls()];
+
+// Whoever checks one row's tool results will want the next row's, so they stay unfolded.
+function drawRow(texts) {
+  drawTexts(round.texts[texts], asTyped);
+  for (const call of calls()) call.open = callsOpen;
+  $("unfold").hidden = !folds().length;
+  $("unfold").firstChild.textContent = calls().length ? "Tool calls " : "Reasoning ";
 }
 
 // The focus never stays on a button, where Space would press it again and not scroll.
@@ -230,15 +241,15 @@ const clicks = {
     $("note").focus();
   },
   unfold() {
-    const folds = [...document.querySelectorAll(".reasoning")], open = !folds.every(fold => fold.open);
-    for (const fold of folds) fold.open = open;
+    const open = !folds().every(fold => fold.open);
+    for (const fold of folds()) fold.open = open;
+    if (calls().length) callsOpen = open;
     rest();
   },
   source() {
     asTyped = !asTyped;
     $("source").setAttribute("aria-pressed", asTyped);
-    drawTexts(round.texts[drawn], asTyped);
-    $("unfold").hidden = !document.querySelector(".reasoning");
+    drawRow(drawn);
     rest();
   },
   another() {

@@ -55,6 +55,7 @@ function update() {
 
 // A long text is folded, unless the search found a word in it.
 function fold(card, words) {
+  const holds = (text) => words.some((word) => text.textContent.toLowerCase().includes(word));
   for (const text of card.querySelectorAll(".long")) {
     if (text.nextElementSibling?.className !== "opener") {
       const opener = Object.assign(document.createElement("dd"), { className: "opener" });
@@ -64,9 +65,15 @@ function fold(card, words) {
         unfold(text, text.opened);
         if (!text.opened) button.scrollIntoView({ block: "nearest" });
       });
+      // The keyboard must not reach a tool call that is out of sight.
+      text.addEventListener("focusin", () => unfold(text, (text.opened = true)));
       text.after(opener);
     }
-    unfold(text, text.opened || words.some((one) => text.textContent.toLowerCase().includes(one)));
+    unfold(text, text.opened || holds(text));
+  }
+  for (const turn of card.querySelectorAll(".chat details")) {
+    const found = [...turn.querySelectorAll(".said")].some(holds);
+    if (found !== Boolean(turn.found)) turn.open = turn.found = found;
   }
 }
 
@@ -115,6 +122,8 @@ if (cards.length) {
   byId("filters").hidden = false;
   restore(history.state);
 }
+
+for (const row of document.querySelectorAll(":is(#trend, #changes) article")) fold(row, []);
 
 // A table that is wider than the screen says so.
 const widths = new ResizeObserver((entries) => {
