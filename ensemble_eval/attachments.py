@@ -36,6 +36,7 @@ _INCIDENTAL = re.compile(
 _OURS = {
     *("task", "id", "model", "model_a", "model_b", "repeat", "criterion", "answer_type"),
     *("question", "context", "choices", "references", "response", "response_a", "response_b"),
+    *("messages", "messages_a", "messages_b"),
 }
 _LONGEST = 200
 

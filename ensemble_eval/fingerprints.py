@@ -1,5 +1,6 @@
 """Numbers that stand for a row's texts, so that rows can be compared without holding the texts."""
 
+import json
 from collections.abc import Sequence
 from hashlib import blake2b
 
@@ -7,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval import attachments
+from ensemble_eval.judges.last_answer import adds_nothing, as_asked
+from ensemble_eval.judges.protocol import Message
+from ensemble_eval.tables import MESSAGES
 
 PREFIX = "fingerprint:"
 QUESTION, KEY = f"{PREFIX}question", f"{PREFIX}references"
@@ -14,7 +18,7 @@ QUESTION, KEY = f"{PREFIX}question", f"{PREFIX}references"
 
 def fingerprints(table: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
     """Those of the question with its attachments, of the references with the choices, and of each
-    response with its context and attachments. An empty or absent text has 0."""
+    response with its conversation, context and attachments. An empty or absent text has 0."""
     if QUESTION in table:
         return table[[QUESTION, KEY, *(PREFIX + name for name in responses)]]
 
@@ -22,7 +26,7 @@ def fingerprints(table: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
         return list(map(_text, table[name].tolist())) if name in table else [""] * len(table)
 
     # Spacing does not make another question, but it may make another answer.
-    asked = [" ".join(question.split()) for question in texts("question")]
+    asked = [" ".join(question.split()) for question in questions(table, responses)]
     columns = {
         QUESTION: _together(asked, attachments.of_questions(table)),
         KEY: _together(texts("references"), texts("choices")),
@@ -33,8 +37,27 @@ def fingerprints(table: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
     for name in responses:
         pairs = zip(texts(name), beside, strict=True)
         columns[PREFIX + name] = [a.strip() and f"{a}\0{b}" for a, b in pairs]
+        if MESSAGES[name] in table:
+            rows = zip(_chats(table, name), texts("question"), texts(name), strict=True)
+            whole = ["" if adds_nothing(*row) else json.dumps(row[0]) for row in rows]
+            columns[PREFIX + name] = list(map(str.__add__, columns[PREFIX + name], whole))
     numbers = {name: np.array([*map(_number, cells)], np.int64) for name, cells in columns.items()}
     return pd.DataFrame(numbers, table.index)
+
+
+def questions(table: pd.DataFrame, responses: Sequence[str] = tuple(MESSAGES)) -> list[str]:
+    """Each row's question or, of a conversation, all the turns of its system and its user."""
+    given = list(map(_text, table.get("question", pd.Series("", table.index)).tolist()))
+    sides = [
+        list(map(as_asked, _chats(table, name), given))
+        for name in responses
+        if MESSAGES[name] in table
+    ]
+    return ["\0".join(sorted({*own} - {""})) for own in zip(*sides, strict=True)] or given
+
+
+def _chats(table: pd.DataFrame, response: str) -> list[Sequence[Message]]:
+    return [cell if isinstance(cell, list) else () for cell in table[MESSAGES[response]].tolist()]
 
 
 def _together(first: list[str], second: list[str]) -> list[str]:

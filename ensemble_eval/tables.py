@@ -13,6 +13,9 @@ PAIR_KEYS = ["task", "id", "model_a", "model_b"]
 DEFAULT_KEYS = {"task": "default", "model": "model", "repeat": "0", "criterion": "rating"}
 """What a key column holds when the input has no such column."""
 
+MESSAGES = {"response": "messages", "response_a": "messages_a", "response_b": "messages_b"}
+"""For each column of responses, that of the conversations whose last answers they are."""
+
 LOG_LIKELIHOOD = "log_likelihood"
 """A boolean column of answers and verdicts. Where it is true the model wrote no text: a harness
 compared the options' likelihoods, so its verdict is exact and there is nothing to judge."""

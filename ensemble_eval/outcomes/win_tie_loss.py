@@ -76,7 +76,7 @@ class WinTieLoss(Outcome):
 
     def turned(self, table: pd.DataFrame) -> pd.DataFrame:
         changed: dict[str, pd.Series] = {}
-        for a, b in (self.systems, self.responses):
+        for a, b in (self.systems, self.responses, ("messages_a", "messages_b")):
             if a in table and b in table:
                 changed |= {a: table[b], b: table[a]}
         for name in table.columns.intersection(["label", "verdict", "shown_first"]):
@@ -165,13 +165,18 @@ class WinTieLoss(Outcome):
         firsts = read(subjects[:, 0].tolist())
         if not subjects[0, 1]:
             return firsts
-        return [
-            PairItem(a.response, b.response, a.question, a.references, a.choices, a.context)
-            for a, b in zip(firsts, read(subjects[:, 1].tolist()), strict=True)
-        ]
+        return list(map(pair_of, firsts, read(subjects[:, 1].tolist())))
 
     def verdicts(self, said: pd.DataFrame, graded: bool) -> pd.DataFrame:
         return _by_correctness(said) if graded else _in_terms_of_models(said)
+
+
+def pair_of(first: Item, second: Item) -> PairItem:
+    """Two answers to one question, as a judge is to see them."""
+    shared = first.question, first.references, first.choices, first.context
+    return PairItem(
+        first.response, second.response, *shared, first.messages, second.messages, first.columns
+    )
 
 
 def _in_terms_of_models(said: pd.DataFrame) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def _is_material(column: pd.Series) -> bool:
 def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Rows with no id that are alike but for a column that we do not know may be samples of one
     question, or several questions. They stay one question, but no longer one answer."""
-    alike = [name for name in ("task", "id", "model", "response") if name in table]
+    alike = [name for name in ("task", "id", "model", "response", "messages") if name in table]
     others = [
         name
         for name in table

@@ -8,6 +8,7 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers import cures, raters, ratings, values
+from ensemble_eval.readers.chat_columns import NAMES, chat_columns, is_answered
 from ensemble_eval.readers.schemas import FIELDS, GRADES, INDEXES, RATED, Schema, plain
 from ensemble_eval.readers.source import Source
 
@@ -23,9 +24,11 @@ class Header:
     """Tells a table's header from the titles above it and the rows below it."""
 
     def __init__(self, schema: Schema, columns: Mapping[str, str]) -> None:
-        self.known = schema.known(columns)
+        chats = {*NAMES, plain(columns.get("messages") or "messages")}
+        chats = chats if "messages" in schema.fields else set()
+        self.known = schema.known(columns) | chats
         self._required = [
-            {*schema.names(field), "answer", plain(columns.get(field) or field)}
+            {*schema.names(field), "answer", plain(columns.get(field) or field), *chats}
             for field in schema.required
         ]
 
@@ -126,6 +129,7 @@ def rename(
 ) -> pd.DataFrame:
     """The table under our column names. Its other columns keep theirs."""
     headers = [str(name).strip() for name in table.columns]
+    columns = chat_columns(table, schema, columns)
     own = _own(headers, columns, source) if "rater" in schema.fields else {}
     found = find_columns([name for name in headers if name not in own], schema, columns, source)
     value = "verdict" if "judge" in schema.fields else "label"
@@ -144,6 +148,10 @@ def rename(
         graded = any(plain(columns.get(name) or "?") in map(plain, headers) for name in GRADES)
         if field in found or (schema.grades_suffice and graded and "references" not in found):
             continue
+        if field == "response" and "messages" in found:
+            chats = table.iloc[:, headers.index(found["messages"])]
+            if source.rows or chats.empty or any(map(is_answered, chats)):
+                continue
         places = [place for place, name in enumerate(headers) if name not in found.values()]
         others = table.set_axis(headers, axis="columns").iloc[:, places]
         hint = _about_ratings(others, schema) if field == "label" else ""

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ensemble_eval.messages import shown
+from ensemble_eval.readers.chat_columns import is_a_conversation
 from ensemble_eval.readers.columns import Header, find_columns, rename
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.grids import delimited_frames, sheet_frames
@@ -68,7 +69,7 @@ def _json_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
         response = find_columns(list(whole), schema, named, file.source).get("response")
         if response in names and table[response].isna().any():
             for number, record in zip(numbers, records, strict=True):
-                if response not in record:
+                if response not in record and not is_a_conversation(record):
                     raise file.source.error(
                         f"this record has no {response!r}. "
                         'Add it, as "" if the model gave none, or delete the record.',

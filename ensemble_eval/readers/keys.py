@@ -10,12 +10,13 @@ import pandas as pd
 
 from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
+from ensemble_eval.fingerprints import questions
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import values
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import DEFAULT_KEYS, describe_key, row_codes
+from ensemble_eval.tables import DEFAULT_KEYS, MESSAGES, describe_key, row_codes
 
-TEXTS = ["question", "context", "choices", "references", "response", "response_a", "response_b"]
+TEXTS = ["question", "context", "choices", "references", *MESSAGES, *MESSAGES.values()]
 INVENTED_ID = r"q[0-9a-f]{14}(-blank\d+)?"
 
 
@@ -88,17 +89,14 @@ class Ledger:
         A question that one model answers again is a repeat.
         """
         group = table[[name for name in ("task", *system) if name in table]].astype(str)
-        if "question" not in table or (table["question"] == "").all():
+        asked = pd.Series(questions(table), dtype=object)
+        if (asked == "").all():
             by = group.assign(repeat=table.get("repeat", "")).astype(str)
             return table.assign(id=[str(count + 1) for count in self._occurrences(by)])
-        parts = [
-            table[name]
-            for name in ("question", "context", "choices", "references")
-            if name in table
-        ]
+        parts = [table[name] for name in ("context", "choices", "references") if name in table]
         beside = attachments.of_questions(table)
-        ids = [question_id(*question) for question in zip(*parts, beside, strict=True)]
-        if (blank := (table["question"] == "").to_numpy()).any():
+        ids = [question_id(*question) for question in zip(asked, *parts, beside, strict=True)]
+        if (blank := (asked == "").to_numpy()).any():
             # Blank questions that share a reference need not be one question.
             by = group.assign(id=ids, repeat=table.get("repeat", ""))[blank].astype(str)
             for row, count in zip(np.flatnonzero(blank), self._occurrences(by), strict=True):

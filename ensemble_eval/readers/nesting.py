@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ensemble_eval.readers.chat_columns import is_a_conversation
+from ensemble_eval.readers.conversations import is_conversation
 from ensemble_eval.readers.records import Numbered, Record, table_in
 from ensemble_eval.readers.schemas import ANSWERS, GRADES, Schema, plain
 from ensemble_eval.readers.source import Source
@@ -24,7 +26,7 @@ def unnested(
     records = itertools.chain(first, records)
     if path := columns.get("records"):
         records = ((place, _at(path, record, source), size) for place, record, size in records)
-    walk = _Walk(_marks(schema, columns))
+    walk = _Walk(_marks(schema, columns), "messages" in schema.fields)
     if len(first) == 1 and source.one_object:
         yield from _numbered(walk.document(next(records)[1], source))
     elif len(first) > 1 and _under_their_ids(first[0][1], first[1][1]):
@@ -91,8 +93,15 @@ def _nests(value: Any) -> bool:
 
 
 class _Walk:
-    def __init__(self, marks: list[set[str]]) -> None:
-        self._marks, self._known = marks, set().union(*marks)
+    def __init__(self, marks: list[set[str]], chats: bool) -> None:
+        self._marks, self._known, self._chats = marks, set().union(*marks), chats
+
+    def _is_chat(self, value: Record) -> bool:
+        """A conversation may also be the prompt of the records that lie beside it."""
+        if not self._chats or not is_a_conversation(value):
+            return False
+        others = (cell for cell in value.values() if not is_conversation(cell))
+        return not any(isinstance(cell, list) and self._holds_records(cell) for cell in others)
 
     def _is_record(self, value: Record) -> bool:
         """A mark such as ``predictions`` may also be the key that the records lie under."""
@@ -101,7 +110,7 @@ class _Walk:
             for key, cell in value.items()
             if plain(key) in self._known and not self._holds_records(cell)
         }
-        return any(mark <= keys for mark in self._marks)
+        return any(mark <= keys for mark in self._marks) or self._is_chat(value)
 
     def _holds_records(self, value: Any) -> bool:
         return _nests(value) and any(
@@ -117,7 +126,7 @@ class _Walk:
     def goes_deeper(self, record: Any) -> bool:
         if not isinstance(record, dict) or _LABEL_STUDIO in record:
             return False
-        if any(mark <= {*map(plain, record)} for mark in self._marks):
+        if any(mark <= {*map(plain, record)} for mark in self._marks) or self._is_chat(record):
             return False
         # One object inside a record is a part of it, which a dotted path can reach.
         rows = list(itertools.islice(self.rows(record, {}, ()), 2))
@@ -130,6 +139,8 @@ class _Walk:
         """The rows of a file that is one value. Its other fields are summaries, and no row's."""
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
+        if self._is_chat(value):
+            return [value]
         table = table_in(value) or []
         if _LABEL_STUDIO in value or self._is_record(value):
             return table or [value]

@@ -13,7 +13,9 @@ from ensemble_eval.readers.streaming import Chunk
 from ensemble_eval.tables import ANSWER_KEYS, FAILED_ON_FORMAT, PAIR_KEYS, name_rows
 
 _QUESTION = ["task", "id"]
-_OF_ONE_ANSWER = ["model", "repeat", "response", "length", "label", "probability", "extracted"]
+_OF_ONE_ANSWER = [
+    *("model", "repeat", "response", "messages", "length", "label", "probability", "extracted")
+]
 
 
 def pair_answers(chunks: list[Chunk], baseline: str | None, correctness: bool) -> Iterator[Chunk]:
@@ -131,6 +133,8 @@ def _pairs(a: pd.DataFrame, b: pd.DataFrame, correctness: bool) -> pd.DataFrame:
     pairs = a.drop(columns=[*_OF_ONE_ANSWER, FAILED_ON_FORMAT], errors="ignore").assign(
         model_a=a["model"], model_b=b["model"], response_a=a["response"], response_b=b["response"]
     )
+    if "messages" in a:
+        pairs = pairs.assign(messages_a=a["messages"], messages_b=b["messages"])
     if correctness and "label" in a:
         pairs["label"] = winner_by_correctness(a["label"], b["label"])
     return pairs.reset_index()

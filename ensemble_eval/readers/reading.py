@@ -32,6 +32,7 @@ from ensemble_eval.readers.tidy import (
     tidy_votes,
 )
 from ensemble_eval.readers.wide import FLAGS, lengthen
+from ensemble_eval.tables import MESSAGES
 
 _LOG = logging.getLogger("ensemble_eval")
 
@@ -55,7 +56,8 @@ def read_answers(
 
     Returns:
         A row for each answer: ``task``, ``id``, ``model``, ``repeat``, ``response``,
-        ``references`` and the file's other columns. A harness's own scores are in
+        ``references`` and the file's other columns. A conversation is in ``messages``, in
+        OpenAI's chat form, with its last answer as the ``response``. A harness's own scores are in
         ``verdict:NAME`` columns, which ``judge`` passes on.
 
     Raises:
@@ -195,7 +197,7 @@ def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     texts = {"question", "context", "answer_type", "response_a", "response_b", "rater"}
     for name in texts.intersection(table.select_dtypes(exclude="number")):
         table[name] = table[name].fillna("")
-    for name in {"choices", "references"}.intersection(table):
+    for name in {"choices", "references", *MESSAGES.values()}.intersection(table):
         if table[name].dtype == object:
             table[name] = [[] if isinstance(cell, float) else cell for cell in table[name]]
     return table

@@ -1,16 +1,36 @@
 """A model's reply as an API returns it: OpenAI's, Anthropic's, Google's or Ollama's."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ensemble_eval.readers.cells import as_message, as_text
+from ensemble_eval.readers.conversations import as_messages
+from ensemble_eval.readers.turns import ConversationError, Turn
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """One sample that calls tools, and so is more than its text."""
+
+    turns: list[Turn]
 
 
 class Reply(NamedTuple):
     text: str
     finish: object
     """Why it ended."""
+    body: Any = None
+    """The part of the whole that holds this sample's turns."""
+
+    @property
+    def said(self) -> str | ToolUse:
+        try:
+            turns = as_messages(self.body)
+        except ConversationError:
+            return self.text
+        return ToolUse(turns) if any("tool_calls" in turn for turn in turns) else self.text
 
 
 def replies_in(body: Any) -> list[Reply]:
@@ -24,9 +44,10 @@ def replies_in(body: Any) -> list[Reply]:
     if isinstance(body.get("output"), list) and not {"status", "model"}.isdisjoint(body):
         return [_response(body)]
     if "stop_reason" in body and "content" in body:
-        return [Reply(as_message(body["content"]), body["stop_reason"])]
+        return [Reply(as_message(body["content"]), body["stop_reason"], _own(body))]
     if "done_reason" in body:
-        return [Reply(as_message(body.get("message", body.get("response"))), body["done_reason"])]
+        text = as_message(body.get("message", body.get("response")))
+        return [Reply(text, body["done_reason"], _own(body.get("message")))]
     return []
 
 
@@ -38,7 +59,7 @@ def with_reply_texts(table: pd.DataFrame) -> pd.DataFrame:
     found = list(map(replies_in, given))
     if not any(found):
         return table
-    texts = [[one.text for one in own] or cell for own, cell in zip(found, given, strict=True)]
+    texts = [[one.said for one in own] or cell for own, cell in zip(found, given, strict=True)]
     finishes = [
         next((one.finish for one in own if not one.text), own[0].finish) if own else None
         for own in found
@@ -53,18 +74,24 @@ def _records(value: Any) -> list[dict[str, Any]]:
     return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
 
 
+def _own(message: Any) -> Turn | None:
+    return message | {"role": "assistant"} if isinstance(message, dict) else None
+
+
 def _choice(choice: dict[str, Any]) -> Reply:
     message = choice.get("message")
+    body = _own(message)
     if isinstance(message, dict):
         message = message.get("content") or message.get("refusal")
-    return Reply(as_message(message or choice.get("text")), choice.get("finish_reason"))
+    return Reply(as_message(message or choice.get("text")), choice.get("finish_reason"), body)
 
 
 def _candidate(candidate: dict[str, Any]) -> Reply:
     content = candidate.get("content")
     parts = _records(content.get("parts") if isinstance(content, dict) else None)
     said = (as_text(part.get("text")) for part in parts if not part.get("thought"))
-    return Reply("".join(said), candidate.get("finishReason", candidate.get("finish_reason")))
+    finish = candidate.get("finishReason", candidate.get("finish_reason"))
+    return Reply("".join(said), finish, _own(content))
 
 
 def _response(body: dict[str, Any]) -> Reply:
@@ -77,4 +104,4 @@ def _response(body: dict[str, Any]) -> Reply:
     )
     details = body.get("incomplete_details")
     reason = details.get("reason") if isinstance(details, dict) else None
-    return Reply("\n".join(parts), reason or body.get("status"))
+    return Reply("\n".join(parts), reason or body.get("status"), body["output"])

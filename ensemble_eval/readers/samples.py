@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.readers import cells, values
+from ensemble_eval.readers.replies import ToolUse
 from ensemble_eval.readers.schemas import plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED
@@ -46,7 +47,7 @@ def _samples(cell: Any, plural: bool, source: Source) -> list[Any]:
         return [cell]
     # A chat, or the parts of one message, is one response.
     roles = {str(part.get("role")) for part in cell if isinstance(part, dict)}
-    texts = all(part is None or isinstance(part, str) for part in cell)
+    texts = all(part is None or isinstance(part, str | ToolUse) for part in cell)
     return list(cell) if texts or roles == {"assistant"} or (plural and not roles) else [cell]
 
 

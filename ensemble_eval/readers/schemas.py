@@ -210,7 +210,13 @@ _LENGTHS = {"length_a": "", "length_b": ""}
 ANSWERS = Schema(
     "answers",
     ("response",),
-    {"response": _RESPONSE, **_ANSWER, **_TEXT, **_LABEL, "answer_type": "", "length": ""},
+    {
+        "response": _RESPONSE,
+        **_ANSWER,
+        **_TEXT,
+        **_LABEL,
+        **dict.fromkeys(["answer_type", "length", "messages"], ""),
+    },
 )
 QUESTIONS = Schema(
     "references", ("id",), {**_QUESTION, **_TEXT, "id": f"custom_id {_QUESTION['id']}"}
@@ -240,6 +246,7 @@ PAIRS = PairSchema(
         **_LENGTHS,
         "response_a": "answer_a output_a response_1 answer_1 output_1",
         "response_b": "answer_b output_b response_2 answer_2 output_2",
+        **dict.fromkeys(["messages_a", "messages_b"], ""),
     },
 )
 PAIR_VERDICTS = PairSchema(

@@ -11,6 +11,7 @@ import pandas as pd
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.readers import cells, limits, options, raters, values
 from ensemble_eval.readers.beside import weights_cure, with_attachments, with_repeats_apart
+from ensemble_eval.readers.chats import with_conversations, with_last_answers, without_unanswered
 from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
     graders_failures,
@@ -41,7 +42,7 @@ from ensemble_eval.readers.schemas import (
 )
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import FLAGS, RECORDED, lengthen
-from ensemble_eval.tables import ON_SCALE, row_codes
+from ensemble_eval.tables import MESSAGES, ON_SCALE, row_codes
 
 DUPLICATE_CURES = {
     "answers": "Give each question its own id, or tell the rows apart with a task, model or "
@@ -122,12 +123,14 @@ def tidy_rows(
     text: bool = True,
 ) -> pd.DataFrame:
     """Answers or pairs that already have our column names."""
+    if chats := text or "messages" in table:
+        table = with_conversations(table, schema, source)
     if text:
         table = with_text(with_attachments(table), schema, source)
         table = for_questions(table, schema, source)
     if "id" not in table:
         system = [name for name in schema.keys if name.startswith(("model", "criterion"))]
-        by_rater = {"rater", "label"} <= {*table} and {"response", "response_a"} & {*table}
+        by_rater = {"rater", "label"} <= {*table} and {*MESSAGES, *MESSAGES.values()} & {*table}
         invent = Ledger.ids_by_rater if by_rater and len(table) else Ledger.invent_ids
         numbered = "repeat" in table
         table = invent(ledger or Ledger(), table, system)
@@ -137,6 +140,9 @@ def tidy_rows(
             table = with_repeats_apart(table, source)
     if "response" in table and "response" in schema.fields:
         table = one_sample_a_row(table, source)
+    only_chats = "messages" in table and "messages" in schema.fields and "response" not in table
+    if chats:
+        table = with_last_answers(table, schema, source)
     if text:
         responses = dict.fromkeys(["response", "response_a", "response_b"], cells.as_message)
         table = _as_text(table, responses, schema, source)
@@ -156,6 +162,7 @@ def tidy_rows(
         tidy_truths(table, schema, Source(source.name, source.unit))
     if text and "response" in table and "response" in schema.fields:
         table = without_failures(table, source)
+        table = without_unanswered(table, source) if only_chats else table
     return without_failed_verdicts(table, source)
 
 

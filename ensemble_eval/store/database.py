@@ -18,7 +18,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.outcomes import OUTCOMES, Outcome
 from ensemble_eval.writing import DATABASE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = DATABASE
 
 # Long enough for another command to finish reading a few million answers in.
@@ -39,7 +39,7 @@ _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE texts (
     text INTEGER PRIMARY KEY, digest BLOB NOT NULL, answer_type TEXT, "references" TEXT,
-    choices TEXT, question TEXT, context TEXT, response TEXT);
+    choices TEXT, question TEXT, context TEXT, response TEXT, messages TEXT);
 CREATE TABLE rows (
     row INTEGER PRIMARY KEY, digest BLOB NOT NULL, position INTEGER, {keys},
     text INTEGER NOT NULL, text_b INTEGER NOT NULL, judged INTEGER NOT NULL, facts TEXT, bulk TEXT);
@@ -47,12 +47,12 @@ CREATE TABLE judges (judge INTEGER PRIMARY KEY, name TEXT, version TEXT, UNIQUE 
 CREATE TABLE verdicts (
     judge INTEGER, text INTEGER, second INTEGER, verdict, probability_first REAL, status TEXT,
     extracted TEXT, note TEXT, seconds REAL, tokens INTEGER, cost REAL, trained_on INTEGER,
-    PRIMARY KEY (judge, text, second)) WITHOUT ROWID;
+    reasoning TEXT, PRIMARY KEY (judge, text, second)) WITHOUT ROWID;
 CREATE TABLE sources (source INTEGER PRIMARY KEY, digest TEXT UNIQUE, columns TEXT);
 CREATE TABLE imported (
     source INTEGER, row INTEGER, judge TEXT, verdict, shown_first TEXT, probability_a REAL,
     status TEXT, extracted TEXT, seconds REAL, tokens REAL, cost REAL, judge_version TEXT,
-    answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER);
+    answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER, reasoning TEXT);
 {labels};
 CREATE TABLE picks (
     ticket TEXT PRIMARY KEY, round INTEGER, row INTEGER, probability REAL, swapped INTEGER,
@@ -66,6 +66,12 @@ DROP TABLE unnamed;
 ALTER TABLE picks ADD COLUMN rater TEXT NOT NULL DEFAULT '';
 ALTER TABLE imported ADD COLUMN on_scale INTEGER;
 PRAGMA user_version = 2
+"""
+_FROM_FORMAT_2 = """
+ALTER TABLE texts ADD COLUMN messages TEXT;
+ALTER TABLE verdicts ADD COLUMN reasoning TEXT;
+ALTER TABLE imported ADD COLUMN reasoning TEXT;
+PRAGMA user_version = 3
 """
 
 
@@ -143,10 +149,18 @@ class Database:
         An older format is migrated as part of the write, so that reading never changes a file.
         """
         with self._transaction("BEGIN IMMEDIATE", "COMMIT" if keep else "ROLLBACK"):
-            if self._version() == 1:
-                for statement in _FROM_FORMAT_1.split(";"):
-                    self.connection.execute(statement)
+            for version, migration in enumerate((_FROM_FORMAT_1, _FROM_FORMAT_2), 1):
+                if self._version() == version:
+                    for statement in migration.split(";"):
+                        self.connection.execute(statement)
             yield
+
+    def column(self, table: str, name: str) -> str:
+        """How a query selects a column that an older format lacks: it is then null."""
+        query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
+        with self.reading():
+            found = self.connection.execute(query, (table, name)).fetchone()
+        return name if found else f"NULL AS {name}"
 
     @contextmanager
     def _transaction(self, begin: str, end: str) -> Iterator[None]:

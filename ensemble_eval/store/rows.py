@@ -17,9 +17,10 @@ import pandas as pd
 
 from ensemble_eval import attachments
 from ensemble_eval.fingerprints import fingerprints
-from ensemble_eval.judges.protocol import Item
+from ensemble_eval.judges.last_answer import adds_nothing
+from ensemble_eval.judges.protocol import Item, Message
 from ensemble_eval.store.database import Database, as_list
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, flagged
+from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, MESSAGES, flagged
 
 _SHARED_TEXT = ["question", "references", "choices", "context"]
 # A column with longer values is read only together with the text.
@@ -98,18 +99,25 @@ class RowWriter:
 
     def _store_texts(self, items: list[Item]) -> tuple[list[int], list[bytes]]:
         """Each item's number, and a digest of the part of it that a person would label."""
-        numbers, digests, new = [], [], []
+        numbers, digests, new, as_chats = [], [], [], []
         for item in items:
             lists = json.dumps(item.references), json.dumps(item.choices)
             parts = (*lists, item.question, item.context, item.response)
-            wording = _digest(json.dumps(parts).encode())
+            messages = json.dumps(item.messages) if item.messages else None
+            # A question and its answer are the same text, whether or not they came as a chat.
+            is_plain = adds_nothing(item.messages, item.question, item.response)
+            wording = _digest(json.dumps(parts if is_plain else (*parts, messages)).encode())
             digest = _digest(wording + item.answer_type.encode())
             if digest not in self._texts:
                 self._texts[digest] = len(self._texts) + 1
-                new.append((len(self._texts), digest, item.answer_type, *parts))
+                new.append((len(self._texts), digest, item.answer_type, *parts, messages))
+            elif messages and is_plain:
+                as_chats.append((messages, self._texts[digest]))
             numbers.append(self._texts[digest])
             digests.append(wording)
-        self._database.connection.executemany("INSERT INTO texts VALUES (?,?,?,?,?,?,?,?)", new)
+        execute = self._database.connection.executemany
+        execute("INSERT INTO texts VALUES (?,?,?,?,?,?,?,?,?)", new)
+        execute("UPDATE texts SET messages = ? WHERE text = ? AND messages IS NULL", as_chats)
         return numbers, digests
 
 
@@ -124,7 +132,7 @@ def items_of(table: pd.DataFrame, response: str) -> list[Item]:
         cells = table[name].tolist() if name in table else [""] * len(table)
         return [cell if isinstance(cell, str) else "" for cell in cells]
 
-    def lists(name: str) -> list[tuple[str, ...]]:
+    def lists(name: str) -> list[tuple[Any, ...]]:
         cells = table[name].tolist() if name in table else [()] * len(table)
         return [tuple(cell) if hasattr(cell, "__len__") else () for cell in cells]
 
@@ -136,7 +144,8 @@ def items_of(table: pd.DataFrame, response: str) -> list[Item]:
         texts("context"),
         texts("answer_type"),
     )
-    return [Item(*fields) for fields in zip(*columns, strict=True)]
+    chats = (list(turns) or () for turns in lists(MESSAGES[response]))
+    return [Item(*fields, messages=chat) for *fields, chat in zip(*columns, chats, strict=True)]
 
 
 def _other_columns(
@@ -144,9 +153,8 @@ def _other_columns(
 ) -> tuple[list[str | None], list[str | None]]:
     """The remaining columns as JSON, a line a row: the short ones, and the bulky ones."""
     responses = database.outcome.responses
-    rest = table.drop(
-        columns=[*database.outcome.keys, *responses, *_SHARED_TEXT, "label"], errors="ignore"
-    )
+    texts = [*responses, *map(MESSAGES.get, responses), *_SHARED_TEXT]
+    rest = table.drop(columns=[*database.outcome.keys, *texts, "label"], errors="ignore")
     for column, length, items in zip(responses, database.outcome.lengths, sides, strict=True):
         if length not in rest and column in table:
             rest[length] = [len(item.response) for item in items]
@@ -190,13 +198,16 @@ def read_items(database: Database, texts: Sequence[int]) -> list[Item]:
     """The numbered texts, in the order asked for."""
     with database.reading():
         found = database.connection.execute(
-            'SELECT text, response, "references", question, choices, context, answer_type '
+            'SELECT text, response, "references", question, choices, context, answer_type, '
+            f"{database.column('texts', 'messages')} "
             "FROM texts WHERE text IN (SELECT value FROM json_each(?))",
             (as_list(texts),),
         ).fetchall()
     items = {
-        text: Item(response, _strings(references), question, _strings(choices), context, kind)
-        for text, response, references, question, choices, context, kind in found
+        text: Item(
+            response, _strings(references), question, _strings(choices), *more, messages=_chat(chat)
+        )
+        for text, response, references, question, choices, *more, chat in found
     }
     return [items[text] for text in texts]
 
@@ -205,13 +216,21 @@ def _strings(stored: str) -> tuple[str, ...]:
     return () if stored == "[]" else tuple(json.loads(stored))
 
 
+def _chat(stored: str | None) -> Sequence[Message]:
+    return json.loads(stored) if stored else ()
+
+
 def read_columns(
     database: Database, index: pd.DataFrame, *, text: bool, only: Sequence[str] = ()
 ) -> pd.DataFrame:
     """The table that was stored for the rows of ``index``, or ``only`` some of its columns."""
     parts = (_read_part(database, part, text) for part in _parts(index))
     kept = [part.reindex(columns=only) if only else part for part in parts]
-    return pd.concat(kept, ignore_index=True)
+    table = pd.concat(kept, ignore_index=True)
+    for name in table.columns.intersection(list(MESSAGES.values())):
+        chats = [chat if isinstance(chat, list) else [] for chat in table[name].tolist()]
+        table[name] = pd.Series(chats, dtype=object)
+    return table
 
 
 def read_facts(database: Database, index: pd.DataFrame) -> pd.DataFrame:
@@ -260,18 +279,23 @@ def _read_others(database: Database, rows: pd.Series, *kinds: str) -> list[pd.Da
         as_list(rows.tolist()),
     )
     stored = stored.set_index("row").loc[rows]
-    return [pd.DataFrame(json.loads(f"[{','.join(stored[name].fillna('{}'))}]")) for name in stored]
+    found = (json.loads(f"[{','.join(stored[name].fillna('{}'))}]") for name in stored)
+    # Earlier formats kept a column of this name as it came, and no judge read it.
+    earlier = {MESSAGES[name]: f"original_{MESSAGES[name]}" for name in database.outcome.responses}
+    return [pd.DataFrame(records).rename(columns=earlier) for records in found]
 
 
 def _read_texts(database: Database, index: pd.DataFrame) -> pd.DataFrame:
     columns: dict[str, Any] = {}
+    chats: dict[str, Any] = {}
     for name, side in zip(database.outcome.responses, ("text", "text_b"), strict=False):
         items = read_items(database, index[side].tolist())
         columns[name] = [item.response for item in items]
+        chats[MESSAGES[name]] = [list(item.messages) for item in items]
     shared = {
         "question": [item.question for item in items],
         "references": [list(item.references) for item in items],
         "choices": [list(item.choices) for item in items],
         "context": [item.context for item in items],
     }
-    return pd.DataFrame(shared | columns)
+    return pd.DataFrame(shared | columns | (chats if any(map(any, chats.values())) else {}))

@@ -34,7 +34,7 @@ _ERROR_BODY = r"(?s)(HTTP \d{3}|not a chat completion): .*"
 
 # What a verdict that is replaced cost was paid, so it carries over.
 _SAVE = f"""
-INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)
+INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,NULL)
 ON CONFLICT (judge, text, second) DO UPDATE SET
     verdict = excluded.verdict, probability_first = excluded.probability_first,
     status = excluded.status, extracted = excluded.extracted, note = excluded.note,

@@ -8,6 +8,7 @@ from typing import Any
 
 from ensemble_eval.judges.encoder import folder, sources
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
 from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
@@ -52,7 +53,9 @@ class EncoderJudge:
         verdicts: dict[Item, Verdict] = {}
         inputs = {}
         for item in dict.fromkeys(items):
-            if not item.response.strip():
+            if ends_in_a_call(item.messages):
+                verdicts[item] = Verdict(None, note=ONLY_A_CALL)
+            elif not item.response.strip():
                 verdicts[item] = Verdict(0.0, note="empty response")
             elif not any(map(str.strip, item.references)):
                 verdicts[item] = Verdict(None, note="no reference")

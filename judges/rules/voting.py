@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
 from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this with any change to the rules, or to answer_types.py, that can change a verdict.
@@ -14,6 +15,9 @@ def judge_each(items: Sequence[Item], judge: Callable[[Item], Verdict]) -> list[
     """An empty response is wrong, and a fault in one answer fails only that answer."""
     verdicts = []
     for item in items:
+        if ends_in_a_call(item.messages):
+            verdicts.append(Verdict(None, note=ONLY_A_CALL))
+            continue
         if not item.response or item.response.isspace():
             verdicts.append(Verdict(0.0, note="empty response"))
             continue

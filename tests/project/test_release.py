@@ -66,10 +66,10 @@ def test_format_1_is_read_as_it_is_and_migrated_whole_by_the_first_write(name):
     assert file.read_bytes() == original
 
     Run.open(name).keep_warnings("labels", [])
-    assert stored(run, "PRAGMA user_version") == [[2]]
+    assert stored(run, "PRAGMA user_version") == [[3]]
     assert contents() == before
     assert str(stored(run, "SELECT * FROM labels")) == str([[*entry, "", ""] for entry in log])
-    for table in ("labels", "picks", "imported"):
+    for table in ("labels", "picks", "imported", "texts", "verdicts"):
         query = f"PRAGMA table_info({table})"
         assert str(stored(run, query)) == str(stored(folder.temporary(run.outcome), query))
 

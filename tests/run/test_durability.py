@@ -159,7 +159,7 @@ def test_a_newer_format_is_refused_untouched(command):
     shutil.copytree(FIXTURE, "run")
     save(answers(), "answers.jsonl")
     with closing(sqlite3.connect("run/run.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 3")
+        connection.execute("PRAGMA user_version = 4")
     before = contents("run")
     assert "newer" in refusal(*command)
     assert contents("run") == before

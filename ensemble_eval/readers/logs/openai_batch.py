@@ -20,11 +20,11 @@ def _rows(file: File) -> Iterator[Record]:
             continue
         if not (replies := replies_in(body)):
             raise KeyError("choices")
-        for text, finish in replies:
-            if why := why_empty(text, finish):
+        for one in replies:
+            if why := why_empty(one.text, one.finish):
                 file.source.leave_out("answer", why, name)
             else:
-                yield {"id": name, "model": body["model"], "response": text}
+                yield {"id": name, "model": body["model"], "response": one.said}
 
 
 def _matches(file: File, keys: set[str]) -> bool:

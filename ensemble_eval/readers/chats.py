@@ -1,0 +1,200 @@
+"""Rows that are conversations: their ``messages``, and the question and response that those hold.
+
+It takes two steps, because ids come from what was asked, and a row may hold several samples.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import pandas as pd
+
+from ensemble_eval.judges.last_answer import last_answer, last_question
+from ensemble_eval.messages import shown
+from ensemble_eval.readers import cells, values
+from ensemble_eval.readers.conversations import SYSTEM, as_messages, is_conversation, linked
+from ensemble_eval.readers.replies import ToolUse, replies_in, with_reply_texts
+from ensemble_eval.readers.schemas import Schema
+from ensemble_eval.readers.source import Source
+from ensemble_eval.readers.turns import ConversationError, Turn
+from ensemble_eval.tables import MESSAGES
+
+# A column called "system" may also hold a system's name.
+_A_PROMPT = re.compile(r"\S\s+\S+\s+\S|[.!。]\s*$")
+
+
+def with_conversations(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
+    """The table with its conversations in our form, but for replies that have a column apart.
+
+    A question that is a chat of one user's turn stays a plain question.
+    """
+    changed: dict[str, list[Any]] = {}
+    sides = _sides(table, schema, "question")
+    if "messages" in table:
+        table = _with_requested_model(with_reply_texts(table))
+    for response in sides:
+        field = MESSAGES[response]
+        chats = _read(table, field, source)
+        for name in (response, "question"):
+            for place, turns in enumerate(_read(table, name, source, text=True)):
+                roles = [turn["role"] for turn in turns]
+                if name == response:
+                    is_whole = "user" in roles
+                else:
+                    is_whole = len(roles) - roles.count("system") > 1
+                if is_whole and (name == response or not chats[place]):
+                    chats[place] = turns
+                    changed.setdefault(name, table[name].tolist())[place] = None
+                elif name == "question" and "system" in roles and not chats[place]:
+                    _note_system_prompts(source, schema)
+        if field in table or any(chats):
+            changed[field] = _with_system_prompts(table, chats)
+    return _assigned(table, changed)
+
+
+def with_last_answers(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
+    """The table with each reply in its conversation, and each conversation's last answer and its
+    question in their columns. What those columns already say stands."""
+    changed: dict[str, list[Any]] = {}
+    for response in _sides(table, schema):
+        field = MESSAGES[response]
+        chats = table[field].tolist() if field in table else [[] for _ in table.index]
+        given, questions = _cells(table, response), _cells(table, "question")
+        replies = _read(table, response, source, text=True)
+        texts = list(map(_text, given, replies))
+        apart = _replies_stand_apart(chats, texts)
+        for place, (chat, reply, text) in enumerate(zip(chats, replies, texts, strict=True)):
+            if not chat and not _is_more_than_text(reply):
+                continue
+            if not chat and (question := cells.as_text(questions[place])):
+                chat = _with_system_prompts(table.iloc[[place]], [[_turn("user", question)]])[0]
+            if _is_more_than_text(reply):
+                held = chat[-len(reply) :] == reply
+                chat = chat if held else linked(deepcopy(chat + reply))
+                text = last_answer(chat)
+            elif response in table and _is_new(chat, text, apart or bool(reply)):
+                chat = [*chat, _turn("assistant", text)]
+            elif not text.strip():
+                text = last_answer(chat)
+            chats[place], texts[place] = chat, text
+        if field in table or any(chats):
+            changed[field] = chats
+        if field in changed or any(replies):
+            changed[response] = texts
+    if sides := [changed[field] for field in MESSAGES.values() if field in changed]:
+        rows = zip(_cells(table, "question"), *sides, strict=True)
+        changed["question"] = [cells.as_text(own) or _shared_question(rest) for own, *rest in rows]
+    table = _assigned(table, changed)
+    return table.astype({name: "str" for name in changed if name not in MESSAGES.values()})
+
+
+def without_unanswered(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Tidy answers, less the conversations that broke off before the assistant's first turn."""
+    kept = [any(turn["role"] == "assistant" for turn in chat) for chat in table["messages"]]
+    for name, is_kept in zip(table["id"], kept, strict=True):
+        if not is_kept:
+            source.leave_out("conversation", "with no turn of the assistant's", name)
+    return table if all(kept) else table[kept]
+
+
+@contextmanager
+def _naming(source: Source, column: str, row: object) -> Iterator[None]:
+    try:
+        yield
+    except ConversationError as error:
+        header = shown(source.headers.get(column, column))
+        raise source.error(f"in the column {header}, {error}", row) from None
+
+
+def _sides(table: pd.DataFrame, schema: Schema, *also: str) -> list[str]:
+    """The schema's responses that may come with a conversation here. A column of text has none."""
+    return [
+        response
+        for response, field in MESSAGES.items()
+        if field in schema.fields
+        if field in table
+        or (response in table and (table.filter([response, *also]).dtypes == "object").any())
+    ]
+
+
+def _cells(table: pd.DataFrame, name: str) -> list[Any]:
+    return table[name].tolist() if name in table else [None] * len(table)
+
+
+def _read(table: pd.DataFrame, name: str, source: Source, text: bool = False) -> list[list[Turn]]:
+    """Each cell's turns. In a column of ``text``, a string is never a conversation."""
+    found = []
+    for row, cell in zip(table.index, _cells(table, name), strict=True):
+        if isinstance(cell, ToolUse):
+            found.append(cell.turns)
+        elif cell is None or (text and (isinstance(cell, str) or not is_conversation(cell))):
+            found.append([])
+        else:
+            with _naming(source, name, row):
+                found.append(as_messages(cell))
+    return found
+
+
+def _assigned(table: pd.DataFrame, columns: dict[str, list[Any]]) -> pd.DataFrame:
+    return table.assign(**{k: pd.Series(v, table.index, dtype=object) for k, v in columns.items()})
+
+
+def _turn(role: str, content: str) -> Turn:
+    return {"role": role, "content": content}
+
+
+def _note_system_prompts(source: Source, schema: Schema) -> None:
+    if not schema.paired:
+        header = source.headers.get("question", "question")
+        source.note(f"to show judges the system prompts too, add --columns messages={header}")
+
+
+def _with_requested_model(table: pd.DataFrame) -> pd.DataFrame:
+    """A request names the model that it went to."""
+    named = [cell.get("model") if isinstance(cell, dict) else None for cell in table["messages"]]
+    return table.assign(model=named) if named and all(named) and "model" not in table else table
+
+
+def _with_system_prompts(table: pd.DataFrame, chats: list[list[Turn]]) -> list[list[Turn]]:
+    """Anthropic's requests, OpenAI's Responses and ShareGPT keep those beside the turns."""
+    for name in (name for name in SYSTEM if name in table):
+        is_prompt = name != "system" or values.where(table[name], _A_PROMPT.search).any()
+        for place, cell in enumerate(table[name].tolist() if is_prompt else ()):
+            if chats[place] and chats[place][0]["role"] != "system" and cells.as_text(cell):
+                chats[place] = as_messages({"system": cell, "messages": []}) + chats[place]
+    return chats
+
+
+def _text(cell: Any, reply: list[Turn]) -> str:
+    if isinstance(cell, ToolUse) or _is_more_than_text(reply):
+        return last_answer(reply)
+    if reply and replies_in(cell):
+        return replies_in(cell)[0].text
+    return cells.as_message(cell) or last_answer(reply)
+
+
+def _is_more_than_text(reply: list[Turn]) -> bool:
+    return any(turn["role"] != "assistant" or "tool_calls" in turn for turn in reply)
+
+
+def _replies_stand_apart(chats: list[list[Turn]], texts: list[str]) -> bool:
+    """Whether the conversations are prompts. A response is then new even if it repeats a turn."""
+    rows = [(chat, text) for chat, text in zip(chats, texts, strict=True) if chat]
+    if any(chat[-1]["role"] == "assistant" for chat, _ in rows):
+        return False
+    return any(text.strip() not in ("", last_answer(chat).strip()) for chat, text in rows)
+
+
+def _is_new(chat: list[Turn], text: str, apart: bool) -> bool:
+    """Whether a response is one more turn, and not a copy of the last answer or a part of it."""
+    text, last = text.strip(), last_answer(chat).strip()
+    if chat[-1]["role"] == "assistant":
+        return text not in last
+    return apart or not any(turn["role"] == "assistant" for turn in chat) or text not in ("", last)
+
+
+def _shared_question(chats: list[list[Turn]]) -> str:
+    asked = {last_question(chat) for chat in chats if chat}
+    return asked.pop() if len(asked) == 1 else ""
