@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.messages import words_of
+from ensemble_eval.tables import OWN_CRITERION
 
 OF_RESPONSE = "response_attachment"
 
@@ -63,7 +64,9 @@ def as_shown(table: pd.DataFrame) -> list[str]:
         is_text = isinstance(cell, str) and " " in cell.strip()
         return (short := described(cell)) and f"{name}: {cell if is_text else short}"
 
-    return _joined(table, _columns(table, of_the_model=False), line)
+    columns = _columns(table, of_the_model=False)
+    columns.pop(OWN_CRITERION, None)  # a rater is asked that
+    return _joined(table, columns, line)
 
 
 def _columns(table: pd.DataFrame, of_the_model: bool) -> dict[str, pd.Series]:
@@ -72,7 +75,7 @@ def _columns(table: pd.DataFrame, of_the_model: bool) -> dict[str, pd.Series]:
         column, words = table[name], words_of(name)
         if is_incidental(name) or bool(_OF_THE_MODEL.search(words)) != of_the_model:
             continue
-        if _NAMED.fullmatch(words):
+        if _NAMED.fullmatch(words) or name == OWN_CRITERION:
             found[name] = column
         elif column.dtype.kind == "O":
             media = column.astype("str").str.contains(_MEDIA, case=False, na=False)

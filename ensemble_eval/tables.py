@@ -28,6 +28,9 @@ FAILED_ON_FORMAT = "failed_on_format"
 """A column of answers. It names, one on a line, the harness's metrics that failed the answer
 without finding it in the form that they ask for."""
 
+OWN_CRITERION = "own_criterion"
+"""A column of answers: the row's own question, which the input had as its ``criterion``."""
+
 FINAL = "final"
 """The rater whose label settles a row."""
 

@@ -1,10 +1,12 @@
 """What a rubric asks of an answer."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 _MOST_STEPS = 100
+_OWN_QUESTION = re.compile(r"\{\{\s*criterion\s*\}\}|\{criterion\}")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,17 @@ class Criterion:
     def scale(self) -> str:
         """The scale as ``--scale`` takes it, such as ``1..5``."""
         return f"{self.low:g}..{self.high:g}"
+
+    @property
+    def by_row(self) -> bool:
+        """Its question has ``{criterion}`` in it, which stands for each row's own."""
+        return bool(self.yes and _OWN_QUESTION.search(self.description))
+
+    def asking(self, own: str) -> "Criterion":
+        """As it is asked of a row that has this question of its own."""
+        if not (own and self.by_row):
+            return self
+        return replace(self, description=_OWN_QUESTION.sub(lambda _: own, self.description))
 
     @property
     def ends(self) -> tuple[float, float]:

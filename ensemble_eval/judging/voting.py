@@ -95,7 +95,8 @@ def _rounds(run: Run, panel: Panel) -> Iterator[tuple[list[Member], pd.DataFrame
 
 def _undecided(run: Run, stage: Stage, index: pd.DataFrame) -> pd.DataFrame:
     judges = tuple(judge for judge in run.judges if judge.name in stage.judges)
-    decided = cascade.decided(run.outcome, run.verdicts_by_row(index, judges), stage, ["row"])
+    said = run.verdicts_by_row(index, judges).merge(index[["row", *run.outcome.facets]])
+    decided = cascade.decided(run.outcome, said, stage, ["row"])
     return index[~index["row"].isin(decided)]
 
 

@@ -28,7 +28,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
     if picks.empty:
         raise InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
     shown, outcome = rounds.blind(run, picks), run.outcome
-    texts = shown.drop(columns=["id", *(guidance := outcome.guidance(shown))])
+    texts = shown.drop(columns=["id", *outcome.guidance(shown)])
     criteria = outcome.criteria_of(shown).tolist()
     as_before = (texts == texts.shift()).all(axis=1)
     if told := instructions.of(run):
@@ -48,7 +48,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
             else:
                 own = outcome.on(criteria[place])
                 if own.yes:
-                    out.print(plain(guidance["rubric"].iloc[place]))
+                    out.print(plain(shown["rubric"].iloc[place]))
                 out.print(f"{own.words.ask}  {_MOVES}", style="bold")
                 key = _first(keys, [*own.label_keys, *"suq"])
                 said = own.label_keys.get(key, key)

@@ -150,11 +150,14 @@ class Outcome(ABC):
         """The outcome as it speaks of these criteria alone, or of the average of them all."""
         return self
 
+    def on_failures(self, table: pd.DataFrame) -> pd.Series:
+        """The rows of a table on which lower is better."""
+        names = criteria_in(table)
+        return names.isin([name for name in names.unique() if self.on(name).yes == "failure"])
+
     def leads(self, gaps: pd.DataFrame) -> pd.DataFrame:
         """Differences of figures as leads, which are positive for the better model; and back."""
-        names = criteria_in(gaps)
-        failures = [name for name in names.unique() if self.on(name).yes == "failure"]
-        if not (falling := names.isin(failures)).any():
+        if not (falling := self.on_failures(gaps)).any():
             return gaps
         opposite = {"estimate": "estimate", "lower": "upper", "upper": "lower"}
         return gaps.assign(**{a: gaps[a].mask(falling, 0 - gaps[b]) for a, b in opposite.items()})
@@ -186,6 +189,10 @@ class Outcome(ABC):
     def prompt(self, criterion: str = UNNAMED) -> Prompt:
         """What a labeller is asked of a row, and the labels that they can give."""
         return with_buttons(self.words.prompt, self.words.buttons, self.label_keys)
+
+    def prompts(self, rows: pd.DataFrame) -> list[Prompt]:
+        """The same for each of these rows."""
+        return [self.prompt(name) for name in self.criteria_of(rows)]
 
     def check_options(self, *, profile: bool, average_criteria: bool) -> None:
         """Refuse the options that mean nothing for this outcome."""

@@ -74,10 +74,8 @@ def with_own_grades(
     return table.rename(columns=judges)
 
 
-def for_questions(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
+def for_questions(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:
     """A tool's metric answers a yes/no criterion only if it has that name."""
-    if not (rubric := schema.rubric) or not rubric.questions:
-        return table
     for column in [name for name in table if name.startswith(RECORDED)]:
         if not is_a_tools_metric(judge := column.removeprefix(RECORDED)):
             continue

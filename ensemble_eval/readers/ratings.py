@@ -14,6 +14,7 @@ from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers import values, yes_no
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, letters
 from ensemble_eval.readers.source import Source
+from ensemble_eval.tables import OWN_CRITERION
 
 _FIGURE = r"[+-]?(?:\d+(?:[.,]\d+)?|[.,]\d+)"
 _RATING = re.compile(
@@ -22,6 +23,8 @@ _RATING = re.compile(
     # The meaning of a level may follow, as in "4 - good".
     r"(?:\s*[-–:=(]\s*[^\W\d]\D*)?"
 )
+_FEWEST_WORDS = 5
+"""In a sentence, as against a name."""
 _FEWEST = 3
 """Labels, before their range says anything of their scale."""
 _STARS = re.compile("([★⭐]+)☆*")
@@ -159,6 +162,7 @@ def of_judge(judge: str, rubric: Rubric) -> str:
 
 def with_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:
     """The table with each row's criterion, spelled as the rubric spells it and known to it."""
+    table = without_questions(table, rubric, source)
     if rubric.questions and {"judge", "verdict"} <= {*table} and "response" not in table:
         table = _with_judges_criteria(table, rubric, source)
     if "criterion" not in table:
@@ -171,6 +175,41 @@ def with_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.Dat
             known(names[-1], rubric, source, table.index[np.argmax(codes == code)])
     compact = values.is_categorical(table["criterion"])
     return table.assign(criterion=values.spelled(names, codes, table.index, compact))
+
+
+def _holds_questions(table: pd.DataFrame, rubric: Rubric) -> bool:
+    """Whether the ``criterion`` column says what is asked of each row, and names no criterion."""
+    if not rubric.questions or "criterion" not in table or OWN_CRITERION in table:
+        return False
+    cells = [cell for cell in values.distinct(table["criterion"])[1] if cell not in ("", UNNAMED)]
+    if not cells or any(named(cell, rubric.names) for cell in cells):
+        return False
+    return rubric.by_row or all(
+        cell.endswith(("?", "？")) or len(cell.split()) >= _FEWEST_WORDS for cell in cells
+    )
+
+
+def without_questions(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:
+    """The table with a ``criterion`` column of questions under another name."""
+    if not _holds_questions(table, rubric):
+        return table
+    if rubric.by_row:
+        return table.rename(columns={"criterion": OWN_CRITERION})
+    source.warn(
+        "its 'criterion' column holds each row's own question, and that is not what is asked. To "
+        'ask it, give --criterion met="{criterion}". To pass over it, add --columns criterion=.'
+    )
+    return table.rename(columns={"criterion": "original_criterion"})
+
+
+def check_own_questions(table: pd.DataFrame, source: Source) -> None:
+    """Refuse a row that has no question for ``{criterion}`` to stand for."""
+    if OWN_CRITERION not in table:
+        raise source.error(
+            "{criterion} stands for each row's own question, and no column holds those. Add a "
+            "'criterion' column, or name yours with --columns criterion=NAME."
+        )
+    values.key(table[OWN_CRITERION].rename("criterion"), source)
 
 
 def _with_judges_criteria(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.DataFrame:

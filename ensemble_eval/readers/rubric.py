@@ -108,6 +108,11 @@ class Rubric:
         return [criterion.name for criterion in self.criteria if criterion.yes == "failure"]
 
     @property
+    def by_row(self) -> bool:
+        """One of its questions is each row's own."""
+        return any(criterion.by_row for criterion in self.criteria)
+
+    @property
     def is_yes_no(self) -> bool:
         """It has questions, and nothing to rate."""
         return 0 < len(self.questions) == len(self.criteria) and not self.others

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
-from ensemble_eval.readers import cells, limits, options, raters, values
+from ensemble_eval.readers import cells, limits, options, raters, ratings, values
 from ensemble_eval.readers.beside import weights_cure, with_attachments, with_repeats_apart
 from ensemble_eval.readers.chats import with_conversations, with_last_answers, without_unanswered
 from ensemble_eval.readers.columns import missing_column, rename
@@ -127,7 +127,10 @@ def tidy_rows(
         table = with_conversations(table, schema, source)
     if text:
         table = with_text(with_attachments(table), schema, source)
-        table = for_questions(table, schema, source)
+    if (rubric := schema.rubric) and rubric.questions:
+        table = for_questions(ratings.without_questions(table, rubric, source), rubric, source)
+        if text and rubric.by_row and len(table):
+            ratings.check_own_questions(table, source)
     if "id" not in table:
         system = [name for name in schema.keys if name.startswith(("model", "criterion"))]
         by_rater = {"rater", "label"} <= {*table} and {*MESSAGES, *MESSAGES.values()} & {*table}

@@ -46,7 +46,8 @@ def judge(
         out: A run folder to keep the answers and verdicts in, so that a repeated or interrupted
             call judges only what is missing.
         scale: Have the answers rated, on a scale such as ``(1, 5)`` or on one for each criterion.
-            A criterion may also be a mapping of ``scale``, ``description`` and ``levels``.
+            A criterion may also be a mapping of ``scale``, ``description`` and ``levels``, or
+            for yes and no of ``question`` and ``failure``.
 
     Returns:
         The verdicts table: a row for each answer and judge, with the answer's keys, ``judge``,
@@ -119,6 +120,8 @@ def calibrate(
         by: A column to give figures within each value of, or several.
         scale: The labels are ratings on this scale, such as ``(1, 5)``, or on one for each
             ``criterion``, such as ``{"tone": (1, 3)}``. Verdicts are then any numbers.
+            ``{"rude": {"question": "Is it rude?", "failure": True}}`` is a failure mode, and
+            without ``failure`` a yes/no criterion.
         average_criteria: Add a criterion ``average``, the mean of the others, which must be on
             one scale. ``None`` is no, or what a run folder has stored.
         over: A column that orders the rows into periods of one system, for ``Result.trend``.

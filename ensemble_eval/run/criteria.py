@@ -93,6 +93,7 @@ class RubricLayout(Layout):
         stored = run.database.select(
             "SELECT DISTINCT task, criterion FROM rows WHERE row IN (SELECT row FROM labels)"
         )
+        self._check_meanings(stored["criterion"].unique())
         self._warn_of_rescaled(stored["criterion"].unique())
         held = run.index()[_PLACE].drop_duplicates() if request.keeps else stored
         self._store(held["criterion"])
@@ -131,6 +132,19 @@ class RubricLayout(Layout):
                     f"The judges of {run.path} rated {shown(name)} on the scale {old.scale}, and "
                     f"the rubric has changed. Score the answers again with --out {run.path}."
                 )
+
+    def _check_meanings(self, labelled: Iterable[str]) -> None:
+        """A criterion's labels outlast it, and must not come back with their meaning reversed."""
+        database = self._run.database
+        held = database.get("meanings of yes", {})
+        now = {one.name: one.yes for one in self._rubric.criteria if one.yes}
+        if turned := [name for name in labelled if name in now and now[name] != held.get(name)]:
+            raise InputError(
+                f"{self._run.path} holds labels of {listing(turned)} in which a 1 meant something "
+                "else. Give the criterion another name, or give --out another folder."
+            )
+        if now:
+            database.put("meanings of yes", held | now)
 
     def _warn_of_rescaled(self, labelled: Iterable[str]) -> None:
         for name in labelled:

@@ -57,7 +57,7 @@ def step(source: Source, text: str, verb: str, *options: object) -> Step:
 def row_noun(source: Source) -> str:
     """What one row is called. On several criteria, an answer is several ratings."""
     several, words = criteria(source.vote_table.keys).nunique() > 1, source.outcome.words
-    return words.planned if several else words.judged
+    return (several and words.planned) or words.judged
 
 
 def open_rows(source: Source, among: Bools | bool = True) -> int:

@@ -9,9 +9,10 @@ from ensemble_eval.store.records import Stage
 
 
 def decided(outcome: Outcome, verdicts: pd.DataFrame, stage: Stage, keys: list[str]) -> pd.Index:
-    """The keys of the rows on which the stage votes outside its doubtful band."""
+    """The keys of the rows whose chance of a pass, by the stage, is outside its doubtful band."""
     own = verdicts[verdicts["judge"].isin(stage.judges)]
     votes = pd.Series(outcome.votes(own), own.index)
+    votes = votes.mask(outcome.on_failures(own), 1 - votes)
     # Both orders of one judge are one vote.
     by_judge = votes.groupby([own[name] for name in (*keys, "judge")], sort=False).mean()
     score = by_judge.groupby(level=keys, sort=False).mean()

@@ -137,7 +137,10 @@ class Run:
             index = self.index()
             table = self.verdicts_by_row(index, self.judges)
             table = format_failures.as_abstentions(self.database, index, table, self.judges)
-            table = cascade.replay(self.outcome, table, self.stages, ["row"])
+            if self.stages:
+                table = table.merge(index[["row", *self.outcome.facets]])
+                table = cascade.replay(self.outcome, table, self.stages, ["row"])
+                table = table.drop(columns=list(self.outcome.facets))
             live = table["judge"].isin([j.name for j in self.judges if j.source == "live"])
             place = pd.Index(index["row"]).get_indexer(table["row"])
             table = table.drop(columns="row").reset_index(drop=True)

@@ -12,6 +12,8 @@ from markupsafe import Markup, escape
 
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.outcomes import Outcome
+from ensemble_eval.tables import OWN_CRITERION
 from ensemble_eval.transcripts import Transcript, Turn, in_place
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
@@ -90,18 +92,21 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
     share = room // max(len(disputes), 1) // (len(outcome.responses) + 1)
     most = min(max(share, _LEAST_KEPT), _MOST_KEPT)
     few = len(np.unique(data.label[~np.isnan(data.label)])) <= _MOST_LABEL_VALUES
+    spoken = [outcome.on(scaling.criterion.name) for scaling in data.scalings]
     for start in range(0, len(disputes), _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
         given = defaultdict(list)
         own = disputes.raters[disputes.raters["row"].isin(data.row[part])]
         for row, rater, value in own[["row", "rater", "value"]].itertuples(index=False):
-            given[row].append(Vote(_name(rater), *outcome.vote_text(value)))
+            given[row].append((_name(rater), value))
         votes = disputes.votes(part).to_numpy().tolist()
         rows = in_place(disputes.texts(part), outcome.responses)
         for at, row in enumerate(rows.to_dict("records"), start):
             models = [_name(row[key]) for key in outcome.systems]
             label, criterion = data.label[at], row.get("criterion")
             named = told = "not labelled"
+            outcome = spoken[data.criterion[at]]
+            raters = [Vote(who, *outcome.vote_text(value)) for who, value in given[data.row[at]]]
             if not np.isnan(label):
                 named = told = f"labelled {outcome.label_text(label, models)}"
             elif not np.isnan(disputes.likely[at]):
@@ -118,7 +123,7 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 kind=disputes.kind[at],
                 label=named,
                 outcome=told,
-                votes=_votes(disputes, at, votes[at - start]) | {"Raters": given[data.row[at]]},
+                votes=_votes(disputes, at, votes[at - start], outcome) | {"Raters": raters},
                 texts=[text for text in texts if isinstance(text, Text)],
                 chats=[chat for chat in texts if isinstance(chat, Chat)],
             )
@@ -131,8 +136,10 @@ def _nearest(label: float, scale: Criterion) -> float:
     return min(steps, key=lambda step: abs(step - label))
 
 
-def _votes(disputes: Disputes, at: int, votes: list[Any]) -> dict[str, list[Vote]]:
-    data, outcome = disputes.evidence, disputes.source.outcome
+def _votes(
+    disputes: Disputes, at: int, votes: list[Any], outcome: Outcome
+) -> dict[str, list[Vote]]:
+    data = disputes.evidence
     each = zip(data.judges, votes, disputes.dissents[at], disputes.said[at], strict=True)
     usual, others = list[Vote](), list[Vote]()
     for number, (judge, value, dissents, said) in enumerate(each):
@@ -152,6 +159,7 @@ def _votes(disputes: Disputes, at: int, votes: list[Any]) -> dict[str, list[Vote
 def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text | Chat]:
     question = row.get("question")
     headings = {
+        OWN_CRITERION: "Criterion",
         "question": "Question",
         "choices": "Choices",
         "references": "Reference",

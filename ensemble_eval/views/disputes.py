@@ -12,7 +12,7 @@ from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import FINAL
+from ensemble_eval.tables import FINAL, OWN_CRITERION
 
 RATERS, SPLIT, ORDER = "raters disagree", "judges disagree", "a judge flips with the order"
 FAR = 0.4
@@ -45,7 +45,14 @@ class Disputes:
         text = self.source.text(rows)
         if "response" in text:
             text["extracted"] = extracted(self.source, rows)
-        wanted = ["question", "choices", "references", *outcome.responses, "extracted"]
+        wanted = [
+            OWN_CRITERION,
+            "question",
+            "choices",
+            "references",
+            *outcome.responses,
+            "extracted",
+        ]
         wanted += map(transcripts.messages_column, outcome.responses)
         return text.filter([*self.source.vote_table.keys, *wanted])
 

@@ -30,10 +30,11 @@ def round_data(run: Run, picks: pd.DataFrame, rater: str, *, served: bool) -> di
     outcome, shown = run.outcome, rounds.shown(run, picks)
     lines = shown[outcome.answer_keys].assign(swapped=picks["swapped"].tolist())
     is_new = (lines != lines.shift()).any(axis=1)
-    asks, criteria = pd.factorize(outcome.criteria_of(shown))
+    prompts = outcome.prompts(shown)
+    asks = pd.factorize(pd.Series(map(repr, prompts)))[0]
     items = pd.DataFrame({"ticket": shown["ticket"], "texts": is_new.cumsum() - 1, "ask": asks})
-    places = pd.Index(outcome.criteria).get_indexer(criteria)
-    items = items.iloc[np.lexsort((places[asks], items["texts"]))]
+    places = pd.Index(outcome.criteria).get_indexer(outcome.criteria_of(shown))
+    items = items.iloc[np.lexsort((places, items["texts"]))]
     items = items.merge(rounds.given(run, picks, rater), how="left").fillna({"note": ""})
     return {
         "number": int(picks["round"].max()),
@@ -41,7 +42,7 @@ def round_data(run: Run, picks: pd.DataFrame, rater: str, *, served: bool) -> di
         "rater": rater,
         "shelf": _shelf(run, rater, str(run.path.resolve()) if served else ""),
         "instructions": formatted(instructions.of(run)),
-        "asks": [asdict(outcome.prompt(criterion)) for criterion in criteria],
+        "asks": [asdict(prompts[first]) for first in np.unique(asks, return_index=True)[1]],
         "texts": [_texts(outcome, row) for _, row in shown[is_new].iterrows()],
         "items": items.astype(object).where(items.notna(), None).to_dict("records"),
     }
