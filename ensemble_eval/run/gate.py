@@ -35,7 +35,7 @@ class Gate:
     ``worse`` where the whole interval is below zero. With margins, also the row's ``margin``, and
     ``within`` unless the interval reaches below that. With either gate, the figures are those of
     its test, whose ``basis`` is ``labels`` or ``judges``; ``worse`` also goes by ``judged_upper``,
-    the upper end of the judges' own gap; and a row is ``incomplete`` where it passes only if the
+    the upper end of the judges' own lead; and a row is ``incomplete`` where it passes only if the
     missing rows are left out. A gap of failure rates is worse where it is above zero."""
     leads: pd.DataFrame
     """The same, with each gap as the model's lead, which is what the gate tests."""

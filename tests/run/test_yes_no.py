@@ -281,3 +281,22 @@ def test_a_tools_metric_votes_only_on_the_criterion_of_its_name():
 def test_a_panel_file_states_questions():
     rubric = Rubric.of({"rude": FAILURE, "solved": PASS, "tone": (1, 5)})
     assert read_panel(write_panel("panel.toml", [], rubric=rubric)).rubric == rubric
+
+
+def test_labels_do_not_come_back_with_their_meaning_reversed():
+    data, rest = save(replies(4), "a.jsonl"), (*RATER, *QUICK, "--out", "run")
+    labels = save(pd.DataFrame({"id": [0], "model": "calm", "label": 1}), "labels.csv")
+    cli("score", data, *RUDE, "--labels", labels, *rest)
+    cli("score", data, *SOLVED, *rest)
+    assert "meant something else" in refusal("score", data, "--criterion", "rude=Kind?", *rest)
+
+
+def test_a_cascade_sends_on_what_it_takes_for_failures():
+    Path("panel.toml").write_text(
+        f'[[judge]]\nspec = "{RATER[1]}"\n[[judge]]\nspec = "{RATER[1]}"\nname = "dear"\n'
+        '[[stage]]\njudges = ["rater"]\ndoubtful = [0.0, 0.5]\n[[stage]]\njudges = ["dear"]\n'
+    )
+    data = save(replies(10, bot=3), "a.jsonl")
+    document = cli_json("score", data, *RUDE, "--panel", "panel.toml", *QUICK)
+    assert [work["calls"] for work in document["work"]] == [10, 3]
+    assert {row["judge"]: row["votes"] for row in document["judge_scores"]}["dear"] == 3
