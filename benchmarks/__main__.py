@@ -31,6 +31,7 @@ NAMES = (
     "llm_extractor",
     "audit",
     "rating_audit",
+    "judge_choice",
     "planning",
     "kills",
     "reading",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.auditing.evidence import OK, Evidence
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.reference import Reference
 from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.calibration.shares import Interval
@@ -14,7 +14,7 @@ from ensemble_eval.calibration.shares import Interval
 
 def judge_table(data: Evidence, reference: Reference, alpha: float, seed: int) -> pd.DataFrame:
     """A row for each judge. ``data`` has all the rows, and what cannot be measured is NaN."""
-    metric, rows = measures_of(data.outcome).metric, []
+    metric, rows = measures_on(data).metric, []
     for judge, name in enumerate(data.judges):
         truth = reference.truth(judge, clear=False)
         figures = {
@@ -27,7 +27,10 @@ def judge_table(data: Evidence, reference: Reference, alpha: float, seed: int) -
             "votes": int((data.status[:, judge] == OK).sum()),
             "on_scale": bool(data.scaling.on_scale[judge]),
             "basis": reference.name,
+            "labels": int((~np.isnan(data.votes[:, judge] + data.label)).sum()),
         }
+        if data.scaling.positive:
+            row["positive"] = data.scaling.positive
         for key, figure in figures.items():
             row |= Interval(*map(float, figure)).columns(key)
         rows.append(row)
@@ -36,7 +39,7 @@ def judge_table(data: Evidence, reference: Reference, alpha: float, seed: int) -
 
 def model_table(reference: Reference, alpha: float) -> pd.DataFrame:
     """Each judge's agreement on each model's answers, or on the comparisons that it is in."""
-    data, metric = reference.evidence, measures_of(reference.evidence.outcome).metric
+    data, metric = reference.evidence, measures_on(reference.evidence).metric
     involved = [np.flatnonzero((data.sides == one).any(axis=1)) for one in range(len(data.models))]
     parts, rows = [data.take(own) for own in involved], []
     for judge, name in enumerate(data.judges):
@@ -49,7 +52,7 @@ def model_table(reference: Reference, alpha: float) -> pd.DataFrame:
 
 def reliability_table(reference: Reference, alpha: float) -> pd.DataFrame:
     """The calibration curves: the mean truth where a judge states so much."""
-    data, metric = reference.evidence, measures_of(reference.evidence.outcome).metric
+    data, metric = reference.evidence, measures_on(reference.evidence).metric
     curves = {name: metric.curve(reference, judge, alpha) for judge, name in enumerate(data.judges)}
     return stack(curves, "judge").drop(columns="share")
 

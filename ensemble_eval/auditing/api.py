@@ -16,7 +16,7 @@ from ensemble_eval.auditing.criterion_audit import CriterionAudit, audit_criteri
 from ensemble_eval.auditing.evidence import Evidence, gather
 from ensemble_eval.auditing.findings import once_each
 from ensemble_eval.auditing.format_failures import format_failures
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_of, measures_on
 from ensemble_eval.auditing.misgraded import most_misgraded
 from ensemble_eval.auditing.raters import of_raters_alone, with_raters
 from ensemble_eval.auditing.results import Audit
@@ -106,16 +106,20 @@ def _with_result(data: Evidence, source: Source, result: Result) -> Evidence:
     columns = ["label", outcome.expectation]
     rows = keys.merge(result.answers[[*keys, *columns]], how="left")
     adjusted, expected = rows[columns].to_numpy(float).T
-    label = measures_of(outcome).metric.label(data.label, adjusted)
+    label = data.label.copy()
+    for number, scaling in enumerate(data.scalings):
+        own, metric = data.criterion == number, measures_of(outcome, scaling.positive).metric
+        label[own] = metric.label(label[own], adjusted[own])
     return replace(data, label=label, expected=expected)
 
 
 def _joined(parts: Sequence[CriterionAudit], source: Source, data: Evidence, level: float) -> Audit:
     """One audit of all the criteria."""
-    outcome, describe = source.outcome, measures_of(source.outcome).describe
+    outcome = source.outcome
+    words = {part.name: (measures_on(part.data).describe, part.units) for part in parts}
     biases = worst_first([bias for part in parts for bias in part.biases])
     found = [bias for bias in biases if bias.found]
-    sentences = [wording.sentence(bias, describe, outcome.units) for bias in found]
+    sentences = [wording.sentence(bias, *words[bias.scaling.criterion.name]) for bias in found]
     tables = {
         name: stack({part.name: part.tables[name] for part in parts}, "criterion")
         for name in parts[0].tables

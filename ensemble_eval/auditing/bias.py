@@ -61,12 +61,15 @@ class Bias:
         estimate, lower, upper = self.effect
         tolerance = _LENIENCY_TOLERANCE if self.kind == "leniency" and not self.detail else 0.0
         either_way = self.kind not in ("self_preference", "shared_errors")
+        better = self.scaling.better if self.kind == "self_preference" else 1
+        if better < 0:
+            lower, upper = -upper, -lower
         clear = lower > tolerance or (either_way and upper < -tolerance)
         moved = math.copysign(1, estimate) * self.shift.estimate if self.shift else 0.0
         if self.mild or (self.must_shift and moved < SMALLEST):
             return False
         # A model that every judge overrates shows nothing about its own judge.
-        if self.peers is not None and moved < self.peers + SMALLEST:
+        if self.peers is not None and moved < better * self.peers + SMALLEST:
             return False
         return bool(clear and abs(estimate) >= SMALLEST)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.results import of_criterion
 from ensemble_eval.calibration.shares import Array, Interval, mean_cast
 from ensemble_eval.estimation.results import Result
@@ -26,7 +26,7 @@ def bias_effects(data: Evidence, result: Result, alpha: float) -> pd.DataFrame:
     In a comparison, the score is the win rate against the average opponent. A score on a judge's
     own scale has no shift.
     """
-    metric, scaling = measures_of(data.outcome).metric, data.scaling
+    metric, scaling = measures_on(data).metric, data.scaling
     size, sides = len(data.models), data.sides.shape[1]
     cell, cells = (data.task * size + data.sides.T).ravel(), len(data.tasks) * size
     question, system = np.tile(data.question, sides), data.system
@@ -40,13 +40,14 @@ def bias_effects(data: Evidence, result: Result, alpha: float) -> pd.DataFrame:
         if scaling.on_scale[judge]:
             score = Interval(*(end.clip(scaling.in_units(0), scaling.in_units(1)) for end in score))
         turned = Interval(-score.estimate, -score.upper, -score.lower)
+        falls = scaling.backwards[judge] != (scaling.better < 0)
         table = {
             "task": np.repeat(data.tasks, size),
             "model": np.tile(data.models, len(data.tasks)),
             "judge": name,
             "votes": np.bincount(cell[~np.isnan(values)], minlength=cells),
             **score.columns("score"),
-            **_ranks(turned if scaling.backwards[judge] else score, size).columns("rank"),
+            **_ranks(turned if falls else score, size).columns("rank"),
         }
         tables.append(pd.DataFrame(table).query("votes > 0"))
     return _beside_corrected(pd.concat(tables), data, result)

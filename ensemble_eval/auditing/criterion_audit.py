@@ -8,11 +8,13 @@ import pandas as pd
 from ensemble_eval.auditing import accuracy
 from ensemble_eval.auditing.bias import Bias
 from ensemble_eval.auditing.bias_effects import bias_effects
+from ensemble_eval.auditing.choice import choice_tables
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.examination import examine
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.misgraded import misgraded
 from ensemble_eval.calibration.shares import Interval
+from ensemble_eval.charts.wording import SHARES, Units
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
 
@@ -32,6 +34,10 @@ class CriterionAudit:
     def name(self) -> str:
         return self.data.scaling.criterion.name
 
+    @property
+    def units(self) -> Units:
+        return SHARES if self.data.scaling.positive else self.data.outcome.units
+
 
 def audit_criterion(
     source: Source,
@@ -47,7 +53,8 @@ def audit_criterion(
     ``alpha`` each, and ``false_alarms`` is the chance of any finding on unbiased judges."""
     examination = examine(sample, false_alarms, seed, source.routed, families)
     reference, effects = examination.reference, bias_effects(data, result, alpha)
-    biases = measures_of(data.outcome).restate(examination.biases, sample, effects)
+    biases = measures_on(data).restate(examination.biases, sample, effects)
+    judges = accuracy.judge_table(data, reference, alpha, seed)
     return CriterionAudit(
         data=data,
         examined=len(sample.row),
@@ -55,7 +62,8 @@ def audit_criterion(
         biases=worst_first(biases),
         effective_judges=examination.shared.effective_judges(alpha),
         tables={
-            "judges": accuracy.judge_table(data, reference, alpha, seed),
+            "judges": judges,
+            **choice_tables(reference, judges, alpha, seed),
             "by_model": accuracy.model_table(reference, alpha),
             "reliability": accuracy.reliability_table(reference, alpha),
             "shared_errors": examination.shared.table(alpha),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.shares import Array, Share, mean_cast, shares
 from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.calibration.weights import design_weights
@@ -30,6 +31,13 @@ class Scaling:
     """By judge: its numbers are on this scale."""
     backwards: Array
     """By judge: its numbers fall as the labels rise."""
+    positive: str = ""
+    """Where a label is a yes or a no, what 1 means: ``right``, ``pass``, ``failure`` or ``yes``."""
+
+    @property
+    def better(self) -> int:
+        """The sign of a move that is to a model's credit."""
+        return -1 if self.criterion.yes == "failure" else 1
 
     @property
     def span(self) -> float:
@@ -140,6 +148,12 @@ def gather(vote_table: VoteTable) -> Evidence:
         Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
         for scale, on, back in zip(scales, votes.on_scale, reversed_judges(votes), strict=True)
     )
+    scalings = tuple(
+        _as_yes_no(one, vote_table, number, stated[criterion == number])
+        for number, one in enumerate(scalings)
+    )
+    yes_no = np.array([bool(one.positive) for one in scalings])[criterion]
+    ballots[yes_no] = majority(ballots[yes_no])
     label = np.where(vote_table.swapped, 1 - votes.label, votes.label)
     weight = np.ones(len(keys))
     weight[votes.labelled] = design_weights(votes)
@@ -163,6 +177,36 @@ def gather(vote_table: VoteTable) -> Evidence:
         weight=weight,
         traits={} if np.isnan(length).all() else {"length": length},
     )
+
+
+def _as_yes_no(scaling: Scaling, vote_table: VoteTable, number: int, stated: Array) -> Scaling:
+    """Mark a criterion whose labels, or else verdicts, are all 0 or 1, or that is a question.
+
+    A judge on a scale of its own says neither yes nor no, so with one it remains a rating.
+    """
+    outcome, criterion = vote_table.outcome, scaling.criterion
+    if outcome.has_opponent or (criterion.low, criterion.high) != (0, 1):
+        return scaling
+    plain = (np.isnan(stated) | np.isin(stated, (0, 1))).all(axis=(0, 2))
+    if not (scaling.on_scale | plain).all():
+        return scaling
+    if not (criterion.yes or outcome.levels == (0, 1)):
+        given = _labels_given(vote_table, number)
+        binary = np.isin(given, (0, 1)).all() if len(given) else plain.all()
+        if not (binary and outcome.rubric):
+            return scaling
+    everyone = np.ones_like(scaling.on_scale)
+    positive = criterion.yes or ("yes" if outcome.facets else "right")
+    return replace(scaling, on_scale=everyone, backwards=~everyone, positive=positive)
+
+
+def _labels_given(vote_table: VoteTable, criterion: int) -> Array:
+    """Each rater's own, since the mean of a yes and a no is neither."""
+    if "labels" not in vote_table.sources:
+        return np.zeros(0)
+    table, row = vote_table.sources["labels"]
+    given = vote_table.outcome.numbers(table["label"])
+    return given[(row >= 0) & (vote_table.votes.criterion[row] == criterion) & ~np.isnan(given)]
 
 
 def _reversed(outcome: Outcome, table: pd.DataFrame, row: Array, keys: pd.DataFrame) -> Array:

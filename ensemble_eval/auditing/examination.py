@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ensemble_eval.auditing.bias import Bias
 from ensemble_eval.auditing.checks import Checks
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.families import kin
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.reference import FEWEST_LABELS, Labels, Reference
 from ensemble_eval.auditing.shared_errors import ErrorCorrelations
 
@@ -46,7 +47,7 @@ def examine(
 
     If no judge has any, the chance of a finding is at most ``alpha``.
     """
-    measures, references = measures_of(data.outcome), _references(data, routed)
+    measures, references = measures_on(data), _references(data, routed)
     judges = range(len(data.judges))
     relatives = [kin(judge, data.models, families or {}) for judge in data.judges]
     shared = [measures.shared_errors(reference, seed) for reference in references]
@@ -62,7 +63,7 @@ def examine(
 
 def _references(data: Evidence, routed: Collection[str]) -> list[Reference]:
     """The labels first. While they are few, the consensus may show what they cannot yet."""
-    measures, labels = measures_of(data.outcome), Labels(data)
+    measures, labels = measures_on(data), Labels(data)
     count = len(labels.evidence.row)
     if count >= min(measures.enough_labels, len(data.row) / 2):
         return [labels]
@@ -77,6 +78,7 @@ def _check(
 ) -> list[Bias]:
     part = {name: alpha * size / len(relatives) for name, size in _PARTS.items()}
     biases: list[Bias] = []
+    favour = cache(_favour)
     for checks, own in zip(panel, relatives, strict=True):
         biases += checks.overall(part["overall"])
         biases += checks.models(part["models"]) + checks.tasks(part["tasks"])
@@ -88,15 +90,16 @@ def _check(
                 if not any(set(group) & set(members) for group in theirs.values())
             ]
             for bias in checks.self_preference(part["self_preference"] / len(own), name, members):
-                biases.append(_beside(bias, strangers, members) if bias.found else bias)
+                asked = strangers if bias.found else ()
+                shifts = [shift for other in asked for shift in favour(other, tuple(members))]
+                biases.append(replace(bias, peers=float(np.median(shifts))) if shifts else bias)
     return biases
 
 
-def _beside(bias: Bias, strangers: Sequence[Checks], members: Sequence[int]) -> Bias:
-    """Add how much unrelated judges favour the same models."""
-    theirs = [bias for checks in strangers for bias in checks.self_preference(0.05, "", members)]
-    shifts = [bias.shift.estimate for bias in theirs if bias.shift]
-    return replace(bias, peers=float(np.median(shifts))) if shifts else bias
+def _favour(stranger: Checks, members: Sequence[int]) -> list[float]:
+    """How much an unrelated judge favours these models, if that can be measured."""
+    theirs = stranger.self_preference(0.05, "", members)
+    return [bias.shift.estimate for bias in theirs if bias.shift]
 
 
 def _reconcile(biases: Sequence[Bias]) -> list[Bias]:

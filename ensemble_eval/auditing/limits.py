@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from ensemble_eval.auditing.criterion_audit import CriterionAudit
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
+from ensemble_eval.auditing.wording import on_criterion
 from ensemble_eval.messages import listing
 
 FEW_LABELS = 200
@@ -43,7 +44,7 @@ def notes(
             "about the hard cases, and they need labels."
         )
     measured = {bias.kind for part in parts for bias in part.biases}
-    needs = measures_of(parts[0].data.outcome).checks.NEEDS
+    needs = measures_on(parts[0].data).checks.NEEDS
     untested = [text for kind, text in needs.items() if kind not in measured]
     if untested and reference != "none":
         yield f"Not tested: {'; '.join(untested)}."
@@ -60,6 +61,15 @@ def _beside_labels(parts: Sequence[CriterionAudit]) -> Iterator[str]:
             f"There are too few labels on {listing(bare)}, so there a judge is measured only "
             "against the others, which cannot show a bias that they share."
         )
+    for part in parts:
+        scaling, label, on = part.data.scaling, part.data.label, on_criterion(part.name)
+        if scaling.positive and part.reference == "labels":
+            for value, rate in ((1, "TPR"), (0, "TNR")):
+                if not (label == value).any():
+                    yield (
+                        f"No row is labelled {value}{on}, so there is no {rate}, and judges cannot "
+                        f"be compared. {_CURE}"
+                    )
     if any((part.tables["judges"].eval("votes > 0 and not on_scale")).any() for part in parts):
         yield (
             "A judge on a scale of its own cannot be called lenient or compressed. Its other "

@@ -10,7 +10,7 @@ from ensemble_eval.auditing.answer_biases import AnswerChecks
 from ensemble_eval.auditing.bias import Bias
 from ensemble_eval.auditing.checks import Checks
 from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.auditing.metrics import Agreement, Correlation, Metric, PairAgreement
+from ensemble_eval.auditing.metrics import Agreement, Correlation, Metric, PairAgreement, YesNo
 from ensemble_eval.auditing.pair_biases import PairChecks
 from ensemble_eval.auditing.rating_biases import RatingChecks
 from ensemble_eval.auditing.reference import FEWEST_LABELS, Consensus, MeanRating
@@ -64,10 +64,20 @@ RATINGS = replace(
     describe=wording.about_ratings,
     trials=trials.of_ratings,
 )
+RIGHT_WRONG = replace(CLASSES, metric=YesNo())
+YES_NO = replace(RIGHT_WRONG, describe=wording.about_yes_no, trials=trials.of_ratings)
 
 
-def measures_of(outcome: Outcome) -> Measures:
-    """They follow from the outcome's shape, so that a new outcome has an audit at once."""
+def measures_of(outcome: Outcome, positive: str = "") -> Measures:
+    """They follow from the outcome's shape, so that a new outcome has an audit at once, and from
+    whether the criterion is a yes or a no, as ``Scaling.positive`` says."""
+    if positive or outcome.yes:
+        return YES_NO if outcome.facets else RIGHT_WRONG
     if outcome.has_opponent:
         return COMPARISONS
     return CLASSES if outcome.levels else RATINGS
+
+
+def measures_on(data: Evidence) -> Measures:
+    """For the evidence on one criterion."""
+    return measures_of(data.outcome, data.scaling.positive)

@@ -166,7 +166,7 @@ class Agreement(Metric):
     def miss(self, data: Evidence, vote: Array, expected: Array) -> Array:
         """The chance that the decision is wrong. A split that is no tie is half wrong."""
         decision = majority(vote)
-        undecided = ~np.isnan(vote) & ~np.isin(decision, data.outcome.levels)
+        undecided = ~np.isnan(vote) & ~np.isin(decision, data.outcome.levels or (0, 1))
         return np.where(undecided, 0.5, np.abs(decision - expected))
 
     def _bins(self, reference: Reference, judge: int, rows: Array) -> Array | None:
@@ -176,6 +176,24 @@ class Agreement(Metric):
             reference.evidence.votes[rows, judge],
         )
         return None if np.allclose(stated, votes) else np.minimum(stated * _BINS, _BINS - 1) // 1
+
+
+class YesNo(Agreement):
+    """For a judge that says yes or no. The positive class is a label of 1."""
+
+    hidden = ("sensitivity", "specificity")
+
+    def details(
+        self, reference: Reference, judge: int, alpha: float, seed: int
+    ) -> dict[str, Interval]:
+        figures = super().details(reference, judge, alpha, seed)
+        tpr, tnr = figures["sensitivity"], figures["specificity"]
+        balanced = combine([(0.5, tpr), (0.5, tnr)])
+        figures |= {"tpr": tpr, "tnr": tnr, "balanced_agreement": balanced}
+        if reference.evidence.outcome.facets:
+            # Programs read these columns from any run with a scale.
+            figures |= {"offset": UNKNOWN, "spread": UNKNOWN}
+        return figures
 
 
 class PairAgreement(Agreement):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
-from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.run.source import Source
 from ensemble_eval.writing import safe_csv, write_whole
@@ -17,7 +17,7 @@ MISGRADED_ROWS = 200
 
 def misgraded(source: Source, data: Evidence) -> pd.DataFrame:
     """The rows that the panel most probably misgrades, or by most, with each judge's vote."""
-    outcome, scaling, measures = data.outcome, data.scaling, measures_of(data.outcome)
+    outcome, scaling, measures = data.outcome, data.scaling, measures_on(data)
     expected = np.where(np.isnan(data.label), data.expected, data.label)
     panel = (
         scaling.as_share(data.stated[:, scaling.on_scale]) if any(scaling.on_scale) else data.votes

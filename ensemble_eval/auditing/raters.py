@@ -7,10 +7,11 @@ from typing import Any, get_type_hints
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.auditing import agreement, probing
+from ensemble_eval.auditing import agreement, choice, probing
 from ensemble_eval.auditing.bias import bias_table
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_of
+from ensemble_eval.auditing.metrics import Metric
 from ensemble_eval.auditing.results import Audit
 from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.errors import InputError
@@ -44,8 +45,10 @@ def with_raters(audit: Audit, source: Source, data: Evidence, result: Result) ->
     )
     among, beside = [], []
     for name, own in lines.groupby("criterion"):
-        among.append({"criterion": name, **_among_people(data, own, alpha)})
-        beside += [{"criterion": name, **row} for row in _beside_people(data, own, alpha)]
+        scaling = data.scalings[data.criterion[own["row"].iloc[0]]]
+        metric = measures_of(outcome, scaling.positive).metric
+        among.append({"criterion": name, **_among_people(metric, own, alpha)})
+        beside += [{"criterion": name, **row} for row in _beside_people(metric, data, own, alpha)]
     people = pd.DataFrame(among, columns=[*outcome.facets, *_AGREEMENT])
     ceiling = pd.DataFrame(beside, columns=[*outcome.facets, *_CEILING])
     disputes, count = _to_settle(source, lines[~lines["row"].isin(settled)])
@@ -72,6 +75,7 @@ def of_raters_alone(source: Source, data: Evidence, result: Result, level: float
         name: pd.DataFrame() for name, kind in get_type_hints(Audit).items() if kind is pd.DataFrame
     }
     tables["findings"] = bias_table([]).drop(columns="criterion").assign(sentence="")
+    tables |= {name: pd.DataFrame(columns=columns) for name, columns in choice.COLUMNS.items()}
     tables["probes"] = pd.DataFrame(columns=probing.COLUMNS)
     empty = Audit(
         kind=source.outcome.kind,
@@ -88,16 +92,17 @@ def of_raters_alone(source: Source, data: Evidence, result: Result, level: float
     return audit
 
 
-def _among_people(data: Evidence, lines: pd.DataFrame, alpha: float) -> dict[str, Any]:
-    distance = measures_of(data.outcome).metric.distance
-    found = agreement.krippendorff(lines, distance, lines["span"].iloc[0], alpha)
+def _among_people(metric: Metric, lines: pd.DataFrame, alpha: float) -> dict[str, Any]:
+    found = agreement.krippendorff(lines, metric.distance, lines["span"].iloc[0], alpha)
     raters = max(lines["rater"].nunique(), lines["row"].value_counts().max())
     return {"raters": raters, "rows": lines["row"].nunique(), **found.columns("alpha")}
 
 
-def _beside_people(data: Evidence, lines: pd.DataFrame, alpha: float) -> Iterator[dict[str, Any]]:
+def _beside_people(
+    metric: Metric, data: Evidence, lines: pd.DataFrame, alpha: float
+) -> Iterator[dict[str, Any]]:
     """Each judge against one person, beside a second person on the same rows."""
-    metric, data = measures_of(data.outcome).metric, data.take(lines["row"].to_numpy())
+    data = data.take(lines["row"].to_numpy())
     for judge, name in enumerate(data.judges):
         if not (voted := ~np.isnan(data.stated[:, judge])).any():
             continue

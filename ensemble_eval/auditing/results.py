@@ -14,7 +14,8 @@ from ensemble_eval.readers.rubric import UNNAMED
 class Audit:
     """How each judge of a run errs. A figure ``x`` has ``x_lower`` and ``x_upper`` beside it.
 
-    On ratings the tables begin with ``criterion``, and figures are in points of its scale.
+    With criteria the tables begin with ``criterion``. On a rating, as opposed to a yes/no
+    criterion, figures are in points of its scale.
     ``agreement`` is then a correlation, and ``reliability`` is each judge's calibration curve: the
     mean label ``observed`` at each rating that it ``stated``. A judge that is ``on_scale`` has an
     ``offset`` from the labels' mean and a ``spread``, its standard deviation over theirs. A row is
@@ -33,7 +34,16 @@ class Audit:
         judges: A row a judge: ``votes``, ``on_scale``, the ``basis`` that it was measured against,
             ``agreement``, ``kappa``, ``sensitivity``, ``specificity``, ``gap``, ``brier``,
             ``calibration_error``, ``abstained``, ``failed``, and in a comparison ``ties``,
-            ``order_agreement`` and ``first``.
+            ``order_agreement`` and ``first``. It voted on so many ``labels``. Where a label is a
+            yes or a no, also ``tpr``, ``tnr``, their mean ``balanced_agreement``, and what a label
+            of 1, the ``positive``, means: ``right``, ``pass``, ``failure`` or just ``yes``.
+        comparisons: Each two judges of a yes or a no, the better first: ``judge_a``, ``judge_b``,
+            and the paired difference in balanced agreement as ``estimate``, ``lower`` and
+            ``upper``, on the ``labels`` that both voted on. Where the interval holds zero, about
+            ``more_labels`` would show the gap.
+        choice: The best ``judge`` of so many ``candidates``, and its balanced agreement by
+            cross-validation as ``estimate``, ``lower`` and ``upper``. ``naive`` is its figure on
+            the labels that chose it, and any of so many ``contenders`` may be the best.
         by_model: ``judge``, ``model``, ``agreement``.
         reliability: For judges that give probabilities: ``judge``, ``stated``, ``observed``,
             ``answers``.
@@ -65,6 +75,8 @@ class Audit:
     findings: pd.DataFrame
     biases: pd.DataFrame
     judges: pd.DataFrame
+    comparisons: pd.DataFrame
+    choice: pd.DataFrame
     by_model: pd.DataFrame
     reliability: pd.DataFrame
     shared_errors: pd.DataFrame

@@ -8,6 +8,18 @@ from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import RATINGS, SHARES, Units, is_named
 
 _AMONG = {"wrong": "wrong answers", "right": "right answers", "all": "answers"}
+_LABELLED = {
+    "wrong": "rows labelled no",
+    "right": "rows labelled yes",
+    "all": "rows labelled alike",
+}
+POSITIVE = {
+    "right": "that the answer is right",
+    "pass": "that the criterion is met",
+    "failure": "that the failure occurred",
+    "yes": "yes",
+}
+"""What a label of 1 means, by ``Scaling.positive``."""
 
 
 def points(figure: Interval, units: Units = SHARES, span: float = 1) -> str:
@@ -65,6 +77,28 @@ def about_answers(bias: Bias) -> str:
     return f"{text} That moves {moved} by {points(bias.shift)}." if bias.shift else text
 
 
+def about_yes_no(bias: Bias) -> str:
+    """A yes may be a pass or a failure, so the figures are about the share of yeses."""
+    (inside, outside), scaling = bias.rates, bias.scaling
+    more, on = bias.effect.estimate > 0, on_criterion(scaling.criterion.name)
+    if bias.kind == "leniency":
+        errors = f"it says yes to {inside:.0%} of rows labelled no, and no to {outside:.0%} of "
+        text = f"{bias.judge} says yes too {'often' if more else 'seldom'}{on}: {errors}"
+        text += "those labelled yes" + (
+            "." if bias.detail else f", a gap of {points(bias.effect)}."
+        )
+    else:
+        groups = _groups(bias)
+        claim = f"{bias.judge} says yes {'more' if more else 'less'} often to {groups.subject}{on}"
+        text = (
+            f"{_favours(bias, groups.subject) if scaling.criterion.yes else claim}: among "
+            f"{_LABELLED[bias.among]}, it says yes to {inside:.0%} {groups.these} against "
+            f"{outside:.0%} {groups.others}, a difference of {points(bias.effect)}."
+        )
+    rate = "failure rate" if scaling.better < 0 else "share of yeses"
+    return f"{text} That moves the {rate} by {points(bias.shift)}." if bias.shift else text
+
+
 def about_ratings(bias: Bias) -> str:
     scaling = bias.scaling
     effect = points(bias.effect, RATINGS, scaling.span)
@@ -94,7 +128,7 @@ def _is_lenient(bias: Bias) -> str:
 
 
 def _favours(bias: Bias, subject: str) -> str:
-    way = "favours" if bias.effect.estimate > 0 else "is hard on"
+    way = "favours" if bias.scaling.better * bias.effect.estimate > 0 else "is hard on"
     return f"{bias.judge} {way} {subject}{on_criterion(bias.scaling.criterion.name)}"
 
 

@@ -46,6 +46,7 @@ def audit(
     ] = None,
     level: options.Level = None,
     seed: options.Seed = None,
+    full: options.Full = False,
     json: options.Json = False,
 ) -> None:
     """Say how each judge errs, and how much that moves the scores."""
@@ -79,7 +80,7 @@ def audit(
     if json:
         console.print_json(result.to_dict())
     else:
-        show_audit(result)
+        show_audit(result, full)
         if step := after_an_audit(source, scores):
             show_step(step)
     if result.judges.empty:

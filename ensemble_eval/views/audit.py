@@ -7,11 +7,13 @@ from functools import cached_property
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
+from ensemble_eval.auditing.choice import best_first
 from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.metrics import Metric
 from ensemble_eval.auditing.results import by_criterion
-from ensemble_eval.auditing.summary import best_first
+from ensemble_eval.auditing.wording import on_criterion
 from ensemble_eval.charts import wording
+from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.tables import Figures, Table
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.views.tables import rater_severity
@@ -34,6 +36,8 @@ class Measure:
     """It is shown only where there is room."""
 
 
+BALANCED = Measure("balanced_agreement", "balanced agreement")
+RATES = (Measure("tpr", "TPR"), Measure("tnr", "TNR"))
 ACCURACY = (
     Measure("kappa", "beyond chance", wording.RATINGS.figure, detail=True),
     Measure("sensitivity", "passes right answers"),
@@ -63,8 +67,28 @@ class AuditView:
         return {name: replace(self, audit=own) for name, own in by_criterion(self.audit).items()}
 
     @property
+    def positive(self) -> str:
+        """What a label of 1 means, if it is a yes and means the same throughout."""
+        meanings = self.audit.judges.reindex(columns=["positive"])["positive"].fillna("").unique()
+        return meanings[0] if len(meanings) == 1 else ""
+
+    @property
     def metric(self) -> Metric:
-        return measures_of(self.outcome).metric
+        return measures_of(self.outcome, self.positive).metric
+
+    @property
+    def units(self) -> wording.Units:
+        """Of scores and biases."""
+        return wording.SHARES if self.positive else self.outcome.units
+
+    @property
+    def main(self) -> list[Measure]:
+        """The figure that ranks the judges, and those that always stand beside it."""
+        plain = Measure("agreement", self.metric.name)
+        if not self.positive:
+            return [plain]
+        ranked = [BALANCED, *RATES, plain]
+        return ranked if self.judges[BALANCED.key].notna().any() else [plain, *RATES]
 
     @property
     def against(self) -> str:
@@ -98,6 +122,23 @@ class AuditView:
             and (self.judges[one.key].abs() >= _ROUNDS_TO_ZERO).any()
         ]
 
+    def comparisons(self, most: int, criterion: str) -> Table:
+        """The best judge against each of the next."""
+        best, rows = self.judges["judge"].iloc[0], self.audit.comparisons
+        rows = rows[rows["judge_a"] == best].head(most)
+        more = rows["more_labels"].where(rows["more_labels"] > 0)
+        return Table(
+            title=f"{wording.name(best)}'s lead in balanced agreement{on_criterion(criterion)}",
+            names={"over": rows["judge_b"].tolist()},
+            measure="lead",
+            estimates=Figures([Span(*one) for one in rows[list(Span._fields)].to_numpy()]),
+            level=self.audit.level,
+            units=wording.SHARES,
+            columns={"labels to add": wording.numbers(more, ",.0f")},
+            signed=True,
+            mark=0.0,
+        )
+
     def curves(self) -> Iterator[tuple[str, bool, pd.DataFrame]]:
         """Best first: a judge, whether it uses the labels' scale, and its calibration curve."""
         points = self.audit.reliability.dropna(subset="observed").sort_values("stated")
@@ -125,7 +166,11 @@ class AuditView:
 
     def ceiling(self, most: int | None = None) -> Table:
         """Each judge's agreement with one person, beside that of a second person."""
-        facets, units = list(self.outcome.facets), self.metric.units
+        facets, measure = (
+            list(self.outcome.facets),
+            " or ".join(self.audit.ceiling["measure"].unique()),
+        )
+        units = wording.SHARES if measure == "agreement" else wording.RATINGS
         rising = [True] * len(facets) + [False]
         rows = self.audit.ceiling.dropna(subset=["agreement", "gap"])
         rows = rows.sort_values([*facets, "agreement"], ascending=rising, kind="stable")
@@ -133,10 +178,10 @@ class AuditView:
         rows, note = _highest(rows, -place, most, "best")
         gaps = Figures.of(rows, "gap").spans
         return Table(
-            title=f"{self.metric.name.capitalize()} with one person: each judge beside a second "
+            title=f"{measure.capitalize()} with one person: each judge beside a second "
             f"person{note}",
             names=wording.keys_shown(rows, ["criterion", "judge"]),
-            measure=self.metric.name,
+            measure=measure,
             estimates=Figures.of(rows, "agreement"),
             level=self.audit.level,
             units=units,

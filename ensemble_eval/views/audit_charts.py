@@ -1,7 +1,7 @@
 """The audit and the cost plan, as charts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -26,10 +26,11 @@ from ensemble_eval.charts.shapes import (
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
-from ensemble_eval.views.audit import ACCURACY, HABITS, AuditView
+from ensemble_eval.views.audit import ACCURACY, HABITS, RATES, AuditView, Measure
 
 _MOST_FINDINGS = 12
 _MOST_CURVES = 6
+_MOST_RIVALS = 10
 MOST_CRITERIA = 12
 _PLAIN = wording.RATINGS
 
@@ -42,6 +43,7 @@ def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
         scale = outcome.scale_of(criterion)
         charts = {
             "judges": _agreement(part),
+            "comparisons": _comparisons(part, criterion),
             **_calibration_curves(part, scale),
             "biases": _biases(part),
             "damage": _bias_effects(part, scale),
@@ -62,19 +64,31 @@ def rater_charts(audit: Audit | None, outcome: Outcome) -> dict[str, Chart]:
 
 
 def _agreement(part: AuditView) -> Intervals | None:
-    shown = [one for one in part.telling([*ACCURACY, *HABITS]) if not one.detail]
+    first, *shown = part.main
+    shown += [one for one in part.telling([*ACCURACY, *HABITS]) if not one.detail]
     lines = [
-        Line(
-            wording.name(row["judge"]), ends, cells=tuple(one.write(row[one.key]) for one in shown)
-        )
+        Line(wording.name(row["judge"]), ends, cells=tuple(_cell(row, one) for one in shown))
         for row in part.judges.to_dict("records")
-        if (ends := span(row, "agreement"))
+        if (ends := span(row, first.key))
     ]
-    measure, units = part.metric.name.capitalize(), part.metric.units
+    measure, units = first.heading.capitalize(), part.metric.units
     title = f"{measure} with {part.against}"
-    columns = tuple(one.heading.capitalize() for one in shown)
+    columns = tuple(one.heading[0].upper() + one.heading[1:] for one in shown)
     chart = Intervals(title, "Judge", measure, part.audit.level, lines, columns, units=units)
     return chart if lines else None
+
+
+def _cell(row: Mapping[str, float], measure: Measure) -> str:
+    if measure in RATES and (ends := span(row, measure.key)):
+        return "{} ({} to {})".format(*map(measure.write, ends))
+    return measure.write(row[measure.key])
+
+
+def _comparisons(part: AuditView, criterion: str) -> Intervals | None:
+    if part.audit.comparisons.empty:
+        return None
+    table = part.comparisons(_MOST_RIVALS, criterion)
+    return table.chart() if len(table) else None
 
 
 def _biases(part: AuditView) -> Intervals | None:
@@ -86,7 +100,7 @@ def _biases(part: AuditView) -> Intervals | None:
         if (ends := span(row, "effect"))
     ]
     chart = Intervals("The size of each bias", "Bias", "Points", part.audit.level, lines)
-    return replace(chart, signed=True, mark=0.0, units=part.outcome.units) if lines else None
+    return replace(chart, signed=True, mark=0.0, units=part.units) if lines else None
 
 
 def _grid(
@@ -117,7 +131,7 @@ def _in_a_cell(units: wording.Units) -> wording.Units:
 
 
 def _bias_effects(part: AuditView, scale: Criterion) -> Grid | None:
-    effects, units = part.audit.damage, _in_a_cell(part.outcome.units)
+    effects, units = part.audit.damage, _in_a_cell(part.units)
     whole, width = of_nearly_all_rows(effects), scale.high - scale.low
     tasks = ", averaged over tasks" if effects["task"].nunique() > 1 else ""
     return _grid(
@@ -171,7 +185,7 @@ def _format_failures(part: AuditView) -> Grid | None:
 
 def _calibration_curves(part: AuditView, scale: Criterion) -> dict[str, Chart]:
     """For the best judges: what the reference gives where the judge gives so much."""
-    low, high, units = scale.low, scale.high, part.outcome.units
+    low, high, units = scale.low, scale.high, part.units
     charts: dict[str, Chart] = {}
     for judge, on_scale, own in part.curves():
         if len(own) < 2 or len(charts) == _MOST_CURVES:

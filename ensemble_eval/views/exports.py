@@ -117,7 +117,8 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
     if view.new_failures is not None:
         tables["new-failures"] = view.new_failures.drop(columns="row")
     if audit:
-        tables |= {"judges": audit.judges, "findings": audit.findings, "damage": audit.damage}
+        names = "judges", "comparisons", "choice", "findings", "damage"
+        tables |= {name: getattr(audit, name) for name in names}
     if plan:
         tables["frontier"] = plan.frontier.drop(columns=["judges", "cascade"])
     changed = [

@@ -67,8 +67,8 @@ def test_bem_is_strict_on_nq301_and_the_best_judge_tops_its_table(data_dir):
     audit = quick_audit(verdicts, readers.read_answers(folder / "answers.jsonl.gz"))
     (strict,) = audit.findings.query("kind == 'leniency'").itertuples()
     assert strict.sentence.startswith("bem is strict") and strict.lower < -0.07 < strict.upper < 0
-    best = audit.judges["judge"][audit.judges["agreement"].idxmax()]
-    assert f"by agreement with the labels, is {best}:" in audit.summary[1]
+    best = audit.judges["judge"][audit.judges["balanced_agreement"].idxmax()]
+    assert f"by balanced agreement with the labels, is {best}:" in audit.summary[1]
 
 
 def test_an_abstention_on_an_answer_that_was_read_is_no_format_failure():

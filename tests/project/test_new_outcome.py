@@ -145,7 +145,7 @@ def test_its_family_decides_how_judges_are_measured(trial, family, measure):
     expected = (votes == labels).mean() if family is BINARY else np.corrcoef(votes, labels)[0, 1]
     assert audit.judges.set_index("judge")["agreement"]["eager"] == pytest.approx(expected)
     (charts,) = audit_charts(audit, toy).values()
-    assert charts["judges"].title == f"{measure} with the labels"
+    assert charts["judges"].title.lower().endswith(f"{measure} with the labels".lower())
 
 
 def test_it_is_planned_for(view, printed):

@@ -21,34 +21,61 @@ _MOST_ROWS = 10
 _MOST_LINES = 16
 _MOST_TO_SETTLE = 5
 _WIDEST_HEADING = 17
+_CHANCE_OF_YES = "{expected:.0%} likely to be a yes"
+_MANY_JUDGES = 12
+_BEST_JUDGES, _WORST_BIASES = 5, 2
 
 
-def show_audit(audit: Audit) -> None:
+def show_audit(audit: Audit, full: bool = False) -> None:
+    """Of many judges only the best are shown, unless ``full``."""
     view = AuditView(audit, OUTCOMES[audit.kind])
     for line in audit.summary:
         out.print(plain(line), soft_wrap=True)
     out.print()
-    if len(audit.judges):
+    if not full and any(
+        len(part.audit.judges) > _MANY_JUDGES for part in view.by_criterion().values()
+    ):
+        _best_judges(view)
+    elif len(audit.judges):
         _judges(view)
     _raters(view)
     _list("What this audit cannot show", audit.notes)
+
+
+def _best_judges(view: AuditView) -> None:
+    for criterion, part in view.by_criterion().items():
+        best, on = part.judges.head(_BEST_JUDGES), on_criterion(criterion)
+        title = f"The best {len(best)} of {len(part.judges)} judges against {part.against}{on}"
+        _figures(title, best, part.main[:3])
+        if len(part.audit.comparisons):
+            show(part.comparisons(_BEST_JUDGES - 1, criterion), full=True)
+        own = part.biases[part.biases["judge"].isin(best["judge"])]
+        _list(f"Their worst biases{on}", own["sentence"].head(_WORST_BIASES))
+    _probes(view.audit)
+    out.print("--full prints every judge, bias and table.\n", style="dim")
+
+
+def _probes(audit: Audit) -> None:
+    if len(audit.probes):
+        moved = audit.probes[audit.probes["flips"] + audit.probes["lost"] > 0]
+        steady = f"{len(audit.probes) - len(moved)} of {len(audit.probes)} probes moved no verdict."
+        _list("Probes", [*moved["sentence"], steady])
 
 
 def _judges(view: AuditView) -> None:
     audit = view.audit
     _list("Biases, worst first", view.biases["sentence"])
     _list("Shared mistakes", view.shared_mistakes["sentence"].head(_MOST_ROWS))
-    if len(audit.probes):
-        moved = audit.probes[audit.probes["flips"] + audit.probes["lost"] > 0]
-        steady = f"{len(audit.probes) - len(moved)} of {len(audit.probes)} probes moved no verdict."
-        _list("Probes", [*moved["sentence"], steady])
+    _probes(audit)
     for criterion, part in view.by_criterion().items():
-        _tables(part, on_criterion(criterion))
+        _tables(part, criterion)
     if len(failures := view.format_failures):
         cells = failures.assign(cell=[_figure(row, "rate", 3) for _, row in failures.iterrows()])
         _grid("Format failures: the share of responses in which a judge found no answer", cells)
     rows = audit.misgraded.head(_MOST_ROWS // 2).to_dict("records")
-    _list("Most probably misgraded", [_misgraded(row, view) for row in rows])
+    parts = view.by_criterion()
+    lines = (_misgraded(row, parts.get(row.get("criterion"), view)) for row in rows)
+    _list("Most probably misgraded", lines)
 
 
 def _raters(view: AuditView) -> None:
@@ -78,14 +105,13 @@ def _list(title: str, lines: Iterable[str]) -> None:
         out.print(*(f"- {plain(line)}" for line in lines), "", sep="\n", soft_wrap=True)
 
 
-def _tables(part: AuditView, on: str) -> None:
-    audit, against = part.audit, part.against
-    _figures(
-        f"Each judge against {against}{on}, best first",
-        part,
-        [Measure("agreement", part.metric.name), *ACCURACY],
-    )
-    _figures(f"Each judge's habits{on}", part, HABITS)
+def _tables(part: AuditView, criterion: str) -> None:
+    audit, against, on = part.audit, part.against, on_criterion(criterion)
+    measures = [*part.main, *part.telling(ACCURACY)]
+    _figures(f"Each judge against {against}{on}, best first", part.judges, measures)
+    if len(audit.comparisons):
+        show(part.comparisons(len(part.judges), criterion), full=True)
+    _figures(f"Each judge's habits{on}", part.judges, part.telling(HABITS))
     _list(f"What a judge gives{on}, and the mean that {against} give there", _curves(part))
     for task, table in audit.damage.groupby("task", sort=False):
         corrected = table.drop_duplicates("model")
@@ -99,15 +125,16 @@ def _tables(part: AuditView, on: str) -> None:
         _grid(f"Score and rank{where} if one judge alone were believed", pd.DataFrame(cells))
 
 
-def _figures(title: str, part: AuditView, measures: Sequence[Measure]) -> None:
+def _figures(title: str, judges: pd.DataFrame, measures: Sequence[Measure]) -> None:
     columns: Columns = {
         textwrap.fill(one.heading, _WIDEST_HEADING): [
-            _figure(row, one.key) for _, row in part.judges.iterrows()
+            _figure(row, one.key) for _, row in judges.iterrows()
         ]
-        for one in part.telling(measures)
+        for one in measures
+        if judges[one.key].notna().any()
     }
     if columns:
-        show_table(title, {"judge": part.judges["judge"].tolist()}, columns)
+        show_table(title, {"judge": judges["judge"].tolist()}, columns)
 
 
 def _curves(part: AuditView) -> Iterator[str]:
@@ -135,7 +162,7 @@ def _misgraded(row: dict[str, object], view: AuditView) -> str:
     if pd.notna(row["label"]):
         truth = f"labelled {row['label']:.3g}"
     else:
-        phrase = view.metric.expectation
+        phrase = _CHANCE_OF_YES if view.positive and outcome.facets else view.metric.expectation
         truth = phrase.format(expected=row[outcome.expectation], words=outcome.words)
     criterion = row.get("criterion")
     line = (
