@@ -7,6 +7,12 @@ from ensemble_eval.judges.protocol import Item, PairItem, PairVerdict, Verdict
 
 Ability = TypeVar("Ability")
 
+ROW_TEXTS = frozenset(
+    {"question", "context", "choices", "references", "response", "conversation"}
+    | {"first", "second", "first_conversation", "second_conversation"}
+)
+"""What a prompt calls the texts that every item brings."""
+
 
 def offers(judge: object, ability: Callable[..., Ability]) -> TypeGuard[Ability]:
     """Whether the judge follows a protocol.
@@ -83,6 +89,16 @@ class RatesApart(Protocol):
     @property
     def rating_version(self) -> str:
         """Changes when its ratings may, while its other verdicts stay as they are."""
+
+
+@runtime_checkable
+class Prompted(Protocol):
+    def choose_variables(self, offered: Mapping[str, str], tied: bool) -> Mapping[str, str]:
+        """Those of ``offered`` that its prompt uses. It raises ``JudgeError`` if it needs others.
+
+        Each name stands for one of ``ROW_TEXTS``, or for a column, which then comes under that
+        name in each item's ``columns``. A ``tied`` judge is asked about one criterion only.
+        """
 
 
 @runtime_checkable

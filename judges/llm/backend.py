@@ -45,6 +45,8 @@ class Request:
     """A regular expression that the whole reply is held to."""
     choices: tuple[str, ...] = ()
     """Every string that ``pattern`` admits, if they are few: servers take a list more often."""
+    grows: bool = False
+    """Free text that gets more room while thinking uses it up, unless the user set a limit."""
 
 
 @dataclass(slots=True)
@@ -52,6 +54,8 @@ class Reply:
     """Filled in as a request goes through its steps, so that a failed one keeps its costs."""
 
     text: str = ""
+    earlier_text: str = ""
+    """The reasoning, where the verdict took a further call."""
     cut_off: bool = False
     probabilities: dict[str, float] | None = None
     """By label, from log-probs. They sum to one."""

@@ -52,7 +52,7 @@ class ModelJudge(ABC):
     def _settled(self, row: Item | PairItem) -> Verdict | None:
         """The verdict, where it takes no model."""
         # No response is wrong, but it need not be the lowest on a scale.
-        if isinstance(row, Item) and not row.response.strip() and not row.criterion:
+        if isinstance(row, Item) and not row.criterion and _is_empty(row):
             return Verdict(0.0, **self._accounts(Reply(note="empty response")))
         return None
 
@@ -113,6 +113,12 @@ class ModelJudge(ABC):
             "seconds": reply.seconds,
             "cost": self._options.cost(reply),
         }
+
+
+def _is_empty(item: Item) -> bool:
+    turns = (turn for turn in item.messages if turn["role"] == "assistant")
+    acted = any(turn.get("tool_calls") or (turn.get("content") or "").strip() for turn in turns)
+    return not item.response.strip() and not acted
 
 
 def in_order(stream: Iterable[tuple[int, Outcome]]) -> list[Outcome]:

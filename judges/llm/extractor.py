@@ -13,7 +13,7 @@ from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.base import ModelJudge, unreadable
-from ensemble_eval.judges.llm.options import Options, Spec
+from ensemble_eval.judges.llm.options import OF_OWN_VERDICTS, Options, Spec
 from ensemble_eval.judges.llm.prompts import TEMPLATES, Template, letter, lettered, unescape
 from ensemble_eval.judges.protocol import Item, PairItem, Verdict
 from ensemble_eval.judges.rules.compare import matches
@@ -63,7 +63,7 @@ def _literal(text: str) -> str:
 
 class LearnedExtractor(ModelJudge):
     def __init__(self, spec: Spec, given: dict[str, Any]):
-        for key in given.keys() & {"mode", "rubric"}:
+        for key in given.keys() & {"mode", "rubric", *OF_OWN_VERDICTS}:
             raise JudgeError(f"extractor:{spec.model} has no option '{key}'. Leave it out.")
         options = Options.parse(spec, _as_trained(spec) | given)
         self._template = Template(options.prompt or TEMPLATES / TEMPLATE, options.max_characters)

@@ -62,6 +62,10 @@ _MENTIONED_GRADE = re.compile(
     rf"(?:actually |still |in fact )?){_GRADE}",
     re.IGNORECASE,
 )
+_STATED_ANSWER = re.compile(
+    rf"{LEAD_IN}(?:(?:the|my) answer is )?[\"']?(?P<word>yes|no|true|false){PHRASE_ENDS}",
+    re.IGNORECASE,
+)
 
 _CANDIDATE = r"(?:(?:response|assistant|answer|model|output|option|candidate)[ _]?)"
 # A lower-case "a" is an article, unless it follows a word such as "response".
@@ -156,6 +160,20 @@ def _grade(found: re.Match[str]) -> str:
     return "Yes" if bool(found["passes"]) != bool(found["negated"]) else "No"
 
 
+class Answers(Labels):
+    """Yes or no to a question. "Pass" and "correct" answer none, since a yes may be a failure."""
+
+    headings = Grades.headings
+    vague_headings = VAGUE_VERDICT
+
+    def stated(self, phrase: str) -> str | None:
+        found = _STATED_ANSWER.match(phrase)
+        return self.named(found["word"]) if found else None
+
+    def mentioned(self, text: str) -> set[str]:
+        return {label for clause in _CLAUSE.split(text) if (label := self.stated(clause))}
+
+
 class Preferences(Labels):
     headings = rf"{VERDICT}|winner|preference|choice|(?<=final[ _])answer"
     vague_headings = rf"{VAGUE_VERDICT}|(?:better|best|preferred)(?:[ _](?:response|answer))?"
@@ -179,4 +197,5 @@ class Preferences(Labels):
 
 
 GRADES: Labels = Grades((("Yes", "True", "Correct"), ("No", "False", "Incorrect")))
+YES_NO: Labels = Answers((("Yes", "True"), ("No", "False")))
 PREFERENCES: Labels = Preferences((("A",), ("B",), ("Tie", "T")))

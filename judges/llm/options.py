@@ -17,6 +17,7 @@ from ensemble_eval.judges.llm.keys import OPENAI_URL, checked_url
 
 USUAL_ROOM = 512
 """Tokens that a model may write, unless max_tokens is set."""
+OF_OWN_VERDICTS = ("verdict_field", "verdict_pattern", "pass_words", "fail_words")
 
 _LOCAL = ("llm", "vllm")
 # What services that bill for writing to their cache usually ask, over the price of input.
@@ -84,6 +85,10 @@ class Options:
     name: str | None = _option(None, str)
     mode: str = _option("direct", str, among="direct reasoned")
     prompt: str | None = _option(None, str)
+    verdict_field: str = _option("", str)
+    verdict_pattern: str = _option("", str)
+    pass_words: list[Any] | None = _option(None, list)  # noqa: RUF009
+    fail_words: list[Any] | None = _option(None, list)  # noqa: RUF009
     rubric: str = _option("", str)
     max_tokens: int | None = _option(None, int, least=1)
     max_characters: int = _option(20_000, int, least=100)
@@ -168,6 +173,10 @@ def _checked(what: str, value: Any, rule: Mapping[str, Any]) -> Any:
             raise JudgeError(
                 f"{what} must be a {whole}number, {rule['least']} or more: got {value!r}."
             )
+    elif kind is list:
+        value = list(value) if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(word, str | int | float) for word in value):
+            raise JudgeError(f"{what} must be a word, or a list of words.")
     elif not isinstance(value, kind):
         wanted = {str: "text", bool: "true or false", dict: "a table"}[kind]
         raise JudgeError(f"{what} must be {wanted}, not {type(value).__name__}.")

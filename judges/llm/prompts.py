@@ -1,17 +1,20 @@
 """Prompt templates, and the escaping that keeps each text inside its slot."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, meta
+from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Prompt
+from ensemble_eval.judges.llm.turns import Conversation, without_tags
 
 TEMPLATES = Path(__file__).parent / "templates"
+
+Slot = str | Sequence[str] | Conversation
 
 # A server's tokenizer is unknown, so anything shaped like a special token is escaped:
 # </s>, <|im_end|>, <start_of_turn>, [INST]. Comparisons such as "x < 3" stay as they are.
@@ -43,19 +46,10 @@ class Template:
     """A sandboxed Jinja file. It may set ``system``, and set ``chat`` to false."""
 
     def __init__(self, path: str | Path, max_characters: int | None = None, escape: bool = True):
-        self.path = Path(path).expanduser()
         self._max_characters = max_characters
         self._escape = escape
-        try:
-            self.source = self.path.read_text(encoding="utf-8-sig")
-            self.variables = meta.find_undeclared_variables(_environment().parse(self.source))
-        except (OSError, UnicodeError) as error:
-            raise JudgeError(
-                f"Cannot read the prompt template {path}: {error}. Give the path of a UTF-8 Jinja "
-                f"file, such as a copy of one in {TEMPLATES}."
-            ) from None
-        except TemplateSyntaxError as error:
-            raise JudgeError(f"{path}, line {error.lineno}: {error.message}") from None
+        self.name, self.source = self._read(path)
+        self.variables = self._find_variables()
         # Whatever this template marks its slots with must not be forged either.
         tags = "|".join(sorted(set(re.findall(r"</(\w+)>", self.source))))
         own_tags = rf"|<(?=\s{{0,20}}(?i:{tags})\b)" if tags else ""
@@ -67,42 +61,75 @@ class Template:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_compiled": None}
 
+    def _read(self, path: str | Path) -> tuple[str, str]:
+        """What messages call the template, and its text."""
+        path = Path(path).expanduser()
+        try:
+            return str(path), path.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise JudgeError(
+                f"Cannot read the prompt template {path}: {error}. Give the path of a UTF-8 Jinja "
+                f"file, such as a copy of one in {TEMPLATES}."
+            ) from None
+
+    def _parsed(self) -> nodes.Template:
+        return _environment().parse(self.source)
+
+    def _find_variables(self) -> set[str]:
+        try:
+            return meta.find_undeclared_variables(self._parsed())
+        except TemplateSyntaxError as error:
+            raise JudgeError(
+                f"The prompt template {self.name}, line {error.lineno}: {error.message}"
+            ) from None
+
     def require(self, *names: str) -> None:
         """Refuse a template that would not show the model what it is to judge."""
         for name in names:
             if name not in self.variables:
-                raise JudgeError(f"The prompt template {self.path} must use {{{{ {name} }}}}.")
+                raise JudgeError(f"The prompt template {self.name} must use {{{{ {name} }}}}.")
 
-    def render(self, texts: dict[str, str | Sequence[str]], **trusted: Any) -> tuple[Prompt, str]:
+    def render(self, texts: Mapping[str, Slot], **trusted: Any) -> tuple[Prompt, str]:
         """The prompt, and a note if a text was cut. ``texts`` are escaped; ``trusted`` are not."""
-        cut = []
+        used = {name: value for name, value in texts.items() if name in self.variables}
+        has_turns = any(isinstance(value, Conversation) for value in used.values())
+        cut, notes = [], []
 
-        def slot(name: str, text: str) -> str:
-            if self._max_characters and len(text) > self._max_characters:
-                # The final answer is usually at the end, so the tail gets more of the room.
-                head = self._max_characters // 3
-                text = text[:head] + _CUT + text[head - self._max_characters :]
-                cut.append(name)
+        def escaped(text: str) -> str:
             # Lone surrogates, which JSON allows, break tokenizers and HTTP bodies.
             text = text.encode(errors="replace").decode()
-            return self._escaped(text) if self._escape else text
+            text = self._escaped(text) if self._escape else text
+            return without_tags(text) if has_turns else text
 
-        slots = {
-            name: slot(name, value) if isinstance(value, str) else [slot(name, v) for v in value]
-            for name, value in texts.items()
-            if name in self.variables
-        }
-        self._compiled = self._compiled or _environment().from_string(self.source)
+        def slot(name: str, value: Slot) -> Any:
+            if isinstance(value, Conversation):
+                text, note = value.fenced(self._max_characters, escaped)
+                notes.append(note)
+                return text
+            if not isinstance(value, str):
+                return [slot(name, text) for text in value]
+            if self._max_characters and len(value) > self._max_characters:
+                # The final answer is usually at the end, so the tail gets more of the room.
+                head = self._max_characters // 3
+                value = value[:head] + _CUT + value[head - self._max_characters :]
+                cut.append(f"{name} cut to max_characters")
+            return escaped(value)
+
+        slots = {name: slot(name, value) for name, value in used.items()}
         try:
-            made = self._compiled.make_module(slots | trusted)
+            prompt = self._filled(trusted | slots)
         except Exception as error:  # A template can raise whatever its expressions can.
             raise JudgeError(
-                f"The prompt template {self.path} failed: {error}. "
+                f"The prompt template {self.name} failed: {error}. "
                 f"It can use {', '.join([*texts, *trusted])}."
             ) from None
+        return prompt, "; ".join(filter(None, [*notes, *cut[:1]]))
+
+    def _filled(self, values: dict[str, Any]) -> Prompt:
+        self._compiled = self._compiled or _environment().from_string(self.source)
+        made = self._compiled.make_module(values)
         system = str(getattr(made, "system", "")).strip()
-        prompt = Prompt(str(made).strip(), system, bool(getattr(made, "chat", True)))
-        return prompt, f"{cut[0]} cut to max_characters" if cut else ""
+        return Prompt(str(made).strip(), system, bool(getattr(made, "chat", True)))
 
     def _escaped(self, text: str) -> str:
         text = self._openers.sub(lambda found: _ESCAPES[found[0]], text)

@@ -101,11 +101,11 @@ def _blank_if_it_holds_a_statement(quotation: re.Match[str]) -> str:
     return " " * len(quoted) if re.search(r"[:>\[]", quoted) and not is_a_line else quoted
 
 
-def _json_written_out(text: str, wording: Wording) -> str:
-    """The text with a line for each JSON object's verdict. One amid a sentence is left out."""
-    decoder, pieces, kept_from = json.JSONDecoder(strict=False), [], 0
+def json_objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Each outermost JSON object in a text, after where it starts and ends."""
+    decoder, end = json.JSONDecoder(strict=False), 0
     for start in (opening.start() for opening in _OBJECT_START.finditer(text)):
-        if start < kept_from:
+        if start < end:
             continue
         try:
             record, end = decoder.raw_decode(text, start)
@@ -113,6 +113,13 @@ def _json_written_out(text: str, wording: Wording) -> str:
             continue
         except RecursionError:
             break
+        yield start, end, record
+
+
+def _json_written_out(text: str, wording: Wording) -> str:
+    """The text with a line for each JSON object's verdict. One amid a sentence is left out."""
+    pieces, kept_from = [], 0
+    for start, end, record in json_objects(text):
         pieces.append(text[kept_from:start])
         kept_from = end
         if _BEFORE_OBJECT.search(text[max(start - 20, 0) : start]) or _AFTER_OBJECT.match(

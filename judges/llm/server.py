@@ -98,6 +98,8 @@ class Server:
             text = without_thoughts(pending.reply.text)
             stated = json_field(text, "answer")
             pending.reply.text = text if stated is None else stated
+        elif request.grows:
+            await self._chat.ask_with_room(messages, pending)
         else:
             await self._chat.ask(messages, pending, request.max_tokens)
 
@@ -138,6 +140,7 @@ class Server:
         if reply.label is None and (reasoning or not reply.cut_off):
             why = "reasoning cut at max_tokens" if reply.cut_off else "no verdict in the reasoning"
             reply.note = f"{why}: verdict asked for in a second call"
+            reply.earlier_text, reply.text = reply.text, ""
             messages += [
                 {"role": "assistant", "content": reasoning or "..."},
                 {"role": "user", "content": f"Give only the verdict: {' or '.join(labels.names)}."},

@@ -72,7 +72,7 @@ def train_extractor(
 
         out.mkdir(parents=True, exist_ok=True)
         fine_tune(augmented(training, seed), template, recipe, checkpoint, trust_remote_code)
-        shutil.copyfile(template.path, out / TEMPLATE)
+        shutil.copyfile(TEMPLATES / TEMPLATE, out / TEMPLATE)
         card = {
             "format": CARD_FORMAT,
             "run": digest,
