@@ -124,6 +124,7 @@ def _sound(
         verdict,
         **fields,
         note=str(verdict.note),
+        reasoning=str(verdict.reasoning or ""),
         seconds=seconds if measured is None else measured,
         tokens=None if tokens is None else int(tokens),
         cost=_amount(verdict.cost),

@@ -12,7 +12,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.judges.abilities import Configured, OnScale, RatesApart, offers
 from ensemble_eval.judges.calls import GRADE, Call
 from ensemble_eval.judges.errors import JudgeError
-from ensemble_eval.judging.panel_files import PanelFile, read_panel
+from ensemble_eval.judging.panel_files import TIED_TO, PanelFile, read_panel
 from ensemble_eval.judging.specs import build_judge, is_plug_in
 from ensemble_eval.store.records import FREE_JUDGES, JudgeRecord, Stage
 
@@ -85,7 +85,7 @@ def build_panel(
 
 def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
     options = dict(options)
-    name = options.pop("name", None)
+    name, criterion = options.pop("name", None), options.pop(TIED_TO, "")
     spec = judge if isinstance(judge, str) else None
     if spec is not None:
         judge = build_judge(spec, **options)
@@ -97,13 +97,17 @@ def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
         # A plug-in's version seldom follows its options, and its verdicts usually do.
         settings = json.dumps(_without_secrets(options), sort_keys=True, default=str)
         version += "+" + sha256(settings.encode()).hexdigest()[:8]
+    # The judge is built again from these, and an address in a prompt is part of its text.
+    ours = spec and not is_plug_in(spec)
+    wording = {key: options[key] for key in ("prompt", "rubric") if ours and key in options}
     record = JudgeRecord(
         name=_without_secrets(name or judge.name),
         version=version,
         spec=_without_secrets(spec),
-        options=_without_secrets(options),
+        options=_without_secrets(options) | wording,
         settings=_without_secrets(judge.settings if offers(judge, Configured) else {}),
         by_correctness=not call.offered_by(judge),
+        criterion=criterion,
     )
     return Member(judge, record)
 

@@ -10,13 +10,19 @@ import tomli_w
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.judges.llm.options import OF_OWN_VERDICTS
+from ensemble_eval.judges.llm.own_prompts import is_inline
 from ensemble_eval.judging.specs import is_plug_in
 from ensemble_eval.readers.ratings import named
 from ensemble_eval.readers.rubric import Rubric, described
 from ensemble_eval.store.records import JudgeRecord, Stage
 
-FORMAT_VERSION = 2
-"""Format 2 adds the criteria. A file without them is written as format 1."""
+FORMAT_VERSION = 3
+"""Format 2 adds the criteria, and format 3 users' own judges. A file is written in the oldest
+format that holds it."""
+
+TIED_TO = "tied to"
+"""The option under which a judge's ``criterion`` is passed on. No judge has one of this name."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ def read_panel(path: Path) -> PanelFile:
     version = document.get("version", FORMAT_VERSION)
     if isinstance(version, str):
         raise InputError(f"{path}: write the version as a number, with no quotes.")
-    if version not in (1, FORMAT_VERSION):
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{path} has panel format version {version!r}, and this ensemble-eval reads up to "
             f"version {FORMAT_VERSION}. Upgrade ensemble-eval."
@@ -54,7 +60,12 @@ def read_panel(path: Path) -> PanelFile:
         spec = _text(table, "spec", place)
         if "name" in table:
             _text(table, "name", place)
-        if isinstance(prompt := table.get("prompt"), str) and not is_plug_in(spec):
+        # In an older file, a plug-in may have an option of this name.
+        if "criterion" in table and (not is_plug_in(spec) or document.get("version", 1) >= 3):
+            table[TIED_TO] = _text(table, "criterion", place)
+            del table["criterion"]
+        prompt = None if is_plug_in(spec) else table.get("prompt")
+        if isinstance(prompt, str) and not is_inline(prompt, path.parent):
             table["prompt"] = str((path.parent / prompt).resolve())
         live.append((spec, {key: value for key, value in table.items() if key != "spec"}))
     criteria = _criteria(_tables(document, "criterion", path), path)
@@ -123,26 +134,37 @@ def write_panel(
     rubric: Rubric | None = None,
 ) -> Path:
     """Write a file that ``--panel`` runs. A judge with no spec is replayed from its verdicts."""
-    tables: list[tuple[str, dict[str, Any]]] = [
-        ("judge", {"spec": judge.spec, **judge.options, "name": judge.name})
-        if judge.spec
-        else ("judge", {"name": judge.name, "recorded": True})
-        for judge in judges
-    ]
+    tables = [("judge", _judge_table(judge)) for judge in judges]
     tables += [("stage", {"judges": s.judges, "doubtful": s.doubtful}) for s in stages]
     criteria = [rubric[name] for name in rubric.names] if rubric else []
     tables += [("criterion", _criterion_table(criterion)) for criterion in criteria]
     lines = [f"# {line}" for line in comment.splitlines() if line.isprintable()]
-    lines.append(f"version = {FORMAT_VERSION if criteria else 1}")
+    version = max([2 if criteria else 1, *map(_format_of, judges)])
+    lines.append(f"version = {version}")
     for heading, table in tables:
         # tomli_w would fold short tables into one line, which is harder to edit.
         flat = {key: value for key, value in table.items() if not isinstance(value, dict)}
         nested = {key: value for key, value in table.items() if isinstance(value, dict)}
-        lines.append(f"\n[[{heading}]]\n{tomli_w.dumps(flat).rstrip()}")
+        # A multi-line string would lose its carriage returns.
+        unfolded = not any("\r" in str(value) for value in flat.values())
+        lines.append(f"\n[[{heading}]]\n{tomli_w.dumps(flat, multiline_strings=unfolded).rstrip()}")
         lines += [tomli_w.dumps({heading: {key: value}}).rstrip() for key, value in nested.items()]
     path = Path(path)
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
+
+
+def _judge_table(judge: JudgeRecord) -> dict[str, Any]:
+    if not judge.spec:
+        return {"name": judge.name, "recorded": True}
+    tie = {"criterion": judge.criterion} if judge.criterion else {}
+    return {"spec": judge.spec, **judge.options, **tie, "name": judge.name}
+
+
+def _format_of(judge: JudgeRecord) -> int:
+    options = {} if is_plug_in(judge.spec or "") else judge.options
+    own = options.keys() & OF_OWN_VERDICTS or is_inline(options.get("prompt", ""))
+    return 3 if own or judge.criterion or judge.variables else 1
 
 
 def _criterion_table(criterion: Criterion) -> dict[str, Any]:

@@ -7,13 +7,16 @@ to send. The user names such judges again.
 import os
 import shlex
 from collections.abc import Sequence
+from typing import NoReturn
 from urllib.parse import urlsplit
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.calls import Call
 from ensemble_eval.judges.llm.keys import key_variable
 from ensemble_eval.judges.llm.options import Spec
+from ensemble_eval.judges.llm.own_prompts import OwnPrompt, is_inline
 from ensemble_eval.judging.panel import Member, build_member
+from ensemble_eval.judging.panel_files import TIED_TO
 from ensemble_eval.judging.specs import is_plug_in
 from ensemble_eval.store.records import JudgeRecord
 
@@ -26,14 +29,33 @@ _THE_USERS_CHOICE = {
 
 def rebuilt(records: Sequence[JudgeRecord], call: Call) -> tuple[Member, ...]:
     """These judges, built from their specs. If one has to be named again, none is built."""
+
+    def refuse(record: JudgeRecord, reason: str) -> NoReturn:
+        raise InputError(
+            f"The run's judge {record.name!r} {reason}, so it is not built from what the run "
+            f"has stored. Name the judges again, with {_options(records)}. Their stored "
+            "verdicts are not paid for twice."
+        )
+
     for record in records:
         if reason := _why_not(record):
-            raise InputError(
-                f"The run's judge {record.name!r} {reason}, so it is not built from what the run "
-                f"has stored. Name the judges again, with {_options(records)}. Their stored "
-                "verdicts are not paid for twice."
-            )
-    return tuple(build_member(one.spec, one.options | {"name": one.name}, call) for one in records)
+            refuse(record, reason)
+    members = tuple(
+        build_member(one.spec, one.options | {"name": one.name, TIED_TO: one.criterion}, call)
+        for one in records
+    )
+    for record, member in zip(records, members, strict=True):
+        if not record.version.startswith(member.record.version) and _may_be_any_file(record):
+            refuse(record, "has a prompt file that has changed")
+    return members
+
+
+def _may_be_any_file(record: JudgeRecord) -> bool:
+    """Nearly any text with braces is a prompt, and a run must not have one sent to its server."""
+    if not (prompt := record.options.get("prompt")) or is_inline(prompt):
+        return False
+    template = OwnPrompt(prompt)
+    return not (template.is_jinja and template.variables & {"response", "first"})
 
 
 def _why_not(record: JudgeRecord) -> str | None:
@@ -55,6 +77,6 @@ def _sends_key_in_clear(spec: str) -> bool:
 
 
 def _options(records: Sequence[JudgeRecord]) -> str:
-    if any(record.options or not record.spec for record in records):
+    if any(record.options or record.criterion or not record.spec for record in records):
         return "--panel FILE or --judge"
     return shlex.join(word for record in records for word in ("--judge", str(record.spec)))

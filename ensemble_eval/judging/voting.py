@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,7 @@ from ensemble_eval.judging.budget import Budget, Meter, estimate
 from ensemble_eval.judging.panel import DEFAULT_JUDGES, Member, Panel
 from ensemble_eval.judging.progress import progress
 from ensemble_eval.messages import counted
-from ensemble_eval.store import Run, Stage, cascade, rows, verdicts
+from ensemble_eval.store import Run, Stage, cascade, rows, variables, verdicts
 from ensemble_eval.tables import HARNESS_SCORED
 
 UNFINISHED = "The command that judged this run did not finish."
@@ -76,7 +76,8 @@ def forecast(run: Run, panel: Panel) -> list[Work]:
             subjects = _missing(run, member, index)
             tokens = cost = 0.0
             for start in range(0, len(subjects) * offers(member.judge, Estimates), _READ_AT_ONCE):
-                part = estimate(member.judge, _items(run, subjects[start : start + _READ_AT_ONCE]))
+                items = _items(run, member, subjects.iloc[start : start + _READ_AT_ONCE])
+                part = estimate(member.judge, items)
                 tokens, cost = tokens + part[0], cost + part[1]
             expected.append(Work(member.record.name, len(subjects), tokens, cost))
     return expected
@@ -108,27 +109,46 @@ def _make_room(judge: object, panel: Panel) -> None:
                 other.free_memory()
 
 
-def _missing(run: Run, member: Member, index: pd.DataFrame) -> np.ndarray[Any, Any]:
-    return verdicts.missing(run.database, member.record, index)[["text", "second"]].to_numpy(int)
+def sample_items(run: Run, member: Member) -> Sequence[Item | PairItem]:
+    """What the judge would be shown of the first row on each criterion."""
+    index = run.index()
+    index = index[index["judged"]]
+    first = index[~run.outcome.criteria_of(index).duplicated()]
+    subjects = verdicts.subjects_of(run.database, member.record, first)
+    return _items(run, member, subjects) if len(subjects) else []
 
 
-def _items(run: Run, subjects: np.ndarray[Any, Any]) -> Sequence[Item | PairItem]:
-    return run.outcome.items(subjects, partial(rows.read_items, run.database))
+def _missing(run: Run, member: Member, index: pd.DataFrame) -> pd.DataFrame:
+    return verdicts.missing(run.database, member.record, index)
 
 
-def _bounded(run: Run, subjects: np.ndarray[Any, Any]) -> list[Any]:
+def _items(run: Run, member: Member, subjects: pd.DataFrame) -> Sequence[Item | PairItem]:
+    numbers = subjects[["text", "beside"]].to_numpy(int)
+    items = run.outcome.items(numbers, partial(rows.read_items, run.database))
+    if not (wanted := member.record.variables):
+        return items
+    swapped = list(subjects["side"] == "b")
+    values = variables.read_values(run.database, wanted, subjects["row"].tolist(), swapped)
+    return [replace(item, columns=own) for item, own in zip(items, values, strict=True)]
+
+
+def _bounded(run: Run, member: Member, subjects: pd.DataFrame) -> list[Any]:
     """The items of as many of the first subjects as fit in memory."""
     items: list[Any] = []
     characters = 0
     while len(items) < len(subjects) and characters < _BATCH_CHARACTERS:
-        part = _items(run, subjects[len(items) : len(items) + _READ_AT_ONCE])
-        characters += sum(
-            len(item.context)
-            + (len(item.response) if isinstance(item, Item) else len(item.first) + len(item.second))
-            for item in part
-        )
+        part = _items(run, member, subjects.iloc[len(items) : len(items) + _READ_AT_ONCE])
+        characters += sum(map(_characters, part))
         items += part
     return items
+
+
+def _characters(item: Item | PairItem) -> int:
+    if isinstance(item, Item):
+        answers, turns = [item.response], [*item.messages]
+    else:
+        answers, turns = [item.first, item.second], [*item.first_messages, *item.second_messages]
+    return sum(map(len, [item.context, *answers, *item.columns.values(), *map(str, turns)]))
 
 
 def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | None) -> Work:
@@ -151,15 +171,15 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
         suppress(CapReachedError),
     ):
         while done < len(subjects):
-            batch = subjects[done : done + (min(size, meter.most_rows()) if meter else size)]
-            items = _bounded(run, batch)
+            batch = subjects.iloc[done : done + (min(size, meter.most_rows()) if meter else size)]
+            items, keys = _bounded(run, member, batch), batch[["text", "second"]].to_numpy(int)
             if meter and not (items := items[: meter.allow(items)]):
                 break
             trained_on = _trained_on(judge, items, call)
             for finished in guard.ask(judge, items, call):
                 places, said = map(list, zip(*finished, strict=True))
                 flags = [trained_on[place] for place in places]
-                writer.add(batch[places].tolist(), said, flags)
+                writer.add(keys[places].tolist(), said, flags)
                 bill = sum(verdict.cost or 0 for verdict in said)
                 tokens, cost = tokens + sum(verdict.tokens or 0 for verdict in said), cost + bill
                 if meter:
@@ -169,14 +189,15 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
     return Work(record.name, done, tokens, cost, left=len(subjects) - done)
 
 
-def _shuffled(subjects: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def _shuffled(subjects: pd.DataFrame) -> pd.DataFrame:
     """In random order, so that a judge that runs out of money has seen a fair sample.
 
     The two orders of a pair stay together.
     """
-    _, group = np.unique(np.sort(subjects, axis=1), axis=0, return_inverse=True)
+    both = subjects[["text", "beside"]].to_numpy(int)
+    _, group = np.unique(np.sort(both, axis=1), axis=0, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(subjects))[group.ravel()]
-    return subjects[np.argsort(order, kind="stable")]
+    return subjects.iloc[np.argsort(order, kind="stable")]
 
 
 def _trained_on(judge: Any, items: Sequence[Any], call: Call) -> Sequence[bool]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
+from ensemble_eval.readers.explanations import with_reasoning
 from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input, Paths, as_paths, find_inputs
 from ensemble_eval.readers.keys import Ledger
@@ -251,6 +252,8 @@ def _read(
         elif "rater" not in mapping:
             check_unnamed(table, one.file.source)
         table = tidy(table, schema, one.file.source)
+        if tidy is tidy_votes:
+            table = with_reasoning(table, mapping.get("reasoning"), one.file.source)
         one.file.source.rows = len(table)
         ledger.check_spelling(table, one.file.source)
         if len(sources) > 1 and tidy is tidy_votes:

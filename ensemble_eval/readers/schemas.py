@@ -270,7 +270,7 @@ FIELDS = {
     field
     for schema in (ANSWERS, VERDICTS.rated(Rubric()), LABELS, PAIRS, PAIR_VERDICTS, PAIR_LABELS)
     for field in schema.fields
-} | {"records"}
+} | {"records", "reasoning"}
 
 
 def plain(name: object) -> str:

@@ -6,6 +6,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.judges.abilities import Priced, offers
 from ensemble_eval.judging.panel import Member, Panel, build_panel
 from ensemble_eval.judging.stored import rebuilt
+from ensemble_eval.judging.variables import fitted
 from ensemble_eval.judging.voting import UNFINISHED
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
@@ -71,6 +72,7 @@ def record_panel(
             raise InputError(
                 f"{run.path} has no responses for a judge to read. Leave the judges out."
             )
+        panel = fitted(run, panel, parse_columns(request.columns), request.keeps)
     if panel is not None or request.verdicts:
         _record(run, request, panel)
     _check_answered(run, request)

@@ -37,6 +37,10 @@ class JudgeRecord:
     """Among pairs or ratings: the judge only grades each response as right or wrong."""
     on_scale: bool | None = None
     """Whether it rates on the labels' scale. ``None`` where nothing says."""
+    criterion: str = ""
+    """The only criterion that it is asked about. Empty for all of them."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The column or the text that each of its prompt's own variables stands for."""
 
     @property
     def needs_references(self) -> bool:

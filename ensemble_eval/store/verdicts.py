@@ -4,17 +4,19 @@ import json
 import time
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from ensemble_eval.judges.protocol import PairVerdict, Verdict
 from ensemble_eval.outcomes.base import EFFORT
+from ensemble_eval.store import variables
 from ensemble_eval.store.database import Database, as_list
 from ensemble_eval.store.records import JudgeRecord
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
 
 Subject = tuple[int, int]
 """What a verdict is about: a text and 0, the two texts of a pair in the order shown, or a text
-and the number of a criterion."""
+and the number of a criterion. For a prompt that uses columns, the second stands for those too."""
 
 HARNESS = "harness"
 """The source of the scores that came inside a harness's log."""
@@ -117,9 +119,16 @@ def _storable(text: str | None) -> str | None:
 
 
 def subjects_of(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:
-    """What the judge has to look at for these rows: ``row``, ``text``, ``second`` and ``side``."""
+    """What the judge has to look at for these rows: ``row``, ``text``, ``beside`` and ``side``,
+    and the ``second`` that its verdict is kept under."""
     wanted = index["judged"] & ~(index[HARNESS_SCORED] & judge.needs_references)
-    return database.outcome.subjects(index[wanted], judge.by_correctness)
+    if judge.criterion:
+        wanted &= database.outcome.criteria_of(index) == judge.criterion
+    subjects = database.outcome.subjects(index[wanted], judge.by_correctness)
+    subjects = subjects.assign(beside=subjects["second"])
+    if judge.variables:
+        subjects["second"] = np.array(variables.keyed(database, judge.variables, subjects), int)
+    return subjects
 
 
 def stored(database: Database, judge: JudgeRecord, columns: str) -> pd.DataFrame:
@@ -134,8 +143,8 @@ def stored(database: Database, judge: JudgeRecord, columns: str) -> pd.DataFrame
 
 
 def missing(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:
-    """The distinct subjects that these rows still need: ``text``, ``second``, ``status``."""
-    subjects = subjects_of(database, judge, index)[["text", "second"]].drop_duplicates()
+    """The distinct subjects that these rows still need, each with its ``status``."""
+    subjects = subjects_of(database, judge, index).drop_duplicates(["text", "second"])
     status = f"CASE WHEN {_UNSOUND} THEN 'failed' ELSE status END AS status"
     subjects = subjects.merge(stored(database, judge, status), how="left")
     return subjects[~subjects["status"].isin(["ok", "abstained"])]
