@@ -1,6 +1,7 @@
 """Fitting each judge to a run's criteria and columns, before any judge is paid."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,12 +11,12 @@ from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judging.budget import estimate
 from ensemble_eval.judging.panel import Member, Panel
 from ensemble_eval.judging.voting import sample_items
-from ensemble_eval.messages import listing, shown
+from ensemble_eval.messages import counted, listing, shown
 from ensemble_eval.readers.ratings import named
 from ensemble_eval.readers.schemas import ANSWERS, LABELS, PAIR_LABELS, PAIRS, RATED, plain
 from ensemble_eval.readers.wide import FLAGS
-from ensemble_eval.store import Run
-from ensemble_eval.store.variables import KEYS
+from ensemble_eval.store import Run, verdicts
+from ensemble_eval.store.variables import KEYS, each_values
 
 # What a prompt calls each field of a table.
 _TEXTS = {name: name for name in ("question", "context", "choices", "references", "response")} | {
@@ -35,6 +36,7 @@ def fitted(run: Run, panel: Panel, columns: Mapping[str, str], keeps: bool) -> P
     if any(offers(member.judge, Prompted) for member in members):
         offered = _offered(run, columns, keeps)
         members = [_with_variables(run, member, offered) for member in members]
+    run.keep_warnings("variables", [text for one in members for text in _about_gaps(run, one)])
     return replace(panel, members=tuple(members))
 
 
@@ -64,6 +66,19 @@ def _with_variables(run: Run, member: Member, offered: Mapping[str, str]) -> Mem
     except JudgeError as error:
         raise JudgeError(f"{record.name}: {error}") from None
     return member
+
+
+def _about_gaps(run: Run, member: Member) -> list[str]:
+    record, gaps = member.record, Counter[str]()
+    if record.variables:
+        subjects = verdicts.subjects_of(run.database, record, run.index()).drop_duplicates("row")
+        for values in each_values(run.database, record.variables, subjects):
+            gaps.update(name for name, text in values.items() if not text)
+    return [
+        f"{shown(name)} is empty on {counted(count, 'row')}, so the prompt of {record.name} has a "
+        "gap there. Fill in the column if the judge needs it."
+        for name, count in gaps.items()
+    ]
 
 
 def _offered(run: Run, columns: Mapping[str, str], keeps: bool) -> dict[str, str]:

@@ -127,8 +127,7 @@ def _items(run: Run, member: Member, subjects: pd.DataFrame) -> Sequence[Item | 
     items = run.outcome.items(numbers, partial(rows.read_items, run.database))
     if not (wanted := member.record.variables):
         return items
-    swapped = list(subjects["side"] == "b")
-    values = variables.read_values(run.database, wanted, subjects["row"].tolist(), swapped)
+    values = variables.each_values(run.database, wanted, subjects)
     return [replace(item, columns=own) for item, own in zip(items, values, strict=True)]
 
 

@@ -51,8 +51,8 @@ def judge(
 
     Returns:
         The verdicts table: a row for each answer and judge, with the answer's keys, ``judge``,
-        ``verdict`` (0, 1, a probability, a rating or NaN) and ``status``. With a scale there is a
-        row for each ``criterion``.
+        ``verdict`` (0, 1, a probability, a rating or NaN), ``status`` and any ``reasoning``.
+        With a scale there is a row for each ``criterion``.
 
     Raises:
         InputError: The table or the folder cannot be used.
@@ -77,7 +77,8 @@ def judge_pairs(
 
     Returns:
         The pair verdicts table: a row for each pair, judge and order shown, with the pair's keys,
-        ``judge``, ``shown_first``, ``verdict`` (``a``, ``b``, ``tie`` or missing) and ``status``.
+        ``judge``, ``shown_first``, ``verdict`` (``a``, ``b``, ``tie`` or missing), ``status``
+        and any ``reasoning``.
 
     Raises:
         InputError: The table or the folder cannot be used.
@@ -196,6 +197,10 @@ def _judge(
     with evaluating(outcome, request, logging.getLogger("ensemble_eval").info) as evaluation:
         verdicts = evaluation.run.verdicts()
         said = about_run(evaluation.run, verdicts)
+        written = evaluation.run.reasoning()
+    names = [name for name in written.columns.drop("reasoning") if name in verdicts]
+    found = verdicts[names].astype("str").merge(written[[*names, "reasoning"]], "left")
+    verdicts["reasoning"] = found["reasoning"].array
     evaluation.run.database.close()
     _warn(said)
     return verdicts

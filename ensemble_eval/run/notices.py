@@ -3,11 +3,19 @@
 import pandas as pd
 
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.llm.turns import CUT_NOTE, LAST_ANSWER_NOTE
 from ensemble_eval.judging.panel import Panel
 from ensemble_eval.labels import log, sheets
 from ensemble_eval.messages import counted
 from ensemble_eval.run.harness import about_disagreement
 from ensemble_eval.store import Run, verdicts
+
+_UNSEEN = {
+    CUT_NOTE: "{judge} gave {rows} on conversations with parts left out, as each verdict's note "
+    "says. If its model has the room, raise max_characters in a panel file.",
+    LAST_ANSWER_NOTE: "{judge} gave {rows} on only the last answer of a conversation. To show it "
+    "every turn, put the variable 'conversation' in its prompt.",
+}
 
 
 def about_input(run: Run) -> list[str]:
@@ -30,11 +38,22 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
             "which may have gone on to say the opposite. Repeat the command that judged this run: "
             "it asks for those again, and for no others."
         )
+    warnings += _about_unseen(table)
     failed = table[(table["status"] == "failed") & table["judge"].isin(live)]
     return warnings + [
         f"{judge} failed on {counted(len(own), 'row')}, which count as missing, not as wrong. "
         f"Repeat the command to retry them. The first failure: {own['note'].fillna('').iloc[0]}"
         for judge, own in failed.groupby("judge", sort=False)
+    ]
+
+
+def _about_unseen(table: pd.DataFrame) -> list[str]:
+    """The conversations that a judge did not see whole."""
+    notes = table.reindex(columns=["judge", "note"]).dropna().astype("str")
+    return [
+        warning.format(judge=judge, rows=counted(len(own), "verdict"))
+        for note, warning in _UNSEEN.items()
+        for judge, own in notes[notes["note"].str.contains(note, regex=False)].groupby("judge")
     ]
 
 

@@ -154,6 +154,16 @@ class Run:
                     table[name] = table[name].fillna(ours) if name in table else ours
         return pd.concat([index[self.keys].take(place).reset_index(drop=True), table], axis=1)
 
+    def reasoning(self, keys: pd.DataFrame | None = None) -> pd.DataFrame:
+        """What the judges wrote about all rows, or those of ``keys``: a line for each verdict that
+        has any, with the keys, ``judge``, ``shown_first`` for a pair, and ``reasoning``."""
+        with self.database.reading():
+            index = self.index()
+            if keys is not None:
+                index = keys[self.keys].drop_duplicates().merge(index)
+            found = verdicts.read_reasoning(self.database, self.judges, index)
+        return index[["row", *self.keys]].merge(found).drop(columns="row")
+
     def verdicts_by_row(self, index: pd.DataFrame, judges: tuple[JudgeRecord, ...]) -> pd.DataFrame:
         """All that these judges have said of these rows, whatever the cascade."""
         database = self.database

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -19,10 +19,10 @@ _OTHER_SIDE = str.maketrans("abAB12", "baBA21")
 _ROWS_AT_ONCE = 5000
 
 
-def read_values(
+def _read(
     database: Database, variables: Mapping[str, str], rows: Sequence[int], swapped: Sequence[bool]
 ) -> list[dict[str, str]]:
-    """Each row's ``Item.columns``. In a swapped pair, ``notes_a`` and ``notes_b`` change places."""
+    """In a swapped pair, ``notes_a`` and ``notes_b`` change places."""
     columns = {name: column for name, column in variables.items() if column not in ROW_TEXTS}
     if not columns:
         return [{} for _ in rows]
@@ -53,16 +53,22 @@ def read_values(
     ]
 
 
-def keyed(database: Database, variables: Mapping[str, str], subjects: pd.DataFrame) -> list[int]:
-    """For each subject, a ``second`` that also stands for what the variables hold."""
-    numbers = []
+def each_values(
+    database: Database, variables: Mapping[str, str], subjects: pd.DataFrame
+) -> Iterator[dict[str, str]]:
+    """The ``Item.columns`` of each subject, by its ``row`` and ``side``."""
     for start in range(0, len(subjects), _ROWS_AT_ONCE):
         part = subjects.iloc[start : start + _ROWS_AT_ONCE]
-        values = read_values(database, variables, part["row"].tolist(), list(part["side"] == "b"))
-        for second, own in zip(part["second"].tolist(), values, strict=True):
-            said = json.dumps([second, variables, own], sort_keys=True)
-            numbers.append(-1 - int.from_bytes(blake2b(said.encode(), digest_size=7).digest()))
-    return numbers
+        yield from _read(database, variables, part["row"].tolist(), list(part["side"] == "b"))
+
+
+def keyed(database: Database, variables: Mapping[str, str], subjects: pd.DataFrame) -> list[int]:
+    """For each subject, a ``second`` that also stands for what the variables hold."""
+    pairs = zip(
+        subjects["second"].tolist(), each_values(database, variables, subjects), strict=True
+    )
+    said = (json.dumps([second, variables, own], sort_keys=True).encode() for second, own in pairs)
+    return [-1 - int.from_bytes(blake2b(text, digest_size=7).digest()) for text in said]
 
 
 def _as_text(cell: Any) -> str:

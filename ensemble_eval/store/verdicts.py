@@ -36,11 +36,11 @@ _ERROR_BODY = r"(?s)(HTTP \d{3}|not a chat completion): .*"
 
 # What a verdict that is replaced cost was paid, so it carries over.
 _SAVE = f"""
-INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,NULL)
+INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)
 ON CONFLICT (judge, text, second) DO UPDATE SET
     verdict = excluded.verdict, probability_first = excluded.probability_first,
     status = excluded.status, extracted = excluded.extracted, note = excluded.note,
-    seconds = excluded.seconds, trained_on = excluded.trained_on,
+    seconds = excluded.seconds, trained_on = excluded.trained_on, reasoning = excluded.reasoning,
     tokens = coalesce(tokens + excluded.tokens, excluded.tokens, tokens),
     cost = coalesce(cost + excluded.cost, excluded.cost, cost)
 WHERE status = 'failed' OR {_UNSOUND}
@@ -75,7 +75,7 @@ class Writer:
         trained_on: Sequence[bool],
     ) -> None:
         self._finished += [
-            (*subject, *_fields(verdict), bool(trained))
+            (*subject, *_fields(verdict), bool(trained), _storable(verdict.reasoning or None, None))
             for subject, verdict, trained in zip(subjects, verdicts, trained_on, strict=True)
         ]
         paid = any(verdict.cost for verdict in verdicts)
@@ -114,8 +114,8 @@ def _fields(verdict: Verdict | PairVerdict) -> tuple[object, ...]:
     )
 
 
-def _storable(text: str | None) -> str | None:
-    return text and text[:_LONGEST_REMARK].encode(errors="replace").decode()
+def _storable(text: str | None, longest: int | None = _LONGEST_REMARK) -> str | None:
+    return text and text[:longest].encode(errors="replace").decode()
 
 
 def subjects_of(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:
@@ -169,11 +169,46 @@ def read_live(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd
     return table.assign(judge_version=judge.version)
 
 
+def read_reasoning(
+    database: Database, judges: Sequence[JudgeRecord], index: pd.DataFrame
+) -> pd.DataFrame:
+    """What these judges wrote about these rows: ``row``, ``judge``, ``shown_first`` for a pair, and
+    ``reasoning``. It is read apart from the verdicts, being far longer."""
+    names = ["row", "judge", *["shown_first"] * database.outcome.has_opponent]
+    parts = [pd.DataFrame(columns=[*names, "reasoning"])]
+    for judge in (judge for judge in judges if judge.source == "live"):
+        subjects = subjects_of(database, judge, index)
+        found = database.select(
+            f"SELECT text, second, {database.column('verdicts', 'reasoning')} FROM verdicts "
+            "WHERE judge = ? AND text IN (SELECT value FROM json_each(?)) AND reasoning NOTNULL",
+            _judge_number(database, judge),
+            as_list(subjects["text"].drop_duplicates().tolist()),
+        )
+        found = subjects.merge(found.astype({"text": int, "second": int}))
+        if judge.by_correctness and database.outcome.has_opponent:
+            # Its one verdict on a pair comes from grading each response alone.
+            found["reasoning"] = found["side"].str.upper() + ": " + found["reasoning"].astype("str")
+            found = found.groupby("row", as_index=False)["reasoning"].agg("\n\n".join)
+        parts.append(found.assign(judge=judge.name, shown_first=found.get("side")))
+    for digest in database.get("imported", {}):
+        found = database.select(
+            f"SELECT {', '.join(names)}, {database.column('imported', 'reasoning')} FROM imported "
+            "JOIN sources USING (source) WHERE digest = ? "
+            "AND row IN (SELECT value FROM json_each(?))",
+            digest,
+            as_list(index["row"].tolist()),
+        )
+        parts.append(found[found["judge"].isin([j.name for j in judges if j.source != "live"])])
+    table = pd.concat(parts, ignore_index=True)[[*names, "reasoning"]]
+    table = table.astype(dict.fromkeys(table, "str") | {"row": int})
+    return table.drop_duplicates(names, keep="last").dropna(subset="reasoning")
+
+
 def save_imported(
     database: Database, digest: str, verdicts: pd.DataFrame, rows: Sequence[int]
 ) -> None:
     """Store a source's verdicts, by ``row``, in place of what it had on these rows."""
-    columns = [name for name in _IMPORTED if name in verdicts]
+    columns = [name for name in (*_IMPORTED, "reasoning") if name in verdicts]
     with database.writing():
         execute = database.connection.execute
         execute("INSERT OR IGNORE INTO sources VALUES (NULL, ?, NULL)", (digest,))

@@ -17,9 +17,8 @@ from ensemble_eval.judges.llm.prompts import TEMPLATES, Template
 from ensemble_eval.judges.llm.reasoning import reasoning_in
 from ensemble_eval.judges.llm.scales import ratings_of
 from ensemble_eval.judges.llm.slots import conversations_of, question_beside, texts_of
+from ensemble_eval.judges.llm.turns import LAST_ANSWER_NOTE
 from ensemble_eval.judges.protocol import Item, PairItem, PairVerdict, Verdict
-
-LAST_ANSWER_NOTE = "only the last answer was shown: the prompt does not use the conversation"
 
 _WINNERS: dict[str, Literal["first", "second", "tie"]] = {"A": "first", "B": "second", "Tie": "tie"}
 # Raise this when a change to the code can change a rating, and no other verdict.
@@ -88,7 +87,7 @@ class LlmJudge(ModelJudge):
             return "conversation_pair" if any(conversations_of(row)) else "pair"
         if row.criterion and row.criterion.yes:
             return "yes_no"
-        if row.messages:
+        if any(conversations_of(row)):
             return "conversation"
         if row.criterion:
             return "rating"
@@ -118,7 +117,7 @@ class LlmJudge(ModelJudge):
                     f"prompt {prompt.name} means that it occurred. Add fail_words and pass_words "
                     'to its judge, as in fail_words = "Yes" and pass_words = "No".'
                 )
-        has_more = any(len(messages) > 2 for messages in conversations_of(row))
+        has_more = any(len(turns) > 2 for turns in conversations_of(row))
         return LAST_ANSWER_NOTE if has_more and not shown.issuperset(sides.values()) else ""
 
     def _labels(self, row: Item | PairItem) -> Labels:
@@ -148,8 +147,7 @@ class LlmJudge(ModelJudge):
         def is_verdict(line: str) -> str | None:
             return finder.read(line, labels) or labels.read(line)
 
-        # The one token that is asked for in direct mode is no reasoning, whatever it says.
-        written = [reply.earlier_text, reply.text if len(reply.text.split()) > 1 else ""]
+        written = reply.earlier_text, reply.text
         parts = (reasoning_in(text, is_verdict, finder.field) for text in written if text)
         fields = self._accounts(reply, "" if shares else unreadable(reply))
         return shares, fields | {"reasoning": "\n\n".join(filter(None, parts))}

@@ -125,7 +125,8 @@ class Server:
             top = await self._chat.ask(messages, pending, 1, **_LOG_PROBS)
             reply.probabilities = labels.weigh(top)
         if reply.probabilities:
-            self._first_token_works = True
+            # Whatever the token says, it is no reasoning.
+            self._first_token_works, reply.text = True, ""
             return
         reply.label = labels.read(reply.text, reply.cut_off)
         hopeless = not top or "<think>" in reply.text or not reply.text

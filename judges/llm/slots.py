@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.judges.last_answer import adds_nothing, last_answer
 from ensemble_eval.judges.llm.prompts import Slot, letter, lettered
-from ensemble_eval.judges.llm.turns import Conversation, calls_in
+from ensemble_eval.judges.llm.turns import Conversation
 from ensemble_eval.judges.protocol import Item, Message, PairItem
 
 
@@ -22,25 +23,24 @@ def texts_of(row: Item | PairItem) -> dict[str, Slot]:
         sides = [("response", "conversation", row.response)]
         texts |= {"criterion": _asked(row.criterion)} if row.criterion else {}
     for (name, whole, answer), messages in zip(sides, conversations_of(row), strict=True):
-        texts[name] = answer if answer.strip() or not messages else _last_calls(messages)
+        texts[name] = answer or last_answer(messages)
         texts[whole] = Conversation.of(messages, row.question, answer)
     return texts
 
 
 def conversations_of(row: Item | PairItem) -> list[Sequence[Message]]:
+    """Each side's turns. A chat of just the question and its answer is judged as those are."""
     if isinstance(row, PairItem):
-        return [row.first_messages, row.second_messages]
-    return [row.messages]
+        sides = [(row.first_messages, row.first), (row.second_messages, row.second)]
+    else:
+        sides = [(row.messages, row.response)]
+    return [() if adds_nothing(turns, row.question, answer) else turns for turns, answer in sides]
 
 
 def question_beside(row: Item | PairItem) -> str:
     """The question, unless the conversation has it already."""
-    said = (turn.get("content") or "" for turn in conversations_of(row)[0])
+    said = (turn["content"] for turns in conversations_of(row) for turn in turns)
     return "" if any(row.question.strip() in text for text in said) else row.question
-
-
-def _last_calls(messages: Sequence[Message]) -> str:
-    return "\n".join(next(filter(None, map(calls_in, reversed(messages))), ()))
 
 
 def _asked(criterion: Criterion) -> str:

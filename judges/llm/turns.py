@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ensemble_eval.judges.protocol import Message
 
 CUT_NOTE = "conversation cut to max_characters"
+LAST_ANSWER_NOTE = "only the last answer was shown: the prompt does not use the conversation"
 
 # Every bracket that might open a tag, and those that tokenizers may read as one. Comparisons such
 # as "x < y" and "x<3" stay as they are.
@@ -83,12 +84,6 @@ class Conversation:
 def without_tags(text: str) -> str:
     """Text that cannot open or close a turn."""
     return _OPENER.sub("&lt;", text)
-
-
-def calls_in(message: Message) -> list[str]:
-    """Each of a turn's tool calls, as it would be written in code."""
-    functions = (call["function"] for call in message.get("tool_calls") or ())
-    return [f"{function['name']}({function['arguments']})" for function in functions]
 
 
 def _turn(message: Message, escape: Callable[[str], str]) -> _Turn:

@@ -88,7 +88,9 @@ def test_a_tied_judge_is_paid_only_on_its_criterion_and_for_what_changed(server)
 
 
 def test_one_text_under_two_policies_gets_two_verdicts(server):
-    table = [{"id": n, "output": "Hi", "policy": policy} for n, policy in enumerate(["a", "fool", None])]
+    table = [
+        {"id": n, "output": "Hi", "policy": policy} for n, policy in enumerate(["a", "fool", None])
+    ]
     document = cli_json(*score(table, *FAILURES[:2], *panel(server)))
     assert Run.open("run").verdicts()["verdict"].tolist() == [0, 1, 0]
     assert warned(document, "'policy' is empty on 1 row")
@@ -101,7 +103,7 @@ def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
     cli(*score(mine, *options))
     before = sent(server)
     Path("panel.toml").unlink()
-    gate = "--baseline", "old", "--margin", "0.9"
+    gate = "--baseline", "old", "--fail-if-worse"
     document = cli_json(*score(rows("new", 12), "--add", *gate))
     assert sorted(sent(server)) == sorted(text.replace("old", "new") for text in before)
     assert '"incomplete": false' in json.dumps(document)
@@ -116,7 +118,7 @@ def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
 
 
 @pytest.mark.parametrize(
-    "name", ["polcy", "label", "human_label", "label_source", "model", "rude", "references_x", "gold"]
+    "name", ["polcy", "label", "human_label", "label_source", "model", "rude", "gold"]
 )
 def test_an_unknown_variable_or_a_label_is_refused_before_anything_is_paid(server, name):
     options = panel(server, f"{{output}} {{{name}}}")
@@ -127,7 +129,9 @@ def test_an_unknown_variable_or_a_label_is_refused_before_anything_is_paid(serve
 
 
 def test_a_tie_to_no_criterion_is_refused(server):
-    assert "tied to the criterion 'rud'" in refusal(*score(rows(), *FAILURES, *panel(server, criteria=["rud"])))
+    assert "tied to the criterion 'rud'" in refusal(
+        *score(rows(), *FAILURES, *panel(server, criteria=["rud"]))
+    )
     assert "there are no criteria" in refusal(*score(rows(), *panel(server)))
 
 
@@ -150,10 +154,10 @@ def test_the_command_shows_a_conversation_and_warns_where_it_does_not(server):
     document = cli_json(*score(table, *FAILURES[:2], *panel(server, "{policy}: {messages}")))
     assert sent(server) == [f"P: {FENCED}"] and not warned(document, "conversation")
     document = cli_json(*score(table, *FAILURES[:2], *panel(server)))
-    assert warned(document, "rude-check saw only the last answer of 1 conversation")
+    assert warned(document, "rude-check gave 1 verdict on only the last answer")
     table[0]["messages"] = [*CHAT, {"role": "tool", "content": "x" * 30_000}]
     document = cli_json(*score(table, *FAILURES[:2], *panel(server, "{conversation}")))
-    assert warned(document, "rude-check saw 1 conversation with parts left out")
+    assert warned(document, "rude-check gave 1 verdict on conversations with parts left out")
 
 
 def test_a_probe_changes_the_conversation_and_keeps_the_columns(server):
@@ -166,8 +170,14 @@ def test_a_probe_changes_the_conversation_and_keeps_the_columns(server):
 
 
 def test_a_pairs_columns_change_places_with_its_responses(serve):
-    server = serve(lambda call: says("It is.\nVerdict: A" if call.body["messages"][0]["content"] < "y" else "Not so.\nB"))
-    judge = build_llm_judge(server.spec, prompt="{answer_a} {note_a} {answer_b} {note_b}", mode="reasoned")
+    server = serve(
+        lambda call: says(
+            "It is.\nVerdict: A" if call.body["messages"][0]["content"] < "y" else "Not so.\nB"
+        )
+    )
+    judge = build_llm_judge(
+        server.spec, prompt="{answer_a} {note_a} {answer_b} {note_b}", mode="reasoned"
+    )
     pair = {"id": "1", "model_a": "m", "model_b": "n", "response_a": "x", "response_b": "y"}
     verdicts = ee.judge_pairs(pd.DataFrame([pair | {"note_a": 1, "note_b": 2}]), [judge])
     assert sorted(sent(server)) == ["x 1 y 2", "y 2 x 1"]
@@ -189,7 +199,7 @@ def test_judge_returns_all_of_the_reasoning(serve):
     [
         ("id,judge,verdict,Explanation\n1,j,1,Good\n1,k,0,\n", "", {"j": "Good"}),
         ("id,judge,verdict,why,reason\n1,j,1,Good,x\n", "reasoning=why", {"j": "Good"}),
-        ("id,j,k,j_reasoning,reasoning\n1,1,0,Good,Whose?\n", "", {"j": "Good"}),
+        ("id,j,k,j_reasoning,reasoning\n1,1,0,I agree,Whose?\n", "", {"j": "I agree"}),
         ("id,j,reasoning\n1,1,0\n", "", {}),
     ],
 )

@@ -21,7 +21,9 @@ PLAIN = Item("R", ("a", "b"), "Q", columns={"policy": "P", "my policy": "P"})
 
 def judged(serve, reply, row=PLAIN, prompt="Judge {response}", **options):
     replies = iter(reply) if isinstance(reply, list) else None
-    server = serve(lambda _: next(replies) if replies else says(reply) if isinstance(reply, str) else reply)
+    server = serve(
+        lambda _: next(replies) if replies else says(reply) if isinstance(reply, str) else reply
+    )
     judge = build_llm_judge(server.spec, prompt=prompt, **options)
     judge.choose_variables(OFFERED, tied=True)
     (verdict,) = (judge.compare if isinstance(row, PairItem) else judge.judge)([row])
@@ -59,7 +61,11 @@ JSON = st.recursive(
 @given(JSON, st.sampled_from(["R", "{question}", "{{question}}", "{% x %}", r"\1"]))
 def test_json_and_a_rows_own_braces_stay_text(example, response):
     doubled = example.replace("{", "{{").replace("}", "}}")
-    for source in (f"{{response}} {example}", f"{{response}} {doubled}", f"{{{{response}}}} {example}"):
+    for source in (
+        f"{{response}} {example}",
+        f"{{response}} {doubled}",
+        f"{{{{response}}}} {example}",
+    ):
         prompt, _ = OwnPrompt(source).render({"response": response, "question": "Q"})
         assert prompt.user == f"{response} {example}"
 
@@ -103,8 +109,18 @@ FIELD, PATTERN = {"verdict_field": "result"}, {"verdict_pattern": r"RESULT: (\w+
     ("options", "reply", "passed", "reasoning"),
     [
         (FIELD, '{"why": "Fine.", "result": "PASS"}', True, "Fine."),
-        (FIELD, 'Sure!\n```json\n{"Result": "fail.", "a": 1, "b": "x"}\n```', False, "Sure!\n\na: 1\nb: x"),
-        (FIELD, '<think>{"result": "pass"}?</think>{"result": "fail"}', False, '{"result": "pass"}?'),
+        (
+            FIELD,
+            'Sure!\n```json\n{"Result": "fail.", "a": 1, "b": "x"}\n```',
+            False,
+            "Sure!\n\na: 1\nb: x",
+        ),
+        (
+            FIELD,
+            '<think>{"result": "pass"}?</think>{"result": "fail"}',
+            False,
+            '{"result": "pass"}?',
+        ),
         (FIELD, '{"result": "pass"} or {"result": "fail"}', None, None),
         (FIELD, '{"result": "passable"}', None, None),
         (FIELD, '{"result": null} pass', None, None),
@@ -130,7 +146,9 @@ FIELD, PATTERN = {"verdict_field": "result"}, {"verdict_pattern": r"RESULT: (\w+
 def test_a_verdict_is_found_where_the_user_says(serve, options, reply, passed, reasoning):
     row = replace(PLAIN, criterion=FAILURE)
     verdict, body = judged(serve, reply, row, **WORDS | options)
-    assert (verdict.value, verdict.failed) == ((None, True) if passed is None else (not passed, False))
+    assert (verdict.value, verdict.failed) == (
+        (None, True) if passed is None else (not passed, False)
+    )
     assert reasoning is None or verdict.reasoning == reasoning
     assert "response_format" not in body and body["max_tokens"] == 512
 
@@ -157,7 +175,9 @@ def test_a_field_also_holds_a_rating_or_a_winner(serve):
     rated = replace(PLAIN, criterion=Criterion("tone", 1, 5))
     assert judged(serve, '{"result": 4}', rated, **FIELD)[0].value == 4
     assert judged(serve, '{"result": 9}', rated, **FIELD)[0].failed
-    verdict, _ = judged(serve, '{"result": "B", "why": "Kind."}', PairItem("x", "y"), "{first} {second}", **FIELD)
+    verdict, _ = judged(
+        serve, '{"result": "B", "why": "Kind."}', PairItem("x", "y"), "{first} {second}", **FIELD
+    )
     assert (verdict.winner, verdict.reasoning) == ("second", "Kind.")
 
 

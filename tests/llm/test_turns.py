@@ -199,13 +199,17 @@ def test_a_pass_is_no_answer_to_whether_a_failure_occurred(serve, reply, value):
 
 
 def test_the_same_version_asks_the_same_of_conversations(serve):
-    rows = [ROW, replace(ROW, references=("R",), context="C"), PairItem("x", "y", "Q", (), (), "", CHAT)]
+    rows = [
+        ROW,
+        replace(ROW, references=("R",), context="C"),
+        PairItem("x", "y", "Q", (), (), "", CHAT),
+    ]
     rows += [replace(ROW, criterion=one) for one in (FAILURE, Criterion("tone", 1, 5))]
     rows += [Item("x", criterion=FAILURE)]
     said = says("Yes", {"Yes": 0.3, "A": 0.3, "1": 0.3})
     texts = [asked(serve, row, said)[0] for row in rows]
     found = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:12]
-    assert found == "PIN", "Raise _REVISION in judges/llm/base.py, then record the value."
+    assert found == "118586661777", "Raise _REVISION in judges/llm/base.py, then record the value."
 
 
 def test_a_real_model_answers_about_a_conversation_and_its_reasoning_is_kept(smol):
