@@ -93,7 +93,7 @@ class RubricLayout(Layout):
         stored = run.database.select(
             "SELECT DISTINCT task, criterion FROM rows WHERE row IN (SELECT row FROM labels)"
         )
-        self._check_meanings(stored["criterion"].unique())
+        self._check_labelled(stored["criterion"].unique())
         self._warn_of_rescaled(stored["criterion"].unique())
         held = run.index()[_PLACE].drop_duplicates() if request.keeps else stored
         self._store(held["criterion"])
@@ -133,18 +133,16 @@ class RubricLayout(Layout):
                     f"the rubric has changed. Score the answers again with --out {run.path}."
                 )
 
-    def _check_meanings(self, labelled: Iterable[str]) -> None:
-        """A criterion's labels outlast it, and must not come back with their meaning reversed."""
-        database = self._run.database
-        held = database.get("meanings of yes", {})
-        now = {one.name: one.yes for one in self._rubric.criteria if one.yes}
-        if turned := [name for name in labelled if name in now and now[name] != held.get(name)]:
-            raise InputError(
-                f"{self._run.path} holds labels of {listing(turned)} in which a 1 meant something "
-                "else. Give the criterion another name, or give --out another folder."
-            )
-        if now:
-            database.put("meanings of yes", held | now)
+    def _check_labelled(self, labelled: Iterable[str]) -> None:
+        """Labels keep their criterion in the run, and keep what a 1 means."""
+        run, now = self._run, {one.name: one.yes for one in self._rubric.criteria}
+        for name in labelled:
+            if (was := run.outcome.scale_of(name).yes) and now.get(name) != was:
+                flag = "--failure" if was == "failure" else "--criterion"
+                raise InputError(
+                    f"{run.path} holds labels of {shown(name)}. State it again with {flag}, or "
+                    "give --out another folder."
+                )
 
     def _warn_of_rescaled(self, labelled: Iterable[str]) -> None:
         for name in labelled:

@@ -283,12 +283,13 @@ def test_a_panel_file_states_questions():
     assert read_panel(write_panel("panel.toml", [], rubric=rubric)).rubric == rubric
 
 
-def test_labels_do_not_come_back_with_their_meaning_reversed():
+def test_a_labelled_criterion_is_not_dropped():
     data, rest = save(replies(4), "a.jsonl"), (*RATER, *QUICK, "--out", "run")
     labels = save(pd.DataFrame({"id": [0], "model": "calm", "label": 1}), "labels.csv")
     cli("score", data, *RUDE, "--labels", labels, *rest)
-    cli("score", data, *SOLVED, *rest)
-    assert "meant something else" in refusal("score", data, "--criterion", "rude=Kind?", *rest)
+    assert "holds labels of 'rude'" in refusal("score", data, *SOLVED, *rest)
+    reworded = cli_json("score", data, "--failure", "rude=Is it curt?", *rest)
+    assert warned(reworded, "answered 'Is it rude?'")
 
 
 def test_a_cascade_sends_on_what_it_takes_for_failures():
