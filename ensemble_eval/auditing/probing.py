@@ -10,10 +10,13 @@ from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.trials import SAME, Asker, Trial, of_answers
 from ensemble_eval.calibration.shares import Array, Interval, share
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.abilities import Prompted, offers
 from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.progress import progress
 from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.run.source import Source
+from ensemble_eval.store import JudgeRecord
+from ensemble_eval.store.variables import each_values
 
 COLUMNS = [
     *("judge", "probe", "expected", "rows", "flips"),
@@ -33,15 +36,19 @@ def probe(
             "Probes ask the judges again, and these verdicts were all recorded or came from "
             "Python objects. Leave out --probe, or score the answers with --judge first."
         )
-    sample = np.random.default_rng(seed).permutation(len(data.row))[:size]
-    rows, question = source.text(sample), data.question[sample]
+    order = np.random.default_rng(seed).permutation(len(data.row))
+    criteria = source.outcome.criteria_of(source.vote_table.keys).to_numpy()[order]
     records, notes, outcome = list[list[Any]](), [], source.outcome
     if skipped := [judge.name for judge in source.judges if judge.name not in judges]:
         notes.append(f"Not probed, since they cannot be asked again: {', '.join(skipped)}.")
     for record in live:
         judge = judges[record.name]
+        sample = (order[criteria == record.criterion] if record.criterion else order)[:size]
+        rows, question = source.text(sample), data.question[sample]
+        if offers(judge, Prompted):
+            judge.choose_variables(record.variables, bool(record.criterion))
         with progress(f"Probing {record.name}") as advance:
-            asker = Asker(judge, record, outcome, advance)
+            asker = Asker(judge, record, outcome, advance, _columns(source, record, rows))
             trials = of_answers if record.by_correctness else measures_of(outcome).trials
             counts = [_count(record.name, t, question, alpha) for t in trials(asker, rows, outcome)]
         records += filter(None, counts)
@@ -64,6 +71,15 @@ def _judges(source: Source, named: Panel) -> dict[str, Any]:
     others = [record for record in source.judges if record.spec and record.name not in judges]
     built = rebuilt(others, source.outcome.call)
     return judges | {member.record.name: member.judge for member in built}
+
+
+def _columns(source: Source, record: JudgeRecord, rows: pd.DataFrame) -> list[list[dict[str, str]]]:
+    """What the judge's prompt uses of each row: as it stands, and with its sides swapped."""
+    if not (source.run and record.variables):
+        return [[{}] * len(rows)] * 2
+    run = source.run
+    numbers = rows[run.keys].merge(run.index(), "left")[["row"]]
+    return [list(each_values(run.database, record.variables, numbers.assign(side=x))) for x in "ab"]
 
 
 def _count(judge: str, trial: Trial, question: Array, alpha: float) -> list[Any] | None:

@@ -1,6 +1,6 @@
 """Changed answers that a judge is asked about, beside its verdicts on the unchanged ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ from ensemble_eval.auditing import changes
 from ensemble_eval.calibration.data import majority
 from ensemble_eval.calibration.shares import Array
 from ensemble_eval.judges.calls import call_for
-from ensemble_eval.judges.protocol import Item, PairItem, Verdict
+from ensemble_eval.judges.last_answer import last_answer, with_last_answer
+from ensemble_eval.judges.protocol import Item, Message, PairItem, Verdict
 from ensemble_eval.judging.guard import ask
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.outcomes.win_tie_loss import pair_of
 from ensemble_eval.store import JudgeRecord
 from ensemble_eval.store.rows import items_of
 
@@ -33,16 +35,24 @@ class Asker:
     """Turns items into decisions, and keeps count of what that cost."""
 
     def __init__(
-        self, judge: Any, record: JudgeRecord, outcome: Outcome, advance: Callable[[int], None]
+        self,
+        judge: Any,
+        record: JudgeRecord,
+        outcome: Outcome,
+        advance: Callable[[int], None],
+        columns: Sequence[Sequence[Mapping[str, str]]],
     ) -> None:
+        """``columns`` are each row's ``Item.columns``, and then the same for swapped sides."""
+        self._columns = columns
         self._judge, self.record, self._advance = judge, record, advance
         self._decide = majority if record.by_correctness else outcome.called
         self.cost, self.failures = 0.0, 0
 
-    def __call__(self, items: Sequence[Item | PairItem | None]) -> Array:
+    def __call__(self, items: Sequence[Item | PairItem | None], swapped: bool = False) -> Array:
         places = [place for place, item in enumerate(items) if item is not None]
         decisions = np.full(len(items), np.inf)
-        asked = [item for item in items if item is not None]
+        each = zip(items, self._columns[swapped], strict=True)
+        asked = [replace(_in_its_turns(item), columns=own) for item, own in each if item]
         batches = ask(self._judge, asked, call_for(asked[0])) if asked else ()
         for finished in batches:
             for index, verdict in finished:
@@ -56,6 +66,22 @@ class Asker:
                 self.failures += verdict.failed
             self._advance(len(finished))
         return decisions
+
+
+def _in_its_turns(item: Item | PairItem) -> Item | PairItem:
+    """With each changed response also in its conversation, which is what an LLM judge reads."""
+
+    def turns(messages: Sequence[Message], response: str) -> Sequence[Message]:
+        same = last_answer(messages).strip() == response.strip()
+        return messages if same else with_last_answer(messages, response)
+
+    if isinstance(item, Item):
+        return replace(item, messages=turns(item.messages, item.response))
+    return replace(
+        item,
+        first_messages=turns(item.first_messages, item.first),
+        second_messages=turns(item.second_messages, item.second),
+    )
 
 
 Trials = Callable[[Asker, pd.DataFrame, Outcome], Iterator[Trial]]
@@ -104,12 +130,9 @@ def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
 
 def of_pairs(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
     firsts, seconds = (items_of(rows, name) for name in outcome.responses)
-    pairs = [
-        PairItem(a.response, b.response, a.question, a.references, a.choices, a.context)
-        for a, b in zip(firsts, seconds, strict=True)
-    ]
+    pairs = list(map(pair_of, firsts, seconds))
     before = asker(pairs)
-    swapped = asker([replace(pair, first=pair.second, second=pair.first) for pair in pairs])
+    swapped = asker(list(map(pair_of, seconds, firsts)), swapped=True)
     yield Trial("swapped order", SAME, before, 1 - swapped)
 
     def to_the_loser(change: Callable[[str], str]) -> Array:
