@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -125,10 +125,7 @@ def _missing(run: Run, member: Member, index: pd.DataFrame) -> pd.DataFrame:
 def _items(run: Run, member: Member, subjects: pd.DataFrame) -> Sequence[Item | PairItem]:
     numbers = subjects[["text", "beside"]].to_numpy(int)
     items = run.outcome.items(numbers, partial(rows.read_items, run.database))
-    if not (wanted := member.record.variables):
-        return items
-    values = variables.each_values(run.database, wanted, subjects)
-    return [replace(item, columns=own) for item, own in zip(items, values, strict=True)]
+    return variables.filled(run.database, member.record, subjects, items)
 
 
 def _bounded(run: Run, member: Member, subjects: pd.DataFrame) -> list[Any]:

@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from ensemble_eval.judges.protocol import PairVerdict, Verdict
@@ -125,10 +124,8 @@ def subjects_of(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> 
     if judge.criterion:
         wanted &= database.outcome.criteria_of(index) == judge.criterion
     subjects = database.outcome.subjects(index[wanted], judge.by_correctness)
-    subjects = subjects.assign(beside=subjects["second"])
-    if judge.variables:
-        subjects["second"] = np.array(variables.keyed(database, judge.variables, subjects), int)
-    return subjects
+    second = variables.keyed(database, judge, subjects)
+    return subjects.assign(beside=subjects["second"], second=second.to_numpy())
 
 
 def stored(database: Database, judge: JudgeRecord, columns: str) -> pd.DataFrame:

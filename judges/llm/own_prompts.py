@@ -73,7 +73,9 @@ class OwnPrompt(Template):
 
     def choose(self, offered: Mapping[str, str], has_rubric: bool) -> dict[str, str]:
         """What each of its variables stands for, but for those that every prompt has."""
-        built_in = BUILT_IN - (set() if has_rubric or self.is_jinja else {"rubric"})
+        # Where the judge has no such setting, a plain prompt means the column of that name.
+        unset = ({"criterion"} & offered.keys()) | (set() if has_rubric else {"rubric"})
+        built_in = BUILT_IN if self.is_jinja else BUILT_IN - unset
         wanted = sorted(self.variables - built_in)
         known = sorted({*offered, *built_in})
         for name in wanted:

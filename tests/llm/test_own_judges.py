@@ -96,6 +96,17 @@ def test_one_text_under_two_policies_gets_two_verdicts(server):
     assert warned(document, "'policy' is empty on 1 row")
 
 
+def test_each_row_is_asked_its_own_question(server):
+    table = [{"id": n, "output": "Hi", "criterion": f"Is it {x}?"} for n, x in enumerate("aab")]
+    options = "--criterion", "met={criterion}", "--criterion", "kind=Kind?"
+    options += panel(server, "{criterion} {output}", ("met", "kind"))
+    cli(*score(table, *options))
+    assert sorted(sent(server)) == ["Is it a? Hi", "Is it b? Hi", "Kind? Hi"]
+    table[0]["criterion"] = "Is it c?"
+    cli(*score(table, *options))
+    assert sent(server) == ["Is it c? Hi"]
+
+
 def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
     prompt = PROMPT.replace("{output}", "{said}")
     mine = [{"said": row.pop("output"), **row} for row in rows(count=12)]
