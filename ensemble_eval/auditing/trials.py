@@ -18,7 +18,6 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.win_tie_loss import pair_of
 from ensemble_eval.store import JudgeRecord
 from ensemble_eval.store.rows import items_of
-from ensemble_eval.tables import OWN_CRITERION
 
 SAME, NO_GAIN = "no change", "no gain"
 _FIRST_WINS = {"first": 1.0, "tie": 0.5, "second": 0.0}
@@ -106,9 +105,7 @@ def of_answers(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
 
 def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
     """A rating flips when it moves by an eighth of the scale, or else of the judge's own range."""
-    own = rows.get(OWN_CRITERION, pd.Series("", rows.index)).fillna("")
-    named = zip(outcome.criteria_of(rows), own, strict=True)
-    criteria = [outcome.asked(name).asking(question) for name, question in named]
+    criteria = outcome.asked_of(rows)
     asked = zip(items_of(rows, "response"), criteria, strict=True)
     items = [replace(item, criterion=criterion) for item, criterion in asked]
     usable = [item if item.response.strip() else None for item in items]

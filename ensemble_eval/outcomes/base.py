@@ -23,7 +23,7 @@ from ensemble_eval.judges.protocol import Item, PairItem
 from ensemble_eval.outcomes.prompts import Prompt, with_buttons
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, factorize
+from ensemble_eval.tables import ANSWER_KEYS, OWN_CRITERION, factorize
 from ensemble_eval.tables import criteria as criteria_in
 
 EFFORT = ["seconds", "tokens", "cost"]
@@ -206,6 +206,12 @@ class Outcome(ABC):
     def asked(self, name: str) -> Criterion:
         """A criterion as a judge is asked about it."""
         return self.scale_of(name)
+
+    def asked_of(self, rows: pd.DataFrame) -> list[Criterion]:
+        """The same for each of these rows, with its own question where it has one."""
+        own = rows.get(OWN_CRITERION, pd.Series("", rows.index)).fillna("").astype("str")
+        each = zip(self.criteria_of(rows), own, strict=True)
+        return [self.asked(name).asking(question) for name, question in each]
 
     @property
     def levels(self) -> tuple[float, ...]:

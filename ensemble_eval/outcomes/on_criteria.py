@@ -20,7 +20,7 @@ from ensemble_eval.outcomes.prompts import Prompt
 from ensemble_eval.readers import ratings
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, OWN_CRITERION, RATING_KEYS
+from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, RATING_KEYS
 
 
 class OnCriteria(Outcome):
@@ -55,19 +55,15 @@ class OnCriteria(Outcome):
         return rows["criterion"]
 
     def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        texts = pd.Series([one.text for one in self._asked_of(rows)], rows.index, "str")
+        stated = (one if one.yes else self.rubric[one.name] for one in self.asked_of(rows))
+        texts = pd.Series([one.text for one in stated], rows.index, "str")
         return {"criterion": self.criteria_of(rows), "rubric": texts}
 
     def prompts(self, rows: pd.DataFrame) -> list[Prompt]:
-        each = zip(super().prompts(rows), self._asked_of(rows), strict=True)
+        each = zip(super().prompts(rows), self.asked_of(rows), strict=True)
         return [
             replace(prompt, text=one.description) if one.yes else prompt for prompt, one in each
         ]
-
-    def _asked_of(self, rows: pd.DataFrame) -> list[Criterion]:
-        own = rows.get(OWN_CRITERION, pd.Series("", rows.index)).fillna("").astype("str")
-        each = zip(self.criteria_of(rows), own, strict=True)
-        return [self.rubric[name].asking(question) for name, question in each]
 
     def scale_of(self, criterion: str = UNNAMED) -> Criterion:
         return self.rubric[criterion]

@@ -94,12 +94,13 @@ def _check_answered(run: Run, request: Request) -> None:
     questions = run.outcome.rubric.questions if run.outcome.rubric else []
     if not questions:
         return
-    unanswered = all(judge.by_correctness for judge in run.judges)
-    said = f"No judge can answer {listing(questions)}."
+    able = {judge.criterion for judge in run.judges if not judge.by_correctness}
+    unanswered = [name for name in questions if able.isdisjoint(["", name])]
+    said = f"No judge can answer {listing(unanswered)}." if unanswered else ""
     if unanswered and not request.labels and log.history(run).empty:
         raise InputError(f"{said} {NEEDS_A_JUDGE}")
     alone = f"{said} Only labels speak for those figures. {NEEDS_A_JUDGE}"
-    run.keep_warnings("questions", [alone] * unanswered)
+    run.keep_warnings("questions", [alone] * bool(unanswered))
 
 
 def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> Panel:

@@ -1,6 +1,7 @@
 """Yes/no criteria and failure modes, from the flags to the gates."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judging.panel_files import read_panel, write_panel
 from ensemble_eval.readers import values, yes_no
 from ensemble_eval.readers.rubric import Rubric
+from tests.llm.fake_server import FakeServer, says
 from tests.run.support import PLUGINS, QUICK, calls, cli, cli_json, refusal, save, warned
 
 RATER = ("--judge", f"{PLUGINS}:Rater")
@@ -301,3 +303,28 @@ def test_a_cascade_sends_on_what_it_takes_for_failures():
     document = cli_json("score", data, *RUDE, "--panel", "panel.toml", *QUICK)
     assert [work["calls"] for work in document["work"]] == [10, 3]
     assert {row["judge"]: row["votes"] for row in document["judge_scores"]}["dear"] == 3
+
+
+def test_each_row_is_asked_its_own_question():
+    questions = ["Was the hotel booked?", "Was the {flight} booked?"]
+    rows = pd.DataFrame({"id": [1, 2], "response": "Goodbye.", "criterion": questions})
+    options = ("--criterion", "met={criterion}", *QUICK, "--out", "run")
+
+    def script(call):
+        return says("Yes" if "hotel" in json.dumps(call.body["messages"]) else "No")
+
+    with closing(FakeServer(script)) as server:
+        judge = ("--judge", server.spec)
+        document = cli_json("score", save(rows, "a.csv"), *options, *judge)
+        assert rates(document) == {("met", "model"): 0.5}
+        cli("label", "run", "--budget", 2, "--sheet", "sheet.html")
+        assert all(question in Path("sheet.html").read_text() for question in questions)
+
+        rows["criterion"] = [questions[0], "Was another hotel found?"]
+        document = cli_json("score", save(rows, "a.csv"), *options, *judge)
+        assert rates(document) == {("met", "model"): 1}
+        assert document["work"][0]["calls"] == 1
+
+        assert warned(cli_json("score", "a.csv", *SOLVED, *QUICK, *judge), 'met="{criterion}"')
+        bare = save(rows.drop(columns="criterion"), "b.csv")
+        assert "no column holds those" in refusal("score", bare, *options, *judge)
