@@ -46,7 +46,7 @@ def _successors(run: Run, rows: pd.Series) -> pd.DataFrame:
     shared = old.merge(new, on=_TEXTS, suffixes=suffixes).groupby([*former, *systems]).size()
     found = _with_the_same_attachments(run, wanted.merge(now, on=alike, suffixes=suffixes))
     found = found.merge(shared.rename("shared").reset_index(), how="left")
-    same = pd.DataFrame({key: found[key] == found[f"{key}_was"] for key in run.keys})
+    same = pd.DataFrame({key: found[key] == found[f"{key}_was"] for key in run.outcome.answer_keys})
     found = found.assign(
         named=same[systems].all(axis=1), keys=same.sum(axis=1), free=~found["row"].isin(rows)
     )
