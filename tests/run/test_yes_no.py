@@ -325,6 +325,7 @@ def test_each_row_is_asked_its_own_question():
         assert rates(document) == {("met", "model"): 1}
         assert document["work"][0]["calls"] == 1
 
-        assert warned(cli_json("score", "a.csv", *SOLVED, *QUICK, *judge), 'met="{criterion}"')
+        other = cli_json("score", "a.csv", *SOLVED, *QUICK, *judge, "--out", "other")
+        assert warned(other, 'met="{criterion}"')
         bare = save(rows.drop(columns="criterion"), "b.csv")
         assert "no column holds those" in refusal("score", bare, *options, *judge)
