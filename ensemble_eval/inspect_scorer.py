@@ -6,6 +6,7 @@ from typing import Any
 from ensemble_eval.grading.chances import mean_vote
 from ensemble_eval.grading.grader import Grader
 from ensemble_eval.judges.errors import require_extra
+from ensemble_eval.judges.last_answer import ONLY_A_CALL
 
 require_extra("inspect", "inspect_ai")
 
@@ -33,6 +34,9 @@ def panel(judges: Sequence[Any] | Grader | None = None) -> Any:
     grader = judges if isinstance(judges, Grader) else Grader(judges)
 
     async def score(state: Any, target: Any) -> Any:
+        output = state.output
+        if not output.completion.strip() and output.choices and output.message.tool_calls:
+            return scoring.Score.unscored(explanation=ONLY_A_CALL)
         chance, verdicts = await anyio.to_thread.run_sync(grader.explain, *_answer(state, target))
         details = {
             "answer": next((one.extracted for one in verdicts.values() if one.extracted), None),

@@ -7,6 +7,7 @@ from ensemble_eval.grading import turns
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import cells, limits
+from ensemble_eval.readers.conversations import as_messages
 from ensemble_eval.readers.options import is_no_option
 
 
@@ -25,6 +26,8 @@ def as_item(response: Any, references: Any, question: Any, choices: Any) -> Item
             "letter or the choice's text instead"
         )
     said = _text(response, question)
+    if turns.in_another_form(question):
+        question = as_messages(question)
     return Item(said, tuple(accepted), cells.as_question(question), tuple(options))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ensemble_eval.judges.text.conventions import CLEANER
 from ensemble_eval.readers import cells
+from ensemble_eval.readers.conversations import as_messages, is_conversation
 
 _OWN_ROLES = ("assistant", "model", "ai", "gpt", "chatbot")
 _TOOL_ROLES = ("tool", "ipython", "observation", "function", "functions", "environment")
@@ -166,8 +167,17 @@ def _between_tools(text: str) -> list[str]:
     return [*stretches, _RESULT_CLOSES.split(text[start:])[-1]]
 
 
+def in_another_form(value: Any) -> bool:
+    """Whether a value is a conversation with turns that have no ``role``, such as ShareGPT's."""
+    messages = value if _is_list(value) else [value]
+    roleless = any(isinstance(message, dict) and "role" not in message for message in messages)
+    return roleless and is_conversation(value)
+
+
 def _as_chat(value: Any) -> list[dict[str, Any]] | None:
     messages = list(value) if _is_list(value) else [value]
+    if in_another_form(value):
+        return as_messages(value) or None
     is_chat = any(isinstance(message, dict) and "role" in message for message in messages)
     return messages if is_chat else None
 

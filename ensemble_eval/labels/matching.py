@@ -1,15 +1,20 @@
 """Tying a file of labels or verdicts to a run's rows, and saying what does not fit."""
 
 import hashlib
+from collections.abc import Sequence
+from operator import eq
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.last_answer import adds_nothing
+from ensemble_eval.judges.protocol import Message
 from ensemble_eval.labels.identity import followed
 from ensemble_eval.messages import counted
 from ensemble_eval.store import Run, rows
-from ensemble_eval.tables import DEFAULT_KEYS, name_rows
+from ensemble_eval.tables import DEFAULT_KEYS, MESSAGES, name_rows
 
 # A spreadsheet may have cut a response short, or changed its spacing and punctuation.
 _LETTERS_COMPARED = 2000
@@ -32,7 +37,7 @@ def match(
 
     ``tied`` holds the rows that this same file was applied to before. Its entries go on being
     about those rows' texts, whatever has their keys now. ``quoted`` marks the entries that prove
-    their row by quoting its response.
+    their row by quoting its response, or the whole of its conversation.
     """
     index, former, kind = run.index(), run.former(), run.outcome.words.row
     given = table.drop(columns="row", errors="ignore").reset_index(drop=True)
@@ -56,10 +61,12 @@ def match(
             )
         warnings.append(f"{message}, so they are not used. Check their keys.")
     table, stale = table[~lost].astype({"row": int}), stale[~lost]
-    table["quoted"], other = _quotes(run, table)
-    if table["quoted"].any():
+    alike, other = _quotes(run, table)
+    whole, clashing = _quotes_conversations(run, table)
+    table["quoted"], stale = alike & whole, stale | clashing
+    if (alike & ~clashing).any():
         stale = (stale & ~table["quoted"]) | other
-    elif other.any():
+    elif (other & ~clashing).any():
         warnings.append(
             f"{path}: no response in it is that of the {kind} with the same keys. If its {noun}s "
             f"are about other {kind}s, leave the file out: they were used."
@@ -119,6 +126,35 @@ def _quotes(run: Run, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     given = (theirs != "").any(axis=1)
     other = (ours.apply(_letters) != theirs.apply(_letters)).any(axis=1)
     return given & (ours == theirs).all(axis=1), given & other
+
+
+def _quotes_conversations(run: Run, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Which entries leave out no turn that their rows have, and which give other turns.
+
+    Many conversations end in the same words, so those alone prove nothing.
+    """
+    whole, clashing = pd.Series(True, table.index), pd.Series(False, table.index)
+    names = list(run.outcome.responses)
+    if not set(names) <= set(table) or not run.has_text:
+        return whole, clashing
+    wanted = ["question", *names, *(MESSAGES[name] for name in names)]
+    index = table[["row"]].merge(run.index())
+    ours = rows.read_columns(run.database, index, text=True, only=wanted)
+    for name in names:
+        field = MESSAGES[name]
+        theirs = table[field] if field in table else [None] * len(table)
+        given = [chat if isinstance(chat, list) else [] for chat in theirs]
+        plain = list(map(adds_nothing, ours[field], ours["question"], ours[name]))
+        whole &= np.array(plain, bool) | np.array(list(map(eq, ours[field], given)), bool)
+        clashing |= np.array(list(map(_clash, ours[field], given)), bool)
+    return whole, clashing
+
+
+def _clash(held: Sequence[Message], given: Sequence[Message]) -> bool:
+    """A file may leave out the system prompt, or keep the reply in another column."""
+    if not any(turn["role"] == "system" for turn in given):
+        held = [turn for turn in held if turn["role"] != "system"]
+    return bool(held) and held[: len(given)] != given
 
 
 def _letters(texts: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Which of a table's columns hold its conversations. A name is not enough: the cells must agree."""
 
 from collections.abc import Mapping
+from itertools import filterfalse, islice
 from typing import Any
 
 import pandas as pd
@@ -38,6 +39,10 @@ def chat_columns(table: pd.DataFrame, schema: Schema, columns: Mapping[str, str]
         if not schema.paired and not answered and field in free:
             holding.append(field)  # so that its fault is named
         found[field] = str(free[holding[0]].name).strip() if holding else ""
+    if schema.paired and "question" not in columns and not _has(free, "question"):
+        shared = (name for name in NAMES if name in free and _holds_chats(free[name], ""))
+        if name := next(shared, ""):  # the turns that both responses reply to
+            found["question"] = str(free[name].name).strip()
     if plain(found.get("messages")) == "traj" and "task_id" in free and not _has(free, "id"):
         found.setdefault("id", str(free["task_id"].name).strip())  # as tau-bench has it
     return found
@@ -66,7 +71,7 @@ def _has(free: Mapping[str, pd.Series], field: str) -> bool:
 def _holds_chats(column: pd.Series, name: str) -> bool:
     if column.dtype.kind != "O":
         return False
-    cells = [cell for cell in column.dropna().tolist() if not _is_blank(cell)][:_CELLS]
+    cells = list(islice(filterfalse(_is_blank, column), _CELLS))
     if not cells:
         return name in MESSAGES.values()
     return any(map(is_conversation, cells)) or all(map(_is_a_request, cells))

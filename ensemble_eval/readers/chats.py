@@ -5,22 +5,26 @@ It takes two steps, because ids come from what was asked, and a row may hold sev
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import deepcopy
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pandas as pd
 
+from ensemble_eval.errors import InputError
 from ensemble_eval.judges.last_answer import last_answer, last_question
 from ensemble_eval.messages import shown
 from ensemble_eval.readers import cells, values
-from ensemble_eval.readers.conversations import SYSTEM, as_messages, is_conversation, linked
+from ensemble_eval.readers.chat_columns import chat_columns
+from ensemble_eval.readers.conversations import SYSTEM, as_messages, is_conversation, linked, parsed
 from ensemble_eval.readers.replies import ToolUse, replies_in, with_reply_texts
-from ensemble_eval.readers.schemas import Schema
+from ensemble_eval.readers.schemas import ANSWERS, PAIRS, Schema
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.turns import ConversationError, Turn
 from ensemble_eval.tables import MESSAGES
 
+_PROMPT = "request turns"
+"""A column that keeps each question as the chat that it came as, from one step to the next."""
+_BLOCKS = re.compile(r"""\[\s*\{\s*["'](?:type|text)["']""")
 # A column called "system" may also hold a system's name.
 _A_PROMPT = re.compile(r"\S\s+\S+\s+\S|[.!。]\s*$")
 
@@ -30,28 +34,27 @@ def with_conversations(table: pd.DataFrame, schema: Schema, source: Source) -> p
 
     A question that is a chat of one user's turn stays a plain question.
     """
-    changed: dict[str, list[Any]] = {}
-    sides = _sides(table, schema, "question")
+    if not (sides := _sides(table, schema, "question")):
+        return table
     if "messages" in table:
         table = _with_requested_model(with_reply_texts(table))
+    prompts, questions = _read(table, "question", source, text=True), _cells(table, "question")
+    changed: dict[str, list[Any]] = {}
     for response in sides:
-        field = MESSAGES[response]
-        chats = _read(table, field, source)
-        for name in (response, "question"):
-            for place, turns in enumerate(_read(table, name, source, text=True)):
-                roles = [turn["role"] for turn in turns]
-                if name == response:
-                    is_whole = "user" in roles
-                else:
-                    is_whole = len(roles) - roles.count("system") > 1
-                if is_whole and (name == response or not chats[place]):
-                    chats[place] = turns
-                    changed.setdefault(name, table[name].tolist())[place] = None
-                elif name == "question" and "system" in roles and not chats[place]:
-                    _note_system_prompts(source, schema)
-        if field in table or any(chats):
-            changed[field] = _with_system_prompts(table, chats)
-    return _assigned(table, changed)
+        chats, given = _read(table, MESSAGES[response], source), _cells(table, response)
+        for place, turns in enumerate(_read(table, response, source, text=True)):
+            roles = [turn["role"] for turn in prompts[place]]
+            if any(turn["role"] == "user" for turn in turns):
+                chats[place], given[place] = turns, None
+                changed[response] = given
+            elif not chats[place] and len(roles) - roles.count("system") > 1:
+                chats[place], questions[place] = prompts[place], None
+                changed["question"] = questions
+            elif not chats[place] and "system" in roles and not _is_more_than_text(turns):
+                _note_system_prompts(source, schema)
+        if MESSAGES[response] in table or any(chats):
+            changed[MESSAGES[response]] = _with_system_prompts(table, chats)
+    return _assigned(table, changed | ({_PROMPT: prompts} if any(prompts) else {}))
 
 
 def with_last_answers(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
@@ -59,39 +62,53 @@ def with_last_answers(table: pd.DataFrame, schema: Schema, source: Source) -> pd
     question in their columns. What those columns already say stands."""
     changed: dict[str, list[Any]] = {}
     for response in _sides(table, schema):
-        field = MESSAGES[response]
-        chats = table[field].tolist() if field in table else [[] for _ in table.index]
-        given, questions = _cells(table, response), _cells(table, "question")
-        replies = _read(table, response, source, text=True)
-        texts = list(map(_text, given, replies))
+        field, replies = MESSAGES[response], _read(table, response, source, text=True)
+        if field not in table and not any(replies):
+            continue
+        chats = _with_prompts(table, field, replies)
+        texts = list(map(_text, _cells(table, response), replies))
         apart = _replies_stand_apart(chats, texts)
         for place, (chat, reply, text) in enumerate(zip(chats, replies, texts, strict=True)):
-            if not chat and not _is_more_than_text(reply):
-                continue
-            if not chat and (question := cells.as_text(questions[place])):
-                chat = _with_system_prompts(table.iloc[[place]], [[_turn("user", question)]])[0]
             if _is_more_than_text(reply):
-                held = chat[-len(reply) :] == reply
-                chat = chat if held else linked(deepcopy(chat + reply))
-                text = last_answer(chat)
-            elif response in table and _is_new(chat, text, apart or bool(reply)):
-                chat = [*chat, _turn("assistant", text)]
-            elif not text.strip():
-                text = last_answer(chat)
-            chats[place], texts[place] = chat, text
-        if field in table or any(chats):
-            changed[field] = chats
-        if field in changed or any(replies):
-            changed[response] = texts
+                chats[place] = chat if chat[-len(reply) :] == reply else linked(chat + reply)
+                texts[place] = last_answer(chats[place])
+            elif chat and response in table and _is_new(chat, text, apart or bool(reply)):
+                chats[place] = [*chat, {"role": "assistant", "content": text}]
+            elif chat and not text.strip():
+                texts[place] = last_answer(chat)
+        changed |= {response: texts} | ({field: chats} if field in table or any(chats) else {})
     if sides := [changed[field] for field in MESSAGES.values() if field in changed]:
         rows = zip(_cells(table, "question"), *sides, strict=True)
         changed["question"] = [cells.as_text(own) or _shared_question(rest) for own, *rest in rows]
-    table = _assigned(table, changed)
+    table = _assigned(table.drop(columns=_PROMPT, errors="ignore"), changed)
     return table.astype({name: "str" for name in changed if name not in MESSAGES.values()})
+
+
+def with_quoted_conversations(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Labels or verdicts, with the conversations that they quote in our form. A spreadsheet may
+    have cut those short, and then they are set aside."""
+    texts = PAIRS if schema.paired else ANSWERS
+    if schema.fields.keys() & MESSAGES.values():
+        return table
+    found = {name: field for field, name in chat_columns(table, texts, {}).items() if name}
+    found = {name: field for name, field in found.items() if field in MESSAGES.values()}
+    aside = {name: f"original_{name}" for name in MESSAGES.values() if name in table}
+    if found:
+        with suppress(InputError):
+            named, source = table.rename(columns=aside | found), Source("")
+            return with_last_answers(with_conversations(named, texts, source), texts, source)
+    return table.rename(columns=aside) if aside else table
 
 
 def without_unanswered(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Tidy answers, less the conversations that broke off before the assistant's first turn."""
+    for chat, references in zip(table["messages"], table["references"], strict=True):
+        if references and chat and chat[-1]["role"] == "user":
+            source.warn(
+                "some conversations end on a turn of the user's, so the answer before it is "
+                "compared with the reference. If the reply is in another column, name it with "
+                "--columns response=NAME."
+            )
     kept = [any(turn["role"] == "assistant" for turn in chat) for chat in table["messages"]]
     for name, is_kept in zip(table["id"], kept, strict=True):
         if not is_kept:
@@ -141,14 +158,23 @@ def _assigned(table: pd.DataFrame, columns: dict[str, list[Any]]) -> pd.DataFram
     return table.assign(**{k: pd.Series(v, table.index, dtype=object) for k, v in columns.items()})
 
 
-def _turn(role: str, content: str) -> Turn:
-    return {"role": role, "content": content}
+def _with_prompts(table: pd.DataFrame, field: str, replies: list[list[Turn]]) -> list[list[Turn]]:
+    """The rows' conversations. A plain question begins one where its reply calls a tool."""
+    chats = [chat or [] for chat in _cells(table, field)]
+    asked = zip(_cells(table, _PROMPT), map(cells.as_text, _cells(table, "question")), strict=True)
+    begun = [
+        prompt or as_messages(question and {"input": question})
+        if not chat and _is_more_than_text(reply)
+        else []
+        for (prompt, question), chat, reply in zip(asked, chats, replies, strict=True)
+    ]
+    return [chat or own for chat, own in zip(chats, _with_system_prompts(table, begun), strict=True)]
 
 
 def _note_system_prompts(source: Source, schema: Schema) -> None:
-    if not schema.paired:
-        header = source.headers.get("question", "question")
-        source.note(f"to show judges the system prompts too, add --columns messages={header}")
+    cure = f"add --columns messages={source.headers.get('question', 'question')}"
+    cure = "put them in messages_a and messages_b" if schema.paired else cure
+    source.note(f"to show judges the system prompts too, {cure}")
 
 
 def _with_requested_model(table: pd.DataFrame) -> pd.DataFrame:
@@ -163,6 +189,9 @@ def _with_system_prompts(table: pd.DataFrame, chats: list[list[Turn]]) -> list[l
         is_prompt = name != "system" or values.where(table[name], _A_PROMPT.search).any()
         for place, cell in enumerate(table[name].tolist() if is_prompt else ()):
             if chats[place] and chats[place][0]["role"] != "system" and cells.as_text(cell):
+                if isinstance(cell, str) and _BLOCKS.match(cell):
+                    with suppress(ConversationError):
+                        cell = parsed(cell)
                 chats[place] = as_messages({"system": cell, "messages": []}) + chats[place]
     return chats
 

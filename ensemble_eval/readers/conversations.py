@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ensemble_eval.messages import shown
@@ -82,19 +82,30 @@ def parsed(text: str) -> Any:
     return value
 
 
+def alternating(asked: Sequence[str], answered: Sequence[str]) -> list[Turn]:
+    """The conversation in which each question gets its answer, for as long as there are both."""
+    return [
+        {"role": role, "content": text}
+        for exchange in zip(asked, answered, strict=False)
+        for role, text in zip(("user", "assistant"), exchange, strict=True)
+    ]
+
+
 def linked(messages: list[Turn]) -> list[Turn]:
-    """Number the calls that have no id. A result that names no call is the oldest open one's."""
-    waiting: list[str] = []
+    """Number the calls that have no id. A result with none is for its tool's oldest open call."""
+    waiting: list[Turn] = []
     count = 0
     for turn in messages:
         if "tool_calls" in turn:
             for call in turn["tool_calls"]:
                 count += 1
                 call["id"] = call["id"] or f"call_{count}"
-            waiting = [call["id"] for call in turn["tool_calls"]]
+            waiting = turn["tool_calls"]
         elif turn["role"] == "tool":
-            turn["tool_call_id"] = turn["tool_call_id"] or next(iter(waiting), "")
-            waiting = [one for one in waiting if one != turn["tool_call_id"]]
+            own = [call for call in waiting if call["function"]["name"] == turn.get("name")]
+            if waiting and not turn["tool_call_id"]:
+                turn["tool_call_id"] = (own or waiting)[0]["id"]
+            waiting = [call for call in waiting if call["id"] != turn["tool_call_id"]]
     return messages
 
 

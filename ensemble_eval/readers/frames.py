@@ -7,6 +7,7 @@ import pandas as pd
 
 from ensemble_eval.messages import shown
 from ensemble_eval.readers.chat_columns import is_a_conversation
+from ensemble_eval.readers.chat_records import as_rows, with_written_chats
 from ensemble_eval.readers.columns import Header, find_columns, rename
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.grids import delimited_frames, sheet_frames
@@ -36,6 +37,8 @@ def table_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
             columns = {**columns, copy: ""}
             file.source.notes.remove(f"{copy} from the column {shown(file.source.headers[copy])}")
             table = rename(given, schema, {**named, copy: ""}, file.source)
+        if "messages" in schema.fields and not file.source.has_lists:
+            table = with_written_chats(table)
         table = with_reply_texts(table) if "response" in schema.fields else table
         if not number:
             check_guesses(table, named, file.source)
@@ -56,7 +59,10 @@ def whole_table(file: File, schema: Schema, columns: Mapping[str, str]) -> pd.Da
 
 def _json_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     names: dict[str, None] = {}
-    rows = unnested(json_records(file), schema, columns, file.source)
+    rows = json_records(file)
+    if "messages" in schema.fields and not columns.get("response"):
+        rows = as_rows(rows)
+    rows = unnested(rows, schema, columns, file.source)
     # A user who reaches into the export by paths gets it as it is.
     if not any(name.startswith(("data.", "annotations.")) for name in columns.values()):
         rows = flattened(rows, columns.get("label", ""), schema.rubric, file.source)

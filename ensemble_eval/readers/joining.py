@@ -7,12 +7,16 @@ import pandas as pd
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers import values
 from ensemble_eval.readers.columns import OtherTableError
+from ensemble_eval.readers.conversations import alternating
 from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input
 from ensemble_eval.readers.keys import check_unique
+from ensemble_eval.readers.logs.mt_bench import ANSWERED, turn_id
 from ensemble_eval.readers.schemas import QUESTIONS
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.tidy import with_text
+
+_ASKED = "asked turns"
 
 
 class References:
@@ -27,6 +31,9 @@ class References:
         self._unanswered = set(self._table["id"])
 
     def join(self, answers: pd.DataFrame, source: Source) -> pd.DataFrame:
+        return _as_conversations(self._joined(answers, source), source)
+
+    def _joined(self, answers: pd.DataFrame, source: Source) -> pd.DataFrame:
         if not self.sources:
             source.note("to add references, also give a table with an id and a reference column")
             return answers
@@ -60,8 +67,38 @@ def has_references(columns: Mapping[str, str], one: Input) -> bool:
         return False
 
 
+def _by_turn(table: pd.DataFrame) -> pd.DataFrame:
+    """MT-Bench's questions are lists of ``turns``, with a reference for each: a row for a turn."""
+    turns = table.get("turns", [None])
+    if not all(isinstance(own, list) and all(isinstance(t, str) for t in own) for own in turns):
+        return table
+    rows, places = [], []
+    for place, row in zip(table.index, table.to_dict("records"), strict=True):
+        asked, given = row.pop("turns"), row.get("references")
+        for turn, question in enumerate(asked, 1):
+            reference = given[turn - 1 : turn] if isinstance(given, list) and asked[1:] else given
+            own = {"id": turn_id(row["id"], turn), "question": question, "references": reference}
+            rows.append(row | own | {_ASKED: asked})
+            places.append(place)
+    return pd.DataFrame(rows, places)
+
+
+def _as_conversations(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """A later turn's answer means nothing without the questions before it."""
+    if ANSWERED in table:
+        turns = table.reindex(columns=[_ASKED, ANSWERED]).to_numpy().tolist()
+        chats = [
+            alternating(*own) if all(isinstance(t, list) for t in own) else [] for own in turns
+        ]
+        table = table.assign(messages=pd.Series(chats, table.index, dtype=object))
+        if (alone := (table["messages"].map(len) == 0) & (table[ANSWERED].str.len() > 1)).any():
+            source.warn("answers to later turns were left out. Give question.jsonl with the file.")
+            table = table[~alone]
+    return table.drop(columns=[_ASKED, ANSWERED], errors="ignore")
+
+
 def _questions(one: Input, columns: Mapping[str, str]) -> pd.DataFrame:
     source = one.file.source
-    table = with_text(whole_table(one.file, QUESTIONS, columns), QUESTIONS, source)
+    table = with_text(_by_turn(whole_table(one.file, QUESTIONS, columns)), QUESTIONS, source)
     ids = table.pop("custom_id") if "custom_id" in table else table["id"]
     return table.assign(id=values.text(values.key(ids, source)))

@@ -96,6 +96,19 @@ def for_questions(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.Dat
     return table
 
 
+def with_reward(table: pd.DataFrame, schema: Schema, source: Source, chosen: str) -> pd.DataFrame:
+    """Beside a conversation, ``reward`` is its environment's verdict. It speaks of the task as a
+    whole, so it counts on a criterion only where the user has chosen it."""
+    if not {"messages", "reward"} <= {*table}:
+        return table
+    note = "a judge from the column 'reward'"
+    fits = note in source.notes or (not source.rows and holds_votes(table, "reward", schema))
+    if chosen != "reward" and (chosen or schema.rubric or not fits):
+        return table
+    source.note(note)
+    return table.rename(columns={"reward": f"{RECORDED}reward"})
+
+
 def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataFrame:
     """The verdicts of judges called ``TOOL:METRIC``, each with its ``criterion`` and ``on_scale``.
 

@@ -7,6 +7,7 @@ from typing import Any
 from ensemble_eval.readers.chat_columns import is_a_conversation
 from ensemble_eval.readers.conversations import is_conversation
 from ensemble_eval.readers.records import Numbered, Record, table_in
+from ensemble_eval.readers.replies import replies_in
 from ensemble_eval.readers.schemas import ANSWERS, GRADES, Schema, plain
 from ensemble_eval.readers.source import Source
 
@@ -139,7 +140,7 @@ class _Walk:
         """The rows of a file that is one value. Its other fields are summaries, and no row's."""
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
-        if self._is_chat(value):
+        if self._is_chat(value) or (self._chats and replies_in(value.get("response"))):
             return [value]
         table = table_in(value) or []
         if _LABEL_STUDIO in value or self._is_record(value):

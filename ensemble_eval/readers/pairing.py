@@ -135,6 +135,9 @@ def _pairs(a: pd.DataFrame, b: pd.DataFrame, correctness: bool) -> pd.DataFrame:
     )
     if "messages" in a:
         pairs = pairs.assign(messages_a=a["messages"], messages_b=b["messages"])
+        # Two conversations may have taken different turns, and then each holds its own question.
+        both = (a["messages"].str.len() > 0) & (b["messages"].str.len() > 0)
+        pairs["question"] = a["question"].mask(both & (a["question"] != b["question"]), "")
     if correctness and "label" in a:
         pairs["label"] = winner_by_correctness(a["label"], b["label"])
     return pairs.reset_index()

@@ -16,7 +16,12 @@ from ensemble_eval.readers.joining import References, has_references
 from ensemble_eval.readers.keys import Ledger
 from ensemble_eval.readers.logs.answers import answers_of
 from ensemble_eval.readers.logs.log import laid_out
-from ensemble_eval.readers.metrics import on_criteria, with_own_grades, with_ragas_metrics
+from ensemble_eval.readers.metrics import (
+    on_criteria,
+    with_own_grades,
+    with_ragas_metrics,
+    with_reward,
+)
 from ensemble_eval.readers.records import Record, batches, frame
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.readers.schemas import (
@@ -165,6 +170,8 @@ class _Reader:
                 if not self.schema.paired and "model" not in table and one.name:
                     source.note("each model named after its file")
                     table = table.assign(model=one.name)
+                if self.columns.get("verdict") != "":
+                    table = with_reward(table, self.schema, source, self.columns.get("verdict", ""))
                 rows = tidy_rows(table, self.schema, source, self._ledger)
                 self._ledger.check_spelling(rows, source)
                 source.rows += len(rows)

@@ -11,7 +11,12 @@ import pandas as pd
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.readers import cells, limits, options, raters, ratings, values
 from ensemble_eval.readers.beside import weights_cure, with_attachments, with_repeats_apart
-from ensemble_eval.readers.chats import with_conversations, with_last_answers, without_unanswered
+from ensemble_eval.readers.chats import (
+    with_conversations,
+    with_last_answers,
+    with_quoted_conversations,
+    without_unanswered,
+)
 from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
     graders_failures,
@@ -249,7 +254,7 @@ def _converted(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
 
 def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
     """Verdicts on answers or on pairs that already have our column names."""
-    table = lengthen(table, schema, source)
+    table = with_quoted_conversations(lengthen(table, schema, source), schema)
     keys = _keys(table, schema, source)
     failed = _says(table["verdict"], values.FAILED)
     table = _converted(with_keys(table, keys), schema, source)
@@ -284,6 +289,7 @@ def _says(verdicts: pd.Series, words: set[str]) -> np.ndarray:
 
 def tidy_truths(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
     """Labels on answers or on pairs that already have our column names."""
+    table = with_quoted_conversations(table, schema)
     keys = _keys(table, schema, source, schema.noun == "labels" or "criterion" in table)
     table = schema.with_raters(_converted(with_keys(table, keys), schema, source))
     return one_label_each(table, schema, source, _cure(table, schema, "labels"))

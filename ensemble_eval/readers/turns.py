@@ -25,7 +25,9 @@ _SPEAKERS = {
 }
 ROLES = {name: role for role, names in _SPEAKERS.items() for name in names.split()}
 _CONTENT = ("content", "value", "parts", "text", "prompt", "message")
-_CALLS = ("tool_calls", "toolCalls", "tools_called", "toolsCalled", "function_call")
+_CALLS = ("tool_calls", "toolCalls", "function_call")
+_EARLIER_CALLS = ("tools_called", "toolsCalled")
+"""DeepEval lists on an answer the calls that led to it, each with its output."""
 _CALL_ID = ("tool_call_id", "call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _ARGUMENTS = (
     *("arguments", "args", "input", "parameters", "input_parameters", "inputParameters"),
@@ -89,12 +91,16 @@ def turns_of(entry: Turn) -> Iterator[Turn]:
     if role == "tool" and not any(_A_RESULT.fullmatch(_kind(one)[0]) for one in _parts(content)):
         turns = [_result(entry, content)]
     else:
-        calls = [{**call, "type": "tool_call"} for call in _records(first_of(entry, _CALLS))]
+        earlier, calls = (
+            [{**call, "type": "tool_call"} for call in _records(first_of(entry, names))]
+            for names in (_EARLIER_CALLS, _CALLS)
+        )
         parts = _parts(content) or _parts(entry.get("refusal"))
         # LangChain and Inspect may give a call both as a part and in the list of calls.
         listed = {_call_id(call) for call in calls} - {""}
         parts = [one for one in parts if not isinstance(one, dict) or _call_id(one) not in listed]
-        turns = list(_from_parts(role, parts + calls)) or [{"role": role, "content": ""}]
+        turns = [*_from_parts(role, earlier), *_from_parts(role, parts + calls)]
+        turns = turns or [{"role": role, "content": ""}]
     if role == "tool" and entry.get("requestor") == "user":  # tau2-bench's users have tools too
         turns = [{"role": "user", "content": f"[result: {turn['content']}]"} for turn in turns]
     yield from turns
@@ -117,16 +123,19 @@ def _from_parts(role: str, parts: list[Any]) -> Iterator[Turn]:
             pending.clear()
 
     for given in parts:
+        if isinstance(given, str):
+            texts.append(as_text(given))
+            continue
         kind, part = _kind(given)
-        if kind == "text":
-            texts += filter(None, [_text(given)])
-        elif _A_RESULT.fullmatch(kind):
+        if _A_RESULT.fullmatch(kind):
             yield from so_far()
             yield _result(part, first_of(part, _RESULT))
         elif _A_CALL.fullmatch(kind):
             calls.append(call := _call(kind, part))
             if (output := first_of(part, ("output", "result", "results", "outputs"))) is not None:
-                outputs.append(_result({"id": call["id"]}, output))
+                outputs.append(
+                    _result({"id": call["id"], "name": call["function"]["name"]}, output)
+                )
         elif text := _text(given):
             texts.append(text)
     yield from so_far()

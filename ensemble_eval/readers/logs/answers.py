@@ -55,7 +55,7 @@ class Answers:
             self._check_directions(rows, graded)
         metrics = [name for name, is_grade in self._is_grade.items() if is_grade]
         chosen = list(filter(self._is_chosen, metrics))
-        if self._chosen and not chosen:
+        if self._chosen and not chosen and self._chosen not in rows[0]:
             self._source.warn(f"it has no score named {self._chosen!r}.")
         ranked = chosen or sorted(metrics, key=lambda name: not _MAIN.search(name))
         # Where a task measures nothing but refusals, to refuse is what it asks for.

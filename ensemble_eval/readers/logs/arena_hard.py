@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ensemble_eval.readers.cells import as_question, as_text
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, each
+from ensemble_eval.readers.logs.mt_bench import turn_rows
 from ensemble_eval.readers.logs.prompts import between
 from ensemble_eval.readers.records import Record
 
@@ -15,6 +16,9 @@ _ORDERS = ("ba", "ab")
 
 def _answers(file: File) -> Iterator[Record]:
     for record in each(file):
+        if any(len(choice["turns"]) > 1 for choice in record.get("choices") or ()):
+            yield from turn_rows(record)  # MT-Bench's answers have the same layout
+            continue
         row = {"task": "arena_hard", "id": record["uid" if "uid" in record else "question_id"]}
         if "messages" in record:
             said = record["messages"][-1]["content"]
@@ -79,7 +83,7 @@ def _pairs(file: File) -> Iterator[Record]:
 
 
 ANSWERS = Log(
-    "Arena-Hard answers",
+    "Arena-Hard or MT-Bench answers",
     lambda _, keys: {"ans_id", "messages"} <= keys or {"answer_id", "model_id", "turns"} <= keys,
     _answers,
     takes_references=True,

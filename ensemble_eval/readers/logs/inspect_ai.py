@@ -8,6 +8,7 @@ from typing import Any
 
 import zstandard
 
+from ensemble_eval.judges.last_answer import last_answer
 from ensemble_eval.readers import limits
 from ensemble_eval.readers.beside import IN_THE_CHAT
 from ensemble_eval.readers.cells import (
@@ -17,6 +18,7 @@ from ensemble_eval.readers.cells import (
     as_text,
     beside_question,
 )
+from ensemble_eval.readers.conversations import as_messages
 from ensemble_eval.readers.failures import ERROR, why_empty
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, Setup, each, listed, member
@@ -108,18 +110,36 @@ def _rows(file: File) -> Iterator[Record]:
         references = [_resolved(text, attachments) for text in as_references(sample["target"])]
         if sample.get("choices") and len(references) > 1:  # all of these letters are required
             references = [", ".join(references)]
+        messages = _conversation(sample, attachments)
+        beside = not messages and beside_question(sample["input"])
         yield {
             "task": task,
             "id": sample["id"],
             "model": model,
             "repeat": sample.get("epoch", 1),
             "question": _resolved(as_question(sample["input"]), attachments),
-            **({IN_THE_CHAT: beside} if (beside := beside_question(sample["input"])) else {}),
+            **({IN_THE_CHAT: beside} if beside else {}),
             "choices": sample.get("choices") or [],
             "references": references,
-            "response": response,
+            "response": response or last_answer(messages),
+            **({"messages": messages} if messages else {}),
             **_scores(sample.get("scores") or {}),
         }
+
+
+def _conversation(sample: Record, attachments: Record) -> list[Record]:
+    """The sample's messages, unless they are just one question and a reply in words."""
+
+    def resolved(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: resolved(cell) for key, cell in value.items()}
+        if isinstance(value, list):
+            return list(map(resolved, value))
+        return _resolved(value, attachments) if isinstance(value, str) else value
+
+    messages = as_messages(resolved(sample.get("messages")))
+    said = [turn for turn in messages if turn["role"] != "system"]
+    return messages if len(said) > 2 or any("tool_calls" in turn for turn in said) else []
 
 
 def _failure(sample: Record, output: Record, response: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.records import Numbered, Record, json_records, json_stream
+from ensemble_eval.readers.turns import ConversationError
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ def laid_out(file: File) -> Iterator[None]:
     try:
         with file.guard():
             yield
+    except ConversationError as error:
+        raise source.error(str(error), source.place[0]) from None
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise source.error(

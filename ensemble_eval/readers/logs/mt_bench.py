@@ -1,40 +1,70 @@
 """MT-Bench: judgments that play each pair in both orders, and single answers' grades."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.cells import as_text
+from ensemble_eval.readers.conversations import alternating
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, each, number
 from ensemble_eval.readers.logs.prompts import between
 from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.wide import RECORDED
 
+ANSWERED = "answered turns"
+"""A column of the answers up to a row's own, until the questions are joined to them."""
+
 _WINNERS = {"model_1": "a", "model_2": "b", "tie": "tie"}
 _EDGES = ("Start", "End")
 
 
+def _two_turns(prompt: str, side: str) -> Record:
+    """One assistant's conversation, as the judge of a second turn is shown it."""
+    marks = (f"<|The {edge} of Assistant {side}'s Conversation with User|>" for edge in _EDGES)
+    turns = f"{between(prompt, *marks)}\n".split(f"\n\n### Assistant {side}:\n", 2)
+    if len(turns) < 3:
+        return {"question": "", "response": "", "messages": []}
+    first, _, question = turns[1].rpartition("\n\n### User:\n")
+    asked, response = [turns[0].removeprefix("### User:\n"), question], turns[2].removesuffix("\n")
+    messages = alternating(asked, [first, response])
+    return {"question": question, "response": response, "messages": messages}
+
+
+def _one_turn(prompt: str, heading: str, assistant: str) -> Record:
+    question = between(prompt, f"[{heading}]\n", "\n\n[The Start of ")
+    response = between(prompt, *(f"[The {edge} of {assistant}'s Answer]" for edge in _EDGES))
+    messages = alternating([question], [response])
+    return {"question": question, "response": response, "messages": messages}
+
+
 def _texts(prompt: str) -> Record:
     """The question and responses, which the log keeps only inside the judge's prompt."""
-    if "[The Start of Assistant A's Answer]" in prompt:
-        text = {"question": between(prompt, "[User Question]\n", "\n\n[The Start of ")}
-        for side in "AB":
-            marks = (f"[The {edge} of Assistant {side}'s Answer]" for edge in _EDGES)
-            text[f"response_{side.lower()}"] = between(prompt, *marks)
-        return text
-    text = {}
-    for side in "AB":  # a second turn: each response is the conversation after the first question
-        marks = (f"<|The {edge} of Assistant {side}'s Conversation with User|>" for edge in _EDGES)
-        asked, _, rest = between(prompt, *marks).partition(f"\n\n### Assistant {side}:\n")
-        text["question"] = asked.removeprefix("### User:\n")
-        text[f"response_{side.lower()}"] = rest.replace(f"### Assistant {side}:", "### Assistant:")
-    return text
+    texts = {}
+    for side in "ab":
+        if "[The Start of Assistant A's Answer]" in prompt:
+            own = _one_turn(prompt, "User Question", f"Assistant {side.upper()}")
+        else:
+            own = _two_turns(prompt, side.upper())
+        texts["question"] = own.pop("question")
+        texts |= {f"{name}_{side}": value for name, value in own.items()}
+    return texts
+
+
+def turn_id(question: object, turn: object) -> str:
+    return as_text(question) + ("" if as_text(turn) == "1" else f"-turn{turn}")
+
+
+def turn_rows(record: Record) -> Iterator[Record]:
+    """A model's answers, a row for each turn. The user's turns are in the table of questions."""
+    for choice in record["choices"]:
+        for turn, response in enumerate(choice["turns"], 1):
+            row = _question(record | {"turn": turn}) | {"model": record["model_id"]}
+            yield row | {"response": response, ANSWERED: choice["turns"][:turn]}
 
 
 def _question(record: Record) -> Record:
     turn = as_text(record.get("turn", 1))
-    name = as_text(record["question_id"]) + ("" if turn == "1" else f"-turn{turn}")
-    return {"task": "mt_bench", "id": name, "turn": turn}
+    return {"task": "mt_bench", "id": turn_id(record["question_id"], turn), "turn": turn}
 
 
 def _judge(record: Record) -> str:
@@ -72,18 +102,14 @@ MT_BENCH = Log(
 
 
 def _single_texts(prompt: str) -> Record:
-    """In a second turn, the question is the conversation up to the answer that is graded."""
-    reference = between(prompt, *(f"[The {edge} of Reference Answer]" for edge in _EDGES))
     if "[The Start of Assistant's Answer]" in prompt:
-        return {
-            "question": between(prompt, "[Question]\n", "\n\n[The Start of "),
-            "response": between(prompt, *(f"[The {e} of Assistant's Answer]" for e in _EDGES)),
-            "references": [reference] if reference else [],
-        }
-    marks = (f"<|The {edge} of Assistant A's Conversation with User|>" for edge in _EDGES)
-    asked, _, response = between(prompt, *marks).rpartition("\n\n### Assistant A:\n")
-    question = asked.removeprefix("### User:\n").replace("### Assistant A:", "### Assistant:")
-    return {"question": question, "response": response, "references": []}
+        texts = _one_turn(prompt, "Question", "Assistant")
+        reference = between(prompt, *(f"[The {edge} of Reference Answer]" for edge in _EDGES))
+    else:
+        texts = _two_turns(prompt, "A")
+        both = between(prompt, *(f"<|The {edge} of Reference Answer|>" for edge in _EDGES))
+        reference = both.rpartition("### Reference answer:\n")[2]
+    return texts | {"references": [reference] if reference else []}
 
 
 def _singles(file: File) -> Iterable[Record]:
