@@ -26,19 +26,18 @@ def as_rows(records: Iterable[Numbered]) -> Iterator[Numbered]:
 
 
 def _as_row(record: Any) -> Any:
+    if isinstance(record, list) and is_conversation(record):
+        return {"messages": record}
     if not isinstance(record, dict):
-        return (
-            {"messages": record} if isinstance(record, list) and is_conversation(record) else record
-        )
+        return record
     for fields in _REPLIES:
         if fields[-1] not in record:
             continue
         reply = {name: record.get(name) for name in fields}
         names = ANSWERS.names("response", rarer=True)
         if is_conversation(reply) and replies_in(reply) and not {*names} & {*map(plain, record)}:
-            return {name: record[name] for name in record if name not in reply} | {
-                "response": reply
-            }
+            others = {name: cell for name, cell in record.items() if name not in reply}
+            return others | {"response": reply}
     return record
 
 

@@ -168,7 +168,9 @@ def _with_prompts(table: pd.DataFrame, field: str, replies: list[list[Turn]]) ->
         else []
         for (prompt, question), chat, reply in zip(asked, chats, replies, strict=True)
     ]
-    return [chat or own for chat, own in zip(chats, _with_system_prompts(table, begun), strict=True)]
+    return [
+        chat or own for chat, own in zip(chats, _with_system_prompts(table, begun), strict=True)
+    ]
 
 
 def _note_system_prompts(source: Source, schema: Schema) -> None:

@@ -133,9 +133,7 @@ def _from_parts(role: str, parts: list[Any]) -> Iterator[Turn]:
         elif _A_CALL.fullmatch(kind):
             calls.append(call := _call(kind, part))
             if (output := first_of(part, ("output", "result", "results", "outputs"))) is not None:
-                outputs.append(
-                    _result({"id": call["id"], "name": call["function"]["name"]}, output)
-                )
+                outputs.append(_result(call | call["function"], output))
         elif text := _text(given):
             texts.append(text)
     yield from so_far()

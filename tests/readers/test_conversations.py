@@ -90,7 +90,9 @@ def test_every_form_gives_the_same_row(tmp_path, form, suffix):
     table = ee.read_answers(path)
     assert table["messages"].tolist() == [WHOLE]
     assert table[["question", "response"]].to_numpy().tolist() == [["Is it cold?", "Yes."]]
-    assert table["id"][0] == readers.tidy_answers(pd.DataFrame([{"messages": WHOLE}]))["id"][0]
+    # A prompt of one question keeps its id, so that it pairs with a reply that uses no tool.
+    alike = WHOLE[1:] if form == "a prompt and its rollout" else WHOLE
+    assert table["id"][0] == readers.tidy_answers(pd.DataFrame([{"messages": alike}]))["id"][0]
     pd.testing.assert_frame_equal(readers.tidy_answers(table), table)
 
 

@@ -55,7 +55,8 @@ def test_a_changed_turn_is_judged_again_and_loses_its_label():
 def test_a_plain_row_keeps_its_label_and_verdicts_as_a_chat():
     shutil.copytree(Path(__file__).parents[1] / "project" / "release-2" / "scores", "run")
     before = Run.open("run")
-    table, index, labels = before.rows().drop(columns="answer_type"), before.index(), current(before)
+    index, labels = before.index(), current(before)
+    table = before.rows().drop(columns="answer_type")
     table["messages"] = list(map(chat, table.pop("question"), table.pop("response")))
     ee.judge(table, ["regex"], out="run")
     pd.testing.assert_frame_equal(Run.open("run").index(), index)

@@ -13,10 +13,8 @@ _NOT_THE_AGENTS_FAULT = ("infrastructure_error", "unexpected_error")
 def _rows(file: File) -> Iterator[Record]:
     """The agent's policy is not among the messages, so it is the context."""
     info = member(file.path, "info") or {}
-    environment, model = (
-        info.get("environment_info") or {},
-        (info.get("agent_info") or {}).get("llm"),
-    )
+    environment = info.get("environment_info") or {}
+    model = (info.get("agent_info") or {}).get("llm")
     for simulation in listed(file, "simulations"):
         if (ending := simulation.get("termination_reason")) in _NOT_THE_AGENTS_FAULT:
             file.source.leave_out("answer", ERROR, simulation["task_id"])
