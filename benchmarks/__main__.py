@@ -35,6 +35,7 @@ NAMES = (
     "planning",
     "kills",
     "reading",
+    "traces",
     "scale",
     "commands",
     "report_size",

@@ -9,6 +9,8 @@ FIELD = 10_000_000
 """Characters in one field."""
 RECORD = 32_000_000
 """Characters in one line, or in one record of a JSON file."""
+TRACE = 128_000_000
+"""Bytes in all the spans of one trace."""
 NESTING = 100
 """Levels of lists and objects in one record."""
 COLUMNS = 2_000

@@ -238,12 +238,20 @@ def _read(
     inputs, folders = find_inputs(paths, schema.noun, partial(_check, schema, mapping))
     tables, ledger = [], Ledger()
     if logs := [one for one in inputs if one.log]:
-        _check(schema, mapping, logs[0])
+        for one in logs:
+            _check(schema, mapping, one)
         read = stream_pairs if schema.paired else partial(stream_answers, rubric=schema.rubric)
-        chunks = read([one.file.path for one in logs], mapping)
-        tables = [chunk.verdicts for chunk in _told(chunks) if chunk.verdicts is not None]
+        chunks = _told(read([one.file.path for one in logs], mapping))
+        if tidy is tidy_truths:
+            kept = [*schema.keys, "label", "rater"]
+            tables = [chunk.rows.filter(kept) for chunk in chunks if "label" in chunk.rows]
+            tables = [tidy(table, schema, logs[0].file.source) for table in tables]
+            lack = "it holds no labels. If people gave a score, name it: --columns label=NAME."
+        else:
+            tables = [chunk.verdicts for chunk in chunks if chunk.verdicts is not None]
+            lack = "the harness recorded no verdicts. Judge its answers."
         if not tables:
-            raise logs[0].file.source.error("the harness recorded no verdicts. Judge its answers.")
+            raise logs[0].file.source.error(lack)
     sources = [one.file.source for one in inputs if not one.log]
     for one in (one for one in inputs if not one.log):
         table = whole_table(one.file, schema, mapping)
@@ -262,13 +270,14 @@ def _read(
         tables.append(table)
     _tell(*summarise([*sources, *folders], schema.noun))
     if len(sources) > 1 and tidy is tidy_truths:
+        sources = [logs[0].file.source for _ in tables[len(sources) :]] + sources
         return _together(tables, sources, schema)
     return _joined(tables)
 
 
 def _check(schema: Schema, columns: Mapping[str, str], one: Input) -> None:
     check_holds(schema, columns, one)
-    if one.log and "judge" not in schema.fields:
+    if one.log and not one.log.holds_spans and "judge" not in schema.fields:
         raise OtherTableError(
             f"{one.file.source.name}: this is {one.log.name}, which has no human labels. "
             "Give it as the input, and not as the labels."

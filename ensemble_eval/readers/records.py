@@ -141,8 +141,12 @@ class JsonStream:
                 return
         self._expect(closing)
 
+    def entries(self) -> Iterator[None]:
+        """Stops before each element of a list, which the caller then reads."""
+        return self._entries("[", "]")
+
     def elements(self) -> Iterator[Numbered]:
-        for number, _ in enumerate(self._entries("[", "]"), 1):
+        for number, _ in enumerate(self.entries(), 1):
             yield number, self.value(), self.last_size
 
     def members(self) -> Iterator[str]:

@@ -35,7 +35,8 @@ from ensemble_eval.readers.schemas import (
 )
 from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.tidy import tidy_rows, tidy_verdicts, tidy_votes
-from ensemble_eval.readers.wide import FLAGS, RECORDED, melt
+from ensemble_eval.readers.traces.rows import Traces
+from ensemble_eval.readers.wide import FLAGS, REASONING, RECORDED, melt
 from ensemble_eval.tables import ON_SCALE, PAIR_KEYS
 
 
@@ -79,6 +80,11 @@ def split_verdicts(
     kept = [name for name in (*VERDICTS.rated(rubric).keys, *FLAGS) if name in answers]
     kept += [ON_SCALE] * (rubric is not None and ON_SCALE in answers)
     votes = melt(answers[[*kept, *judges]], judges)
+    reasons = [REASONING + name.removeprefix(RECORDED) for name in judges]
+    if not answers.columns.intersection(reasons).empty:
+        written = answers.reindex(columns=reasons).astype("str")
+        votes["reasoning"] = pd.concat([written[name] for name in reasons]).array
+        answers = answers.drop(columns=reasons, errors="ignore")
     votes = votes[votes["verdict"].notna()]
     if "rater" in answers:  # an answer may stand once for each
         votes = votes.drop_duplicates()
@@ -94,7 +100,7 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
     inputs, references = _set_references_aside(inputs, mapping)
     if "response" in schema.fields and not folders:  # a folder may also hold a file of labels
         schema = replace(schema, grades_suffice=True)
-    reader = _Reader(schema, mapping, references)
+    reader = _Reader(schema, mapping, references, inputs)
     held = None  # one chunk is held back, so that the last can carry the notes
     for one in inputs:
         kept = []
@@ -121,7 +127,7 @@ def _set_references_aside(
     bare = [one for one in inputs if one.log and one.log.takes_references]
     tables = []
     if columns.get("response"):  # the user reads it as a table
-        for one in bare:
+        for one in (one for one in inputs if one in bare or (one.log and one.log.holds_spans)):
             one.log, one.file.source.format = None, ""
     elif bare:
         for one in (one for one in inputs if not one.log):
@@ -157,8 +163,18 @@ def check_holds(schema: Schema, columns: Mapping[str, str], one: Input) -> None:
 class _Reader:
     """What one reading remembers from chunk to chunk and from file to file."""
 
-    def __init__(self, schema: Schema, columns: Mapping[str, str], references: References) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        columns: Mapping[str, str],
+        references: References,
+        inputs: list[Input],
+    ) -> None:
         self.schema, self.columns, self._references = schema, columns, references
+        self._traces = {
+            log: Traces([one for one in inputs if one.log == log], columns, schema.rubric)
+            for log in {one.log for one in inputs if one.log and one.log.holds_spans}
+        }
         self._ledger = Ledger()
         self._judges_of_pair: dict[tuple[str, ...], set[str]] = {}
 
@@ -184,7 +200,8 @@ class _Reader:
         if not source.rows and not one.log:
             problem = f"it is empty: there are no {self.schema.noun} in it."
             raise source.error(" ".join([problem, *source.warnings]))
-        if not source.rows and not source.warnings and not self._judges_of_pair:
+        in_other_files = self._judges_of_pair or one.log in self._traces
+        if not source.rows and not source.warnings and not in_other_files:
             source.warn("samples are missing. Run the harness so that it logs them.")
         if 0 < len(unreferenced) < source.rows:
             places = ", ".join(map(str, unreferenced[:5])) + (", ..." if unreferenced[5:] else "")
@@ -209,6 +226,9 @@ class _Reader:
     def _from_log(self, one: Input) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:
         assert one.log
         check_holds(self.schema, self.columns, one)
+        if one.log.holds_spans:
+            yield from ((table, None) for table in self._traces[one.log].tables())
+            return
         source = one.file.source
         if one.setup.shortfall:
             source.warn(f"{one.setup.shortfall}, so it may hold only a part of its task.")

@@ -12,6 +12,9 @@ from ensemble_eval.readers.schemas import ANSWERS, PAIRS, RECORDED, Schema, plai
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD
 
+REASONING = "reasoning:"
+"""Beside ``verdict:NAME``, a column ``reasoning:NAME`` holds what NAME wrote before each."""
+
 FLAGS = (LOG_LIKELIHOOD, HARNESS_SCORED)
 """Boolean columns that an answer passes on to its verdicts."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_eval.readers.files import File
-from ensemble_eval.readers.records import Numbered, Record, json_records, json_stream
+from ensemble_eval.readers.records import Numbered, json_records, json_stream
 from ensemble_eval.readers.turns import ConversationError
 
 
@@ -29,7 +29,7 @@ class Log:
     name: str
     matches: Callable[[File, set[str]], bool]
     """Is given the file's JSON keys, Parquet columns or archive members."""
-    rows: Callable[[File], Iterable[Record]]
+    rows: Callable[[File], Iterable[Any]]
     """Rows under our column names. A pair has a list under ``verdicts``. An answer may have:
 
     - ``scores``: the harness's metrics of this answer, the main one first. ``None`` is a metric
@@ -53,6 +53,8 @@ class Log:
     twin: Callable[[File], Path] | None = None
     """A file of the same run that only looks like more answers."""
     holds_pairs: bool = False
+    holds_spans: bool = False
+    """Its ``rows`` are spans, which ``readers.traces`` makes a row for each trace of."""
     main_score_only: bool = False
     """Its other scores are no votes on whether an answer is right, unless the user says so."""
     takes_references: bool = False
