@@ -197,7 +197,7 @@ class Roles:
                 if len(stated) == 1 and self.of[kind]:
                     option = _option(_OPTIONS[self.of[kind]], _typed(name))
                     self._unused[name] += (
-                        f" If it is on {shown(stated[0])}, add --columns {option}."
+                        f" If it rates {shown(stated[0])}, add --columns {option}."
                     )
         return found
 
