@@ -61,6 +61,12 @@ def formats_dir():
 
 
 @pytest.fixture(scope="session")
+def traces_dir():
+    """Real conversations and traces."""
+    return _folder("ENSEMBLE_EVAL_TRACES", "traces")
+
+
+@pytest.fixture(scope="session")
 def cases_dir():
     """Small inputs with known right values."""
     return ROOT / "tests" / "cases"

@@ -37,7 +37,7 @@ from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.tidy import tidy_rows, tidy_verdicts, tidy_votes
 from ensemble_eval.readers.traces.rows import Traces
 from ensemble_eval.readers.wide import FLAGS, REASONING, RECORDED, melt
-from ensemble_eval.tables import ON_SCALE, PAIR_KEYS
+from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,8 @@ class _Reader:
                     table = with_reward(table, self.schema, source, self.columns.get("verdict", ""))
                 rows = tidy_rows(table, self.schema, source, self._ledger)
                 self._ledger.check_spelling(rows, source)
-                source.rows += len(rows)
+                is_trace = one.log in self._traces  # which has a row for each criterion and rater
+                source.rows += len(rows[ANSWER_KEYS].drop_duplicates() if is_trace else rows)
                 if not self.schema.paired and not self.schema.rubric:  # ratings need no reference
                     lacking = rows["references"].map(len) == 0
                     for flag in rows.columns.intersection(FLAGS):

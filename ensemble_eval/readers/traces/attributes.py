@@ -72,7 +72,7 @@ def described(
     for event, own in events:
         if event.startswith(_CARRIES_CONTENT):
             attributes = own | attributes
-    lists, single = _lists(attributes)
+    lists, single = _lists(_without_redacted(attributes))
     fields = {field: first(single, *names) for field, names in _FIELDS.items()}
     fields |= {field: own for field, names in _LISTS.items() if (own := first(lists, *names))}
     stated = str(decoded(first(single, *_KIND)) or "").lower()
@@ -89,6 +89,16 @@ def described(
         "metadata": _metadata(resource | single),
         "scores": list(_scores(lists, events)),
     }
+
+
+def _without_redacted(attributes: Record) -> Record:
+    """OpenInference can hide texts. Messages that lack them are no conversation."""
+    hidden = tuple(
+        re.split(r"\.\d", key)[0]
+        for key, value in attributes.items()
+        if value == "__REDACTED__" and key.endswith((".value", ".content", ".text"))
+    )
+    return {key: value for key, value in attributes.items() if not key.startswith(hidden)}
 
 
 def _lists(attributes: Record) -> tuple[Record, Record]:

@@ -82,7 +82,7 @@ def _of_calls(
     if not spoke and (why := failures.why_empty("", finish)):
         return Conversation(missing=why)
     messages = _history(trace, at, said) + reply
-    if not any(one["role"] != "assistant" for one in (*asked, *messages)):
+    if not any(one["role"] != "assistant" and one["content"] for one in (*asked, *messages)):
         return Conversation(missing=NO_TEXT)
     question = _last(asked, "user")
     if question and not any(question in one["content"] for one in messages):

@@ -236,8 +236,6 @@ class Roles:
             source.note(f"its own verdicts as {listing(sorted({*self.judges.values()}))}")
         if self.labels:
             source.note(f"labels from the scores {listing(self.labels)}")
-        if self.rows[1:]:
-            source.note("a row for each trace and criterion")
         alike: dict[str, list[str]] = {}
         for name, cure in self._unused.items():
             alike.setdefault(cure, []).append(name)

@@ -89,8 +89,9 @@ class Traces:
     ) -> Iterator[pd.DataFrame]:
         source, named = one.file.source, {kind: list[object]() for kind in _WARNINGS}
         with laid_out(one.file):
-            for numbers, rows in batches(self._rows(one, traces, roles, named)):
-                table = frame(numbers, rows, source)
+            for places, groups in batches(self._rows(one, traces, roles, named)):
+                numbers = [place for place, own in zip(places, groups, strict=True) for _ in own]
+                table = frame(numbers, [row for own in groups for row in own], source)
                 self._check_named(table, source)
                 yield table
         roles.describe(source)
@@ -116,6 +117,7 @@ class Traces:
         roles: Roles,
         named: dict[str, list[object]],
     ) -> Iterator[Numbered]:
+        """Each trace's rows together, so that no chunk has only a part of them."""
         source = one.file.source
         for place, spans in traces:
             source.place, name, trace = (place, 0), spans[0].trace, Trace(spans)
@@ -135,7 +137,7 @@ class Traces:
                 rows, differ = with_scores(row, trace, roles, source)
                 named[_CLASH] += [name] * differ
                 size = len(str(said.messages)) + sum(map(len, said.context))
-                yield from ((place, row, size) for row in rows)
+                yield place, rows, size * len(rows)
 
     def _keyed(self, row: Record) -> Record:
         """Traces are all one system's, and each is a question of its own, unless the user says."""

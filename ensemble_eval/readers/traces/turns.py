@@ -11,7 +11,8 @@ from ensemble_eval.readers.turns import Turn
 _PROMPT = ("messages", "contents", "input", "prompt", "prompts")
 _ASKED = ("messages", "input", "question", "query", "prompt", "user_input", "message", "text")
 _ANSWERED = ("messages", "answer", "output", "response", "final_output", "result", "text")
-_OF_A_SAMPLE = ("finish_reason", "generation_info", "message")
+_OF_A_SAMPLE = {"finish_reason", "generation_info"}
+_PARTS = ("text", "tool_use", "thinking")
 _PASSAGE = ("page_content", "pageContent", "content", "text")
 
 
@@ -52,7 +53,7 @@ def reply(span: Span) -> Said:
         body = body[0] if isinstance(body[0], list) else body
     if isinstance(body, list) and body and isinstance(sample := body[0], dict):
         finish = (sample.get("generation_info") or sample).get("finish_reason")
-        if "role" not in sample and not sample.keys().isdisjoint(_OF_A_SAMPLE):
+        if "role" not in sample and (_OF_A_SAMPLE & {*sample} or mapping(sample.get("message"))):
             own = sample.get("message") or {"role": "assistant"} | sample
             return Said(_messages(own, "assistant"), finish)
         if finish:
@@ -60,7 +61,7 @@ def reply(span: Span) -> Said:
             return Said(_messages(body[:1] if samples else body, "assistant"), finish)
     for one in replies_in(body):
         return Said(_messages(one.body or one.text, "assistant"), one.finish)
-    if body is None or is_conversation(body):
+    if body is None or is_conversation(body) or _are_parts(body):
         return Said(_messages(body, "assistant"))
     # A structured answer keeps the text that it was written in.
     written = isinstance(span.output, str) and span.output.startswith(("{", "["))
@@ -140,10 +141,17 @@ def _whole(value: Any) -> Any:
 def _messages(given: Any, role: str) -> list[Turn]:
     if given is None or given == []:
         return []
+    if _are_parts(given):
+        return as_messages([{"role": role, "content": given}])
     if isinstance(given, str) or not is_conversation(given):
         return [{"role": role, "content": as_text(given)}]
     turns = given if isinstance(given, list) else [given]
     return as_messages([_plain(turn) for turn in turns if not _is_on_offer(turn)])
+
+
+def _are_parts(given: Any) -> bool:
+    """Some wrappers record only a message's content."""
+    return isinstance(given, list) and all(mapping(part).get("type") in _PARTS for part in given)
 
 
 def _is_on_offer(turn: Any) -> bool:
