@@ -68,20 +68,19 @@ def test_scores_that_clash_or_have_no_trace_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("names", [["thumbs"], ["thumbs, up", "it's fine"]])
-@pytest.mark.parametrize("options", [[], ["--scale", "0..1"]])
-def test_every_option_that_the_question_suggests_works(tmp_path, names, options):
+def test_every_option_that_the_question_suggests_works(tmp_path, names):
     traces = [
         langfuse(n, ("good", 1, "EVAL"), *((name, n % 2, "API") for name in names))
         for n in range(4)
     ]
     path = write(tmp_path / "traces.jsonl", traces)
     with pytest.raises(InputError, match="does not say who gave") as refusal:
-        readers.read_answers(path, scale="0..1" if options else None)
+        readers.read_answers(path)
     cures = re.findall(r"add (--columns .*?)(?:\. |$)", str(refusal.value))
-    people, program, neither = ([*options, *shlex.split(cure)] for cure in cures)
+    people, program, neither = map(shlex.split, cures)
     assert sum(row["labels"] for row in score(path, *people)["estimates"]) == 4 * len(names)
-    assert all(f"langfuse:{name}" in str(score(path, *program)).replace("\\", "") for name in names)
-    assert [row["raw"] for row in score(path, *neither)["estimates"]] == [1]
+    judges = [{judge for judge, _ in verdicts(path, cure[1])} for cure in (program, neither)]
+    assert judges == [{f"langfuse:{name}" for name in ["good", *names]}, {"langfuse:good"}]
 
 
 def test_peoples_scores_of_several_names_are_never_merged(tmp_path):

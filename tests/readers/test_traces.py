@@ -150,6 +150,14 @@ def test_an_answer_that_the_application_replaced_is_the_one_graded(read):
     )
     assert turns(reading) == ["My PIN?", "Find the code", "1234", "I cannot say."]
     assert reading.rows["response"][0] == "I cannot say."
+    assert "('t'), the application's output is not what the model wrote" in reading.warnings
+
+
+@pytest.mark.parametrize(
+    "gave", ["<generator object stream at 0x7f>", "content='a' id='1'", {"status": "ok"}, "null"]
+)
+def test_an_output_that_is_no_text_is_no_answer(read, gave):
+    assert turns(read(span("root", 0, 9, gave=gave), call("chat", 1, "q", "a"))) == ["q", "a"]
 
 
 def test_every_tool_that_ran_is_there_once(read):

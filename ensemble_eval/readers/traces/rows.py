@@ -34,6 +34,7 @@ _LONGEST = 200
 """Characters in a value that is worth slicing by."""
 
 _NO_SPANS, _GUESSED, _CLASH, _BARE = "no spans", "guessed", "clash", "bare"
+_REWORDED = "reworded"
 _WARNINGS = {
     NO_MODEL: f"left out {{}} {NO_MODEL} ({{}}).",
     NO_TEXT: f"left out {{}} {NO_TEXT} ({{}}). Have the instrumentation record their content on "
@@ -43,6 +44,8 @@ _WARNINGS = {
     "no outer span shows which gave the answer. The last was taken: check that it did.",
     _BARE: "no model's messages are recorded in {} ({}), so the input and the output of the whole "
     "trace stand for them.",
+    _REWORDED: "in {} ({}), the application's output is not what the model wrote. It was added as "
+    "the last turn, and is the response.",
     _CLASH: "in {} ({}), scores of one name by one scorer differ, and were left out.",
 }
 
@@ -131,7 +134,9 @@ class Traces:
             elif said.missing:
                 source.leave_out("trace", said.missing, row.get("id") or name)
             else:
-                _describe(said, source)
+                if said.others:
+                    source.note("without the calls to a model that are outside each conversation")
+                named[_REWORDED] += [name] * said.reworded
                 named[_BARE] += [name] * said.bare
                 named[_GUESSED] += [name] * said.guessed
                 rows, differ = with_scores(row, trace, roles, source)
@@ -162,13 +167,6 @@ class Traces:
 def _texts(said: Conversation) -> Record:
     texts = {"question": said.question, "messages": said.messages, "context": said.context}
     return {name: cell for name, cell in (texts | {"llm": said.model}).items() if cell}
-
-
-def _describe(said: Conversation, source: Source) -> None:
-    if said.others:
-        source.note("without the calls to a model that are outside each conversation")
-    if said.reworded:
-        source.note("with the trace's own output as the last turn, where it is not the model's")
 
 
 def _columns(trace: Trace, file: str) -> Record:

@@ -1,6 +1,7 @@
 """A trace's scores, as the columns that a table of answers would have."""
 
 from ensemble_eval.readers.cells import as_text
+from ensemble_eval.readers.logs.log import number
 from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.traces.roles import Roles
@@ -22,7 +23,9 @@ def with_scores(
     for (name, by, who), scores in _current(trace, roles).items():
         score, criterion = scores[0], roles.criteria.get((name, by))
         # A word stays one, since what "pass" means depends on the criterion.
-        value = float(score.value) if isinstance(score.value, int | float) else as_text(score.value)
+        value = (
+            number(score.value) if isinstance(score.value, float | int) else as_text(score.value)
+        )
         if len({as_text(one.value) for one in scores}) > 1:
             clash |= criterion is not None
         elif criterion is None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.readers.cells import as_text
+from ensemble_eval.readers.logs.log import number
 from ensemble_eval.readers.records import parse
 from ensemble_eval.readers.source import Source
 
@@ -93,5 +94,5 @@ def instant(value: Any) -> float:
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     if isinstance(value, list):  # JavaScript's seconds and nanoseconds
         return value[0] + value[1] / 1e9
-    count = float(as_text(value) or 0) if isinstance(value, str | int) else float(value or 0)
+    count = number(value)
     return next((count / unit for unit in (1, 1e3, 1e6, 1e9) if 0 <= count / unit < _YEAR_5000), 0)

@@ -1,18 +1,22 @@
 """What a span took and gave, out of the wrappers that frameworks and tracing put around it."""
 
+import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.conversations import SYSTEM, as_messages, is_conversation
 from ensemble_eval.readers.replies import replies_in
 from ensemble_eval.readers.traces.spans import Span, decoded, first, mapping, text
-from ensemble_eval.readers.turns import Turn
+from ensemble_eval.readers.turns import ConversationError, Turn
 
 _PROMPT = ("messages", "contents", "input", "prompt", "prompts")
 _ASKED = ("messages", "input", "question", "query", "prompt", "user_input", "message", "text")
 _ANSWERED = ("messages", "answer", "output", "response", "final_output", "result", "text")
 _OF_A_SAMPLE = {"finish_reason", "generation_info"}
 _PARTS = ("text", "tool_use", "thinking")
+# What a tracer writes for an object that it cannot turn into JSON.
+_PRINTED = re.compile(r"""<[^<>]+ at 0x\w+>|<[\w.]+>$|(?:\w+\()?\w+=['"\[{]|\w+\(\w+=|None$""")
 _PASSAGE = ("page_content", "pageContent", "content", "text")
 
 
@@ -86,9 +90,13 @@ def _own(value: Any, names: tuple[str, ...], role: str) -> list[Turn]:
         if "type" in value and is_conversation(value):
             break
         value = first(value, *names)
-    is_text = isinstance(value, str) and value.strip() and not _is_cut(value)
+    is_text = isinstance(value, str) and value.strip()
+    is_text = is_text and not (_is_cut(value) or _PRINTED.match(value))
     is_chat = isinstance(value, dict | list) and is_conversation(value)
-    return _messages(value, role) if is_text or is_chat or type(value) in (int, float) else []
+    if is_text or is_chat or type(value) in (int, float):
+        with suppress(ConversationError):  # the application's own state need not be a chat
+            return _messages(value, role)
+    return []
 
 
 def arguments(span: Span) -> str:
