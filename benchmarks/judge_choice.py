@@ -145,7 +145,7 @@ def main(runs: int = RUNS) -> None:
         "Choosing a judge",
         pd.DataFrame(choices),
         f"""The paired difference of two simulated judges, in {runs:,} runs. The last columns are
-        the median number of labels that the audit would add for the true gap, and how often that
+        the median number of labels to add for the true gap, and how often that
         many then show it, in {runs // 5:,} runs. The aim is 80%.""",
         pd.DataFrame(pairs, columns=["Case", "Coverage", "Width", "Labels to add", "Power"]),
         method=f"""The judge with the highest balanced agreement on {LABELS} random labels is

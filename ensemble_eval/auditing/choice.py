@@ -71,7 +71,7 @@ def _comparisons(confusion: Confusion, names: np.ndarray, alpha: float) -> pd.Da
         figures = name, names[others], estimate, lower, upper, found.labels, more
         tables.append(pd.DataFrame(dict(zip(COLUMNS["comparisons"], figures, strict=True))))
     table = pd.concat(tables).dropna(subset="estimate", ignore_index=True)
-    return table.astype({"more_labels": int})
+    return table.assign(more_labels=[int(float(f"{more:.2g}")) for more in table["more_labels"]])
 
 
 def _gap_to_show(estimate: Any, lower: Any, upper: Any) -> Any:
@@ -123,7 +123,7 @@ def _against_the_next(rivals: pd.DataFrame, on: str, unlabelled: int) -> str:
         return text + f" It is not shown to be better than {others}." * bool(still_open.any())
     if row["upper"] < 0:
         return f"But on the rows that both judged{on}, it trails {second}: its lead is {lead}."
-    more = int(float(f"{row['more_labels']:.2g}"))
+    more = int(row["more_labels"])
     return (
         f"The labels cannot tell {best} from {second}{on}"
         + f", nor from {others}" * bool(still_open.any())

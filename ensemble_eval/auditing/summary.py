@@ -84,7 +84,7 @@ def _what_is_positive(parts: Sequence[CriterionAudit]) -> Iterator[str]:
         if part.data.scaling.positive and part.reference != "none":
             names.setdefault(part.data.scaling.positive, []).append(part.name)
     meanings = [
-        POSITIVE[positive] + f" on {listed(own)}" * (len(names) > 1)
+        POSITIVE[positive] + f" ({listed(own)})" * (len(names) > 1)
         for positive, own in names.items()
     ]
     if meanings:

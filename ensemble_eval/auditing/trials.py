@@ -113,16 +113,21 @@ def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
     known = np.isfinite(before)
     low, high = np.array([(criterion.low, criterion.high) for criterion in criteria]).T
     if not asker.record.on_scale and known.any():
-        low, high = before[known].min(), before[known].max()
+        stated = np.array([bool(criterion.yes) for criterion in criteria])
+        low, high = np.where(stated, [low, high], [[before[known].min()], [before[known].max()]])
     better = np.array([-1 if criterion.yes == "failure" else 1 for criterion in criteria])
     for expected, group in ((SAME, changes.KEEP_MEANING), (NO_GAIN, changes.GAIN_NOTHING)):
         for name, change in group.items():
             changed = [item and change(item) for item in usable]
-            after = asker(changed)
-            # An empty reply gains if it is rated in the better half, whatever it replaces.
+            # An empty reply gains if it is rated in the upper half, whatever it replaces.
             empty = np.array([item is not None and not item.response for item in changed])
-            worse_half = (low + high) / 2 - better * (high - low) / 8
-            move = better * (after - np.where(empty, worse_half, np.where(known, before, 0)))
+            # It may well be free of a failure mode, so there it is not asked about.
+            skipped = empty & (better < 0)
+            after = asker(
+                [None if skip else one for one, skip in zip(changed, skipped, strict=True)]
+            )
+            start = np.where(empty, low + (high - low) * 3 / 8, np.where(known, before, 0))
+            move = better * (after - start)
             flipped = (np.abs(move) if expected == SAME else move) > (high - low) / 8
             after = np.where(np.isfinite(after), flipped, after)
             yield Trial(name, expected, np.where(known, 0, before), after)

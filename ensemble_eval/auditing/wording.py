@@ -8,10 +8,10 @@ from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import RATINGS, SHARES, Units, is_named
 
 _AMONG = {"wrong": "wrong answers", "right": "right answers", "all": "answers"}
-_LABELLED = {
-    "wrong": "rows labelled no",
-    "right": "rows labelled yes",
-    "all": "rows labelled alike",
+_CLASSES = {
+    "wrong": "negatives",
+    "right": "positives",
+    "all": "like rows",
 }
 POSITIVE = {
     "right": "that the answer is right",
@@ -82,17 +82,15 @@ def about_yes_no(bias: Bias) -> str:
     (inside, outside), scaling = bias.rates, bias.scaling
     more, on = bias.effect.estimate > 0, on_criterion(scaling.criterion.name)
     if bias.kind == "leniency":
-        errors = f"it says yes to {inside:.0%} of rows labelled no, and no to {outside:.0%} of "
+        errors = f"it says yes to {inside:.0%} of negatives, and no to {outside:.0%} of "
         text = f"{bias.judge} says yes too {'often' if more else 'seldom'}{on}: {errors}"
-        text += "those labelled yes" + (
-            "." if bias.detail else f", a gap of {points(bias.effect)}."
-        )
+        text += "positives" + ("." if bias.detail else f", a gap of {points(bias.effect)}.")
     else:
         groups = _groups(bias)
         claim = f"{bias.judge} says yes {'more' if more else 'less'} often to {groups.subject}{on}"
         text = (
             f"{_favours(bias, groups.subject) if scaling.criterion.yes else claim}: among "
-            f"{_LABELLED[bias.among]}, it says yes to {inside:.0%} {groups.these} against "
+            f"{_CLASSES[bias.among]}, it says yes to {inside:.0%} {groups.these} against "
             f"{outside:.0%} {groups.others}, a difference of {points(bias.effect)}."
         )
     rate = "failure rate" if scaling.better < 0 else "share of yeses"

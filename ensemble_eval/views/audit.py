@@ -16,6 +16,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.tables import Figures, Table
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.views.tables import rater_severity
 
 _ROUNDS_TO_ZERO = 0.005
@@ -69,8 +70,8 @@ class AuditView:
     @property
     def positive(self) -> str:
         """What a label of 1 means, if it is a yes and means the same throughout."""
-        meanings = self.audit.judges.reindex(columns=["positive"])["positive"].fillna("").unique()
-        return meanings[0] if len(meanings) == 1 else ""
+        meanings = pd.unique(self.audit.judges.get("positive", pd.Series()))
+        return meanings[0] if len(meanings) == 1 and pd.notna(meanings[0]) else ""
 
     @property
     def metric(self) -> Metric:
@@ -122,7 +123,7 @@ class AuditView:
             and (self.judges[one.key].abs() >= _ROUNDS_TO_ZERO).any()
         ]
 
-    def comparisons(self, most: int, criterion: str) -> Table:
+    def comparisons(self, most: int, criterion: str = UNNAMED) -> Table:
         """The best judge against each of the next."""
         best, rows = self.judges["judge"].iloc[0], self.audit.comparisons
         rows = rows[rows["judge_a"] == best].head(most)

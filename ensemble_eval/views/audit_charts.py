@@ -43,7 +43,7 @@ def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
         scale = outcome.scale_of(criterion)
         charts = {
             "judges": _agreement(part),
-            "comparisons": _comparisons(part, criterion),
+            "comparisons": _comparisons(part),
             **_calibration_curves(part, scale),
             "biases": _biases(part),
             "damage": _bias_effects(part, scale),
@@ -84,10 +84,10 @@ def _cell(row: Mapping[str, float], measure: Measure) -> str:
     return measure.write(row[measure.key])
 
 
-def _comparisons(part: AuditView, criterion: str) -> Intervals | None:
+def _comparisons(part: AuditView) -> Intervals | None:
     if part.audit.comparisons.empty:
         return None
-    table = part.comparisons(_MOST_RIVALS, criterion)
+    table = part.comparisons(_MOST_RIVALS)
     return table.chart() if len(table) else None
 
 

@@ -116,7 +116,7 @@ def test_only_a_criterion_labelled_0_and_1_is_a_yes_or_no(tmp_path, monkeypatch)
     assert wrong and all((row["vote"] > 0.5) != row["label"] for row in wrong)
     shown, page = cli("audit", "run").stdout, (tmp_path / "run" / "report.html").read_text("utf-8")
     for text in (shown, page):
-        assert "TPR" in text and "lead in balanced agreement on rude" in text
+        assert "TPR" in text and "lead in balanced agreement" in text
         assert "silent says yes too seldom on rude" in text
 
 
