@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-import numpy as np
 import pandas as pd
 
+from ensemble_eval.judges.last_answer import adds_nothing
 from ensemble_eval.judges.protocol import Message
 from ensemble_eval.messages import counted, plain
+from ensemble_eval.tables import MESSAGES
 from ensemble_eval.writing import LONGEST_CELL, shortened
 
 _TITLES = {
@@ -129,43 +130,43 @@ class Transcript:
 def in_place(rows: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
     """The rows with a ``Transcript`` in place of each response that ends a conversation, and
     without a question that the conversation itself asks."""
-    sides = {name: _of_rows(rows, name) for name in responses}
-    if not any(map(any, sides.values())):
+    if not any(found := _of_rows(rows, responses)):
         return rows
-    rows = rows.reindex(columns=rows.columns.union(["question", *responses], sort=False))
-    for name, found in sides.items():
-        cells = [one or response for one, response in zip(found, rows[name], strict=True)]
-        rows[name] = pd.Series(cells, rows.index, object)
-    rows["question"] = [
-        question
-        if isinstance(question, str) and not all(x and x.asks(question) for x in own)
-        else ""
-        for question, *own in zip(rows["question"], *sides.values(), strict=True)
-    ]
-    return rows
+    records = rows.to_dict("records")
+    for row, sides in zip(records, found, strict=True):
+        row |= sides
+        if sides and all(side.asks(row["question"]) for side in sides.values()):
+            row["question"] = ""
+    changed = pd.DataFrame(records, rows.index, ["question", *responses], object)
+    return rows.assign(**changed)
 
 
 def as_columns(rows: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
     """The rows with their conversations as plain text, and not as lists of messages."""
-    for name in responses:
-        found = _of_rows(rows, name)
-        rows = rows.drop(columns=messages_column(name), errors="ignore")
-        if any(found):
-            rows[column(name)] = [one.as_text() if one else "" for one in found]
-    return rows
+    found = _of_rows(rows, responses)
+    texts = {
+        column(name): [sides[name].as_text() if sides else "" for sides in found]
+        for name in responses
+        if any(found)
+    }
+    return rows.drop(columns=list(MESSAGES.values()), errors="ignore").assign(**texts)
 
 
-def messages_column(response: str) -> str:
-    return response.replace("response", "messages")
-
-
-def _of_rows(rows: pd.DataFrame, response: str) -> list[Transcript | None]:
-    """For each row, the conversation that this column's response belongs to, if there is one."""
-    cells = rows.get(messages_column(response), [None] * len(rows))
-    return [
-        Transcript.of(list(cell)) if isinstance(cell, list | np.ndarray) and len(cell) else None
-        for cell in cells
-    ]
+def _of_rows(rows: pd.DataFrame, responses: Sequence[str]) -> list[dict[str, Transcript]]:
+    """Each row's conversations, by their responses' columns: none where it is just a question and
+    an answer. Both sides of a pair are drawn alike, or the form of its file would give one away."""
+    if not any(MESSAGES[name] in rows for name in responses):
+        return [{}] * len(rows)
+    found = []
+    for row in rows.to_dict("records"):
+        question, sides, is_plain = row["question"], {}, True
+        for name in responses:
+            messages = row.get(MESSAGES[name]) or ()
+            is_plain &= adds_nothing(messages, question, row[name])
+            turns = Turn("user", question), Turn("assistant", row[name])
+            sides[name] = Transcript.of(messages) if messages else Transcript(turns)
+        found.append({} if is_plain else sides)
+    return found
 
 
 def column(response: str) -> str:

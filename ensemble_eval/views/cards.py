@@ -13,7 +13,6 @@ from markupsafe import Markup, escape
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.tables import OWN_CRITERION
 from ensemble_eval.transcripts import Transcript, Turn, in_place
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
@@ -84,13 +83,18 @@ class Card:
     """By the title of their line. The judges' has none."""
     texts: list[Text]
     chats: list[Chat]
+    reasoning: list[tuple[Vote, Text]]
+    """Each judge's, after its vote. Those that dissent come first."""
+
+    @property
+    def cuts(self) -> int:
+        texts = [*self.texts, *(text for _, text in self.reasoning)]
+        return sum(text.cut for text in texts) + sum(chat.cut for chat in self.chats)
 
 
 def cards(disputes: Disputes, room: int) -> Iterator[Card]:
     """One at a time. Texts are cut only as far as it takes for all to share ``room`` bytes."""
     data, outcome = disputes.evidence, disputes.source.outcome
-    share = room // max(len(disputes), 1) // (len(outcome.responses) + 1)
-    most = min(max(share, _LEAST_KEPT), _MOST_KEPT)
     few = len(np.unique(data.label[~np.isnan(data.label)])) <= _MOST_LABEL_VALUES
     spoken = [outcome.on(scaling.criterion.name) for scaling in data.scalings]
     for start in range(0, len(disputes), _AT_ONCE):
@@ -100,7 +104,13 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
         for row, rater, value in own[["row", "rater", "value"]].itertuples(index=False):
             given[row].append((_name(rater), value))
         votes = disputes.votes(part).to_numpy().tolist()
-        rows = in_place(disputes.texts(part), outcome.responses)
+        rows, written = (
+            as_shown(disputes.texts(part), disputes.source.outcome),
+            disputes.reasoning(part),
+        )
+        share = room // len(disputes) // (len(outcome.responses) + 1 + written.shape[1])
+        most = min(max(share, _LEAST_KEPT), _MOST_KEPT)
+        reasons = written.to_dict("index")
         for at, row in enumerate(rows.to_dict("records"), start):
             models = [_name(row[key]) for key in outcome.systems]
             label, criterion = data.label[at], row.get("criterion")
@@ -114,6 +124,7 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
             if not (few or np.isnan(label)):
                 named = f"labelled about {_nearest(label, outcome.scale_of(criterion)):g}"
             texts = list(_texts(row, models, most))
+            cast = _votes(disputes, at, votes[at - start], outcome)
             yield Card(
                 task=_name(row["task"]) if wording.is_named(row["task"]) else "",
                 criterion=_name(criterion) if wording.is_named(criterion, "criterion") else "",
@@ -123,10 +134,30 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 kind=disputes.kind[at],
                 label=named,
                 outcome=told,
-                votes=_votes(disputes, at, votes[at - start], outcome) | {"Raters": raters},
+                votes=cast | {"Raters": raters},
                 texts=[text for text in texts if isinstance(text, Text)],
                 chats=[chat for chat in texts if isinstance(chat, Chat)],
+                reasoning=_reasoning(reasons[at - start], cast, most),
             )
+
+
+def as_shown(rows: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """The rows with their conversations in place, and the yes/no question ``asked`` of each."""
+    each = zip(outcome.criteria_of(rows), outcome.prompts(rows), strict=True)
+    asked = [prompt.text if outcome.scale_of(name).yes else "" for name, prompt in each]
+    return in_place(rows, outcome.responses).assign(asked=asked)
+
+
+def _reasoning(
+    written: dict[str, str], votes: dict[str, list[Vote]], most: int
+) -> list[tuple[Vote, Text]]:
+    cast = {vote.who: vote for line in votes.values() for vote in line}
+    found = [
+        (cast.get(_name(judge), Vote(_name(judge), "", "none")), Text.of("", text.strip(), most))
+        for judge, text in written.items()
+        if text
+    ]
+    return sorted(found, key=lambda pair: not pair[0].dissents)
 
 
 def _nearest(label: float, scale: Criterion) -> float:
@@ -159,7 +190,7 @@ def _votes(
 def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text | Chat]:
     question = row.get("question")
     headings = {
-        OWN_CRITERION: "Criterion",
+        "asked": "Criterion",
         "question": "Question",
         "choices": "Choices",
         "references": "Reference",

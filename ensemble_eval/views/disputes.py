@@ -12,11 +12,12 @@ from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import FINAL, OWN_CRITERION
+from ensemble_eval.tables import FINAL, MESSAGES, OWN_CRITERION
 
 RATERS, SPLIT, ORDER = "raters disagree", "judges disagree", "a judge flips with the order"
 FAR = 0.4
 """Two opinions are at odds from this share of their scale apart: two steps on 1 to 5."""
+_ORDERS = {"a": "[With A shown first]\n", "b": "[With B shown first, which the judge may call A]\n"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,8 +53,8 @@ class Disputes:
             "references",
             *outcome.responses,
             "extracted",
+            *MESSAGES.values(),
         ]
-        wanted += map(transcripts.messages_column, outcome.responses)
         return text.filter([*self.source.vote_table.keys, *wanted])
 
     def votes(self, part: slice) -> pd.DataFrame:
@@ -64,9 +65,23 @@ class Disputes:
             votes[np.isnan(stated) & (status == code)] = word
         return pd.DataFrame(votes, columns=list(self.evidence.judges))
 
+    def reasoning(self, part: slice) -> pd.DataFrame:
+        """A column for each judge that wrote any about these disputes. On a pair it has both
+        orders, and says which is which: a judge's own "A" is often the side that it saw first."""
+        keys = self.source.vote_table.keys.iloc[self.evidence.row[part]].reset_index(drop=True)
+        if not self.source.run:
+            return keys[[]]
+        found = keys.reset_index(names="place").merge(self.source.run.reasoning(keys))
+        if "shown_first" in found:
+            found = found.sort_values("shown_first", kind="stable")
+            found["reasoning"] = found["shown_first"].map(_ORDERS).fillna("") + found["reasoning"]
+        texts = found.groupby(["place", "judge"])["reasoning"].agg("\n\n".join)
+        return texts.unstack("judge").reindex(keys.index).fillna("")
+
     @property
     def table(self) -> pd.DataFrame:
-        """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, and text."""
+        """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, text, and any
+        ``reasoning:JUDGE``."""
         text, keys = self.texts(slice(None)), list(self.source.vote_table.keys)
         text = transcripts.as_columns(text, self.source.outcome.responses)
         figures = {"dispute": self.kind, self.source.outcome.expectation: self.likely}
@@ -76,7 +91,9 @@ class Disputes:
             figures["raters"] = each.groupby(self.raters["row"]).agg(", ".join)
             figures["raters"] = pd.Series(self.evidence.row).map(figures["raters"]).to_numpy()
         votes = self.votes(slice(None)).add_prefix("vote:")
-        return pd.concat([text[keys].assign(**figures), votes, text.drop(columns=keys)], axis=1)
+        reasoning = self.reasoning(slice(None)).add_prefix("reasoning:")
+        parts = [text[keys].assign(**figures), votes, text.drop(columns=keys), reasoning]
+        return pd.concat(parts, axis=1)
 
 
 def find_disputes(source: Source, result: Result) -> Disputes:

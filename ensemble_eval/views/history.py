@@ -11,8 +11,8 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
-from ensemble_eval.transcripts import Transcript, in_place
-from ensemble_eval.views.cards import Chat, Text
+from ensemble_eval.transcripts import Transcript
+from ensemble_eval.views.cards import Chat, Text, as_shown
 from ensemble_eval.writing import shortened
 
 _MOST_MODELS, _MOST_LISTED, _LONGEST_TEXT, _LONGEST_CHAT = 3, 30, 300, 20_000
@@ -100,10 +100,16 @@ def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
     """The first of these questions."""
     head = changed.head(_MOST_LISTED)
     places = {"Before": "row_was", "Now": "row"} if "row_was" in head else {"": "row"}
-    sides = (in_place(source.text(head[name].to_numpy()), ["response"]) for name in places.values())
+    sides = (
+        as_shown(source.text(head[name].to_numpy()), source.outcome) for name in places.values()
+    )
     for own in zip(*(side.to_dict("records") for side in sides), strict=True):
         row = own[-1]
-        given = {"Question": row["question"], "Reference": " | ".join(row["references"])}
+        given = {
+            "Criterion": row["asked"],
+            "Question": row["question"],
+            "Reference": " | ".join(row["references"]),
+        }
         chats = []
         for heading, response in zip(places, (one["response"] for one in own), strict=True):
             if isinstance(response, Transcript):

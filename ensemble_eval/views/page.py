@@ -105,7 +105,7 @@ def _disputed(view: View, environment: jinja2.Environment, room: int) -> str:
         if (room := room - len(html.encode())) < 0:
             break
         shown.append(html)
-        cut += sum(text.cut for text in (*card.texts, *card.chats))
+        cut += card.cuts
     command = step(view.source, "", "report", "--export", "csv").command
     kinds, noun = dict(Counter(disputes.kind).most_common()), row_noun(view.source)
     note = view.outcome.words.disputes_note
@@ -156,6 +156,7 @@ def _sections(view: View) -> dict[str, Any]:
             (tables.ranking([one]).chart() for one in [*main, *others]), len(main)
         ),
         "slices": _fitting((table.chart() for table in tables.slices()), 0),
+        "questions": [one for one in map(outcome.scale_of, outcome.criteria) if one.yes],
         "noun": row_noun(view.source) + "s",
         "own_means": _fitting(view.own_means(), 0),
         "shares": _fitting(view.shares(), int(len(view.leaderboards) == 1)),

@@ -43,7 +43,9 @@ function drawTexts(texts, asTyped) {
   const body = text => text.turns
     ? ["ol", { class: "chat" }, ...text.turns.map(turn => turnNode(turn, asTyped))]
     : ["div", { class: "text", dir: "auto" }].concat(nodesOf(text, asTyped));
-  const noun = text => text.turns ? "Conversation" : "Response";
+  // The count tells a rater that there is more below a turn that happens to end with the screen.
+  const title = (text, side = "") =>
+    text.turns ? `Conversation${side} · ${counted(text.turns.length, "turn")}` : `Response${side}`;
   const card = (kind, title, parts, extra) =>
     parts.length && ["section", { class: `card ${kind}` }, ["h2", {}, title, extra], ...parts.map(body)];
   // On a phone one side lies below the other, perhaps by several screens.
@@ -64,8 +66,8 @@ function drawTexts(texts, asTyped) {
     context && ["details", { class: "context", open: "" }, ["summary", {}, "Context"], body(context)],
     given.length && ["aside", {}, ...given],
     ...responses.map((text, side) => isPair
-      ? card("response", `${noun(text)} ${"AB"[side]}`, [text], jump(1 - side))
-      : card("response", noun(text), [text])),
+      ? card("response", title(text, ` ${"AB"[side]}`), [text], jump(1 - side))
+      : card("response", title(text), [text])),
   ]);
 }
 

@@ -71,9 +71,10 @@ function fold(card, words) {
     }
     unfold(text, text.opened || holds(text));
   }
-  for (const turn of card.querySelectorAll(".chat details")) {
-    const found = [...turn.querySelectorAll(".said")].some(holds);
-    if (found !== Boolean(turn.found)) turn.open = turn.found = found;
+  for (const part of card.querySelectorAll("details")) {
+    const found = [...part.querySelectorAll(".said, dd")].some(holds);
+    if (found && !part.open) part.open = part.searched = true;
+    else if (!found && part.searched) part.open = part.searched = false;
   }
 }
 
