@@ -103,10 +103,10 @@ def test_a_chat_is_labelled_by_keyboard_on_a_phone(tab):  # noqa: F811
     assert stored().query("label == 1")["id"].tolist() == [first]
 
 
-def test_the_report_draws_a_dispute_with_its_question_and_reasoning(tab):  # noqa: F811
+def test_the_report_draws_a_dispute_with_its_question_and_reasoning(new_tab):  # noqa: F811
     chats = [chat(0, result=f"{'x ' * 3000}needle"), chat(1)]
     scored_chats(chats, *FAILURE, label=[1, None])
-    tab.open(report().as_uri(), width=390)
+    tab = new_tab().open(report().as_uri(), width=390)  # noqa: F811
     assert QUESTION in text(tab, "#leaderboard") and QUESTION in text(tab, "#disputed article")
     assert each(tab, "#disputed .chat > li", "className") == ROLES * 2
     tab.click("#search")
@@ -139,8 +139,8 @@ def test_long_conversations_keep_the_report_within_its_size(monkeypatch):
     rows.columns = ["id", "model"]
     chats = [chat(id, '"' * 60_000, f"By {model}.") for id, model in rows.to_numpy()]
     verdicts = pd.concat(
-        rows.assign(judge=judge, verdict=1 * ((rows["model"] == "new") | (judge == "odd")))
-        for judge in ("one", "two", "odd")
+        rows.assign(judge=judge, verdict=rows["model"].map({"old": vote, "new": 1.0}))
+        for judge, vote in (("sure", 0.0), ("unsure", 0.6))
     )
     given = save(rows.assign(messages=chats), "a.jsonl"), "--verdicts", save(verdicts, "v.jsonl")
     cli("score", *given, *FAILURE, *QUICK, "--baseline", "old", "--out", RUN)
