@@ -55,7 +55,7 @@ def with_written_chats(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _chats(column: pd.Series) -> list[Any]:
-    cells = []
+    cells: list[Any] = []
     for cell in column:
         if not isinstance(cell, str) or not cell.strip():
             cells.append(None)

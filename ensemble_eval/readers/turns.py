@@ -84,7 +84,8 @@ def turns_of(entry: Turn) -> Iterator[Turn]:
         raise ConversationError(
             f"a turn has the role {shown(named)}. Use system, user, assistant or tool."
         )
-    role, content = ROLES[named], first_of(entry, _CONTENT)
+    role = ROLES[named]
+    content = _content(entry, (*_CONTENT, *_RESULT) if role == "tool" else _CONTENT)
     if role == _CALL:
         yield from _from_parts("assistant", _written_calls(content))
         return
@@ -104,6 +105,17 @@ def turns_of(entry: Turn) -> Iterator[Turn]:
     if role == "tool" and entry.get("requestor") == "user":  # tau2-bench's users have tools too
         turns = [{"role": "user", "content": f"[result: {turn['content']}]"} for turn in turns]
     yield from turns
+
+
+def _content(entry: Turn, names: tuple[str, ...]) -> Any:
+    """Words under a name that we do not know must not pass for a silent turn."""
+    if entry.keys().isdisjoint((*names, *_CALLS, *_EARLIER_CALLS, "refusal")):
+        for name, cell in entry.items():
+            if isinstance(cell, str) and " " in cell and not _A_THOUGHT.match(str(name)):
+                raise ConversationError(
+                    f"a turn has no 'content'. If {shown(name)} holds its text, rename that field."
+                )
+    return first_of(entry, names)
 
 
 def _from_parts(role: str, parts: list[Any]) -> Iterator[Turn]:

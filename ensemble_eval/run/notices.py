@@ -3,12 +3,14 @@
 import pandas as pd
 
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.last_answer import ONLY_A_CALL
 from ensemble_eval.judges.llm.turns import CUT_NOTE, LAST_ANSWER_NOTE
 from ensemble_eval.judging.panel import Panel
 from ensemble_eval.labels import log, sheets
 from ensemble_eval.messages import counted
 from ensemble_eval.run.harness import about_disagreement
 from ensemble_eval.store import Run, verdicts
+from ensemble_eval.tables import name_rows
 
 _UNSEEN = {
     CUT_NOTE: "{judge} gave {rows} on conversations with parts left out, as each verdict's note "
@@ -38,7 +40,7 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
             "which may have gone on to say the opposite. Repeat the command that judged this run: "
             "it asks for those again, and for no others."
         )
-    warnings += _about_unseen(table)
+    warnings += _about_unseen(table) + _about_calls(table, run.outcome.answer_keys)
     failed = table[(table["status"] == "failed") & table["judge"].isin(live)]
     return warnings + [
         f"{judge} failed on {counted(len(own), 'row')}, which count as missing, not as wrong. "
@@ -54,6 +56,18 @@ def _about_unseen(table: pd.DataFrame) -> list[str]:
         warning.format(judge=judge, rows=counted(len(own), "verdict"))
         for note, warning in _UNSEEN.items()
         for judge, own in notes[notes["note"].str.contains(note, regex=False)].groupby("judge")
+    ]
+
+
+def _about_calls(table: pd.DataFrame, keys: list[str]) -> list[str]:
+    """A model that gives up on its hard questions in this way would look better than it is."""
+    calls = table.loc[table.reindex(columns=["note"])["note"] == ONLY_A_CALL, keys]
+    if (calls := calls.drop_duplicates()).empty:
+        return []
+    return [
+        f"The free judges abstain on {counted(len(calls), 'row')} whose last reply is a tool call "
+        f"({name_rows(calls, keys)}), so those count as neither right nor wrong. To grade them, "
+        "add an LLM judge or label them."
     ]
 
 

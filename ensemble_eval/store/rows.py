@@ -9,6 +9,7 @@ case it returns.
 import json
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
+from itertools import repeat
 from typing import Any
 from uuid import uuid4
 
@@ -145,7 +146,7 @@ def items_of(table: pd.DataFrame, response: str) -> list[Item]:
         texts("answer_type"),
     )
     chats = (list(turns) or () for turns in lists(MESSAGES[response]))
-    return [Item(*fields, messages=chat) for *fields, chat in zip(*columns, chats, strict=True)]
+    return list(map(Item, *columns, repeat(None), chats))
 
 
 def _other_columns(
@@ -205,9 +206,15 @@ def read_items(database: Database, texts: Sequence[int]) -> list[Item]:
         ).fetchall()
     items = {
         text: Item(
-            response, _strings(references), question, _strings(choices), *more, messages=_chat(chat)
+            response,
+            _strings(references),
+            question,
+            _strings(choices),
+            context,
+            kind,
+            messages=_chat(chat),
         )
-        for text, response, references, question, choices, *more, chat in found
+        for text, response, references, question, choices, context, kind, chat in found
     }
     return [items[text] for text in texts]
 

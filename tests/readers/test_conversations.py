@@ -157,6 +157,7 @@ def test_a_conversation_that_nobody_answered_is_left_out_aloud(tmp_path):
     [
         ([ASKED, turn("narrator", "Later")], "role 'narrator'"),
         ([ASKED, {"content": "Yes."}], "has no role"),
+        ([ASKED, {"role": "assistant", "utterance": "It is."}], "'utterance' holds its text"),
         (json.dumps(WHOLE)[:90], "cut short"),
     ],
 )

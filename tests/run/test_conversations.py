@@ -118,3 +118,9 @@ def test_an_environments_reward_scores_with_no_option():
     path = save(greeted("Hello", "Hey", id=["a", "b"], reward=[1, 0]), "chats.jsonl")
     document = cli_json("score", path, *QUICK)
     assert (document["judges"], raw_scores(document)) == (["reward"], {"model": 0.5})
+
+
+def test_a_score_says_that_it_leaves_out_the_calls():
+    table = pd.DataFrame({"messages": [chat("2+2?", "4"), [ASKED, CALL]], "references": "4"})
+    document = cli_json("score", save(table, "chats.jsonl"), "--judge", "regex", *QUICK)
+    assert warned(document, "abstain on 1 row", "tool call")
