@@ -8,7 +8,7 @@ does (arXiv 2311.01453), and ``strict`` by what the other cells' labels teach th
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from ensemble_eval.calibration.data import CalibrationError, Floats, Votes, group_mean, ratio
 from ensemble_eval.calibration.design import build_design
@@ -55,9 +55,12 @@ def design_based(votes: Votes, prediction: Floats, strict: bool, count: int, see
     cell, label, step = votes.cell, np.nan_to_num(votes.label), votes.step
     weight = np.zeros(len(cell))
     weight[votes.labelled] = design_weights(votes) * votes.weight[votes.labelled]
+    reached = ratio(votes.total(weight), votes.total(votes.weight))
     weight = ratio(weight, votes.total(weight)[cell], empty=0)
     of_cluster = np.bincount(votes.cluster, weight)[votes.cluster]
     labels = ratio(np.ones(1), votes.total(weight * of_cluster), empty=0)
+    # Labels that stand for too few rows, by more than chance, could not fall on the others.
+    missed = (1 - reached + ndtri(PRIORS.false_alarms) / np.sqrt(labels.clip(1))).clip(0)
 
     # The slope is tuned by the labels. A model's prediction starts with some trust.
     centred = prediction - votes.total(weight * prediction)[cell]
@@ -105,6 +108,7 @@ def design_based(votes: Votes, prediction: Floats, strict: bool, count: int, see
             )
         else:
             error = student * np.sqrt(unknown)
+        error = error + missed * (1.2 * ndtr(normal) - 0.1 - estimate)
         # With no label any value is possible, the ends included.
         anything = lowest + (highest - lowest) * (1.2 * ndtr(normal) - 0.1)
         return np.clip(np.where(labels > 0, estimate + error, anything), lowest, highest)

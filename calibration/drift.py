@@ -80,12 +80,12 @@ def fit_ends(sample: Sample, weeks: Floats, rng: np.random.Generator) -> Ends:
 
 def _with_pseudo_labels(sample: Sample, periods: int, rng: np.random.Generator) -> Sample:
     """Half a label of each kind, as in Jeffreys's prior, shared out among the labelled periods.
-    While an end has few labels, more of them say that the judges are right seven times in eight."""
-    seen = sample.weight @ sides(sample.label)
+    While there are few labels, more of them say that the judges are right seven times in eight."""
+    seen = sample.weight.sum()
     trust = (PRIORS.prior_sets - 2 * PRIORS.pseudo_count) / (1 + seen / PRIORS.prior_sets)
-    size = PRIORS.pseudo_count + np.r_[trust, 0, 0]
+    size = PRIORS.pseudo_count + np.r_[trust, trust, 0, 0]
     resampled = rng.standard_gamma(size[:, None], (4, sample.resampled.shape[1])) / size[:, None]
-    share = np.bincount(sample.period, sample.weight, periods) if seen.any() else np.ones(1)
+    share = np.bincount(sample.period, sample.weight, periods) if seen else np.ones(1)
     period, corner = np.flatnonzero(share).repeat(4), np.tile(np.arange(4), np.count_nonzero(share))
     weight = size[corner] * share[period] / share.sum()
     pseudo = period, *_CORNERS[corner].T, weight, resampled[corner] - 1

@@ -7,7 +7,6 @@ is Rogan and Gladen's estimator (1978), for any bounded outcome, joined with a p
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,28 +15,18 @@ from ensemble_eval.calibration.baselines.raw import verdict
 from ensemble_eval.calibration.data import (
     Bools,
     Floats,
-    Ints,
     Votes,
-    mean_vote,
+    indicator,
     number_rows,
     ratio,
 )
-from ensemble_eval.calibration.drift import Sample, fit_ends, sides
+from ensemble_eval.calibration.drift import Ends, Sample, fit_ends, sides
 from ensemble_eval.calibration.estimands import Draws
+from ensemble_eval.calibration.periods import Periods, panel_vote
 from ensemble_eval.calibration.priors import PRIORS
-from ensemble_eval.calibration.signals import signed_ranks
 from ensemble_eval.calibration.weights import design_weights
 
 _LEAST_SLOPE = 1e-3
-
-
-@dataclass(frozen=True, eq=False)
-class Periods:
-    of_row: Ints
-    weeks: Floats
-    """By period: its time."""
-    panel: Ints
-    """By period: those with one number had the same judges, in the same versions."""
 
 
 class Shifted(NamedTuple):
@@ -62,21 +51,12 @@ class Shifted(NamedTuple):
         return Draws(self.estimate, {"benchmark": self.benchmark, "population": self.population})
 
 
-def panel_vote(votes: Votes) -> Floats:
-    """From 0 to 1. A row on which every judge abstains is in the middle, and one with no verdict
-    is NaN."""
-    if not votes.on_scale.all():
-        ranked = mean_vote(signed_ranks(votes), votes.copies)
-        return np.where(votes.on_scale[votes.criterion].all(axis=1), votes.score, ranked)
-    return np.where(np.isnan(votes.score) & votes.abstained.any(axis=1), 0.5, votes.score)
-
-
 def label_shift(votes: Votes, periods: Periods, count: int, seed: int) -> tuple[Shifted, Floats]:
     """The figures, and each row's expected label. Cells, and panels, share no labels."""
     group, first = number_rows(votes.cell, periods.of_row)
     period = periods.of_row[first]
     series = number_rows(votes.cell[first], periods.panel[period])[0]
-    vote, rng = panel_vote(votes), np.random.default_rng(seed)
+    vote, rng = panel_vote(votes, periods), np.random.default_rng(seed)
     votes, parts = votes.split(group), []
     for number in range(series.max() + 1):
         rows = np.flatnonzero(series[group] == number)
@@ -89,90 +69,104 @@ def label_shift(votes: Votes, periods: Periods, count: int, seed: int) -> tuple[
     return found, np.where(votes.labelled, votes.label, expected)
 
 
+class _FromVotes:
+    """Each period's figure, from its mean vote and how the judges vote at each end of the scale."""
+
+    def __init__(self, votes: Votes, vote: Floats, ends: Ends, rng: np.random.Generator) -> None:
+        self.ends, self.mean_vote = ends, votes.mean(vote)[:, None]
+        self._judged = votes.total(votes.weight * ~np.isnan(vote))[:, None]
+        self._normal = rng.standard_normal(ends.draws[:, 0].shape)
+        self._sign = np.where(np.diff(ends.mean) < 0, -1, 1)
+        self.slope = self._sign * np.maximum(np.abs(np.diff(ends.mean)), _LEAST_SLOPE)
+        self._centre = np.nan_to_num((self.mean_vote - ends.mean[:, :1]) / self.slope, nan=0.5)
+        self.estimate = self._centre.clip(0, 1)
+
+    def _noise(self, figure: Floats) -> Floats:
+        """How far the judges' errors on a period's own rows lie from their usual rate."""
+        variance = sides(figure) @ self.ends.variance
+        return np.sqrt(variance / self._judged.clip(1)) * self._normal
+
+    def draws(self) -> Floats:
+        """They may lie beyond the scale, but not so far that they outweigh a period's labels."""
+        low, high = self.ends.draws.swapaxes(0, 1)
+        slope = self._sign * np.maximum(self._sign * (high - low), _LEAST_SLOPE)
+        solved = (self.mean_vote - self._noise(self.estimate) - low) / slope
+        anything = 0.5 + self._normal / 3
+        return np.where(self._judged, solved - self._centre + self.estimate, anything).clip(-1, 2)
+
+    def vote_errors(self, figure: Floats) -> Floats:
+        """Draws of the error in the mean vote that is expected of this figure."""
+        errors = self.ends.draws - self.ends.mean[..., None]
+        return np.einsum("pe,ped->pd", sides(figure[:, 0]), errors)
+
+    def linear(self, figure: Floats) -> Floats:
+        """The draws by the delta method, about this figure."""
+        errors = (self.vote_errors(figure) + self._noise(figure)) / self.slope
+        return np.where(self._judged, self.estimate - errors, 10 * self._normal)
+
+
+class _FromLabels:
+    """Each period's figure from its own labels, which rests on no judge."""
+
+    def __init__(self, votes: Votes, sample: Sample, rng: np.random.Generator) -> None:
+        period, periods = sample.period, len(votes.cells)
+        self.count = np.bincount(period, sample.weight, periods)[:, None]
+        total = np.bincount(period, sample.weight * sample.label, periods)[:, None]
+        self.estimate = ratio(total, self.count, empty=0)
+        residual = sample.label - self.estimate[period, 0]
+        most = PRIORS.pseudo_count + (total * (1 - self.estimate)).sum()
+        self.dispersion = (PRIORS.pseudo_count + sample.weight @ residual**2) / most
+        """A label's variance over the most that its mean allows: 1 for right and wrong."""
+        size = self.count.clip(1)
+        errors = indicator(period, periods, sample.weight * residual) @ sample.resampled / size
+        unseen = self.variance(self.estimate, self.count) / size - errors.var(axis=1)[:, None]
+        errors = errors + np.sqrt(unseen.clip(0)) * rng.standard_normal(errors.shape)
+        unlabelled = 1 - votes.mean(votes.labelled).round(9)[:, None]
+        self.draws = self.estimate + np.sqrt(unlabelled) * errors
+
+    def variance(self, mean: Floats, size: Floats) -> Floats:
+        """Of one label, with the mean kept off the ends as in Agresti and Coull's interval."""
+        mean = (size * mean + PRIORS.prior_sets / 2) / (size + PRIORS.prior_sets)
+        return self.dispersion * mean * (1 - mean)
+
+
 def _series(
     votes: Votes, vote: Floats, weeks: Floats, count: int, rng: np.random.Generator
 ) -> Shifted:
-    """Of a table in which each cell is a period, under one panel."""
-    sample, voted = _sample(votes, vote, count, rng), ~np.isnan(vote)
-    ends = fit_ends(Sample(*(x[voted[votes.labelled]] for x in sample)), weeks, rng)
-    mean_of_votes, judged = votes.mean(vote), votes.total(votes.weight * voted)
-    blind = (judged == 0)[:, None]
-    sign = np.where(np.diff(ends.mean) < 0, -1, 1)
+    """Of a table in which each cell is a period, under one panel. Figures are columns here."""
+    sample = _sample(votes, vote, count, rng)
+    ends = fit_ends(Sample(*(x[~np.isnan(sample.vote)] for x in sample)), weeks, rng)
+    judged, own = _FromVotes(votes, vote, ends, rng), _FromLabels(votes, sample, rng)
 
-    def solved(low: Floats, high: Floats, noise: Floats | float = 0) -> Floats:
-        slope = sign * np.maximum(sign * (high - low), _LEAST_SLOPE)
-        return np.nan_to_num((mean_of_votes[:, None] - noise - low) / slope, nan=0.5)
-
-    def smoothed(mean: Floats, size: Floats) -> Floats:
-        """Kept off the ends, as in Agresti and Coull's interval."""
-        return (size * mean + PRIORS.prior_sets / 2) / (size + PRIORS.prior_sets)
-
-    low, high = ends.mean.T[..., None]
-    slope = sign * np.maximum(np.abs(high - low), _LEAST_SLOPE)
-    centre = solved(low, high)[:, 0]
-    carried, normal = centre.clip(0, 1), rng.standard_normal((3, len(weeks), count))
-
-    def noise(mean: Floats) -> Floats:
-        """How far the judges' errors on a period's own rows lie from their usual rate."""
-        return np.sqrt(sides(mean) @ ends.variance / judged.clip(1))[:, None] * normal[0]
-
-    def linear(about: Floats) -> Floats:
-        errors = np.einsum("pe,ped->pd", sides(about), ends.draws - ends.mean[..., None])
-        return np.where(blind, 10 * normal[0], carried[:, None] - (errors + noise(about)) / slope)
-
-    # A period's own labels are a second estimate, which rests on no judge.
-    labels = np.bincount(sample.period, sample.weight, len(weeks))
-    own = ratio(np.bincount(sample.period, sample.weight * sample.label, len(weeks)), labels, 0)
-    residual = sample.label - own[sample.period]
-    # The variance of a label, as a share of the most that its mean allows: 1 for right and wrong.
-    most = PRIORS.pseudo_count + labels @ (own * (1 - own))
-    dispersion = (PRIORS.pseudo_count + sample.weight @ residual**2) / most
-
-    def variance(mean: Floats, size: Floats) -> Floats:
-        return dispersion * smoothed(mean, size) * (1 - smoothed(mean, size))
-
-    errors = np.zeros((len(weeks), count))
-    np.add.at(errors, sample.period, (sample.weight * residual)[:, None] * sample.resampled)
-    errors /= labels.clip(1)[:, None]
-    unseen = (variance(own, labels) / labels.clip(1) - errors.var(axis=1)).clip(0)
-    unlabelled = np.sqrt(1 - votes.mean(votes.labelled).round(9))[:, None]
-    direct = own[:, None] + unlabelled * (errors + np.sqrt(unseen)[:, None] * normal[1])
     # The two estimates' difference is a control variate: a period's own, and then that of all.
-    apart = linear(carried) - direct
-    weight = _slope(linear(carried), apart).clip(0, 1) * (labels > 0)[:, None]
-    share = labels / max(labels.sum(), 1)
-    pull = _slope(linear(carried) - weight * apart, share[None] @ apart)
+    linear, share = judged.linear(judged.estimate), own.count.T / max(own.count.sum(), 1)
+    apart = linear - own.draws
+    weight = _slope(linear, apart).clip(0, 1) * (own.count > 0)
+    pull = _slope(linear - weight * apart, share @ apart)
 
-    def joined(of_votes: Floats, of_labels: Floats = direct, apart: Floats = apart) -> Floats:
+    def joined(of_votes: Floats, of_labels: Floats, apart: Floats) -> Floats:
         return of_votes - weight * (of_votes - of_labels) - pull * (share @ apart)
 
-    estimate = joined(*(x[:, None] for x in (carried, own, carried - own)))[:, 0].clip(0, 1)
-    of_votes = (
-        solved(ends.draws[:, 0], ends.draws[:, 1], noise(carried)) - (centre - carried)[:, None]
-    )
-    of_votes = np.where(blind, rng.uniform(-0.1, 1.1, of_votes.shape), of_votes)
-    # Beyond the scale a draw is cut only at the end, but a wild one must not outweigh the labels.
-    benchmark, size = joined(of_votes.clip(-1, 2)), votes.questions
-    usual = np.full(len(weeks), np.average(estimate, weights=size))
+    estimate = joined(judged.estimate, own.estimate, judged.estimate - own.estimate).clip(0, 1)
+    benchmark, size = joined(judged.draws(), own.draws, apart), votes.questions[:, None]
+    usual = np.full(size.shape, np.average(estimate, weights=size))
+    sampling = rng.standard_normal(benchmark.shape) / np.sqrt(size)
+    null = joined(judged.linear(usual), own.draws, apart)
 
-    def sampling(mean: Floats) -> Floats:
-        return np.sqrt(variance(mean, size) / size)[:, None] * normal[2]
-
-    checked = bool(len(sample.label))
-    if not checked:
-        estimate = np.nan_to_num(votes.mean(verdict(votes)), nan=0.5)
+    if not (checked := bool(own.count.any())):
+        estimate = np.nan_to_num(votes.mean(verdict(votes)), nan=0.5)[:, None]
     least, most = (votes.mean(np.nan_to_num(votes.label, nan=end))[:, None] for end in (0, 1))
-    spread = votes.mean((vote - mean_of_votes[votes.cell]) ** 2)
-    known = np.einsum("pe,ped->pd", sides(usual), ends.draws).var(axis=1)
-    worth, goal = sides(usual) @ ends.variance / known, min(labels.sum(), PRIORS.usual_labels)
+    covariance = judged.slope * own.dispersion * estimate * (1 - estimate)
+    worth = sides(usual[:, 0]) @ ends.variance / judged.vote_errors(usual).var(axis=1)
+    goal = min(own.count.sum(), PRIORS.usual_labels)
     return Shifted(
-        estimate=estimate.clip(least[:, 0], most[:, 0]),
+        estimate=estimate.clip(least, most)[:, 0],
         benchmark=benchmark.clip(least, most),
-        population=(benchmark + sampling(estimate)).clip(0, 1),
-        null=joined(linear(usual)) + sampling(usual),
-        slope=ratio(slope[:, 0] * dispersion * estimate * (1 - estimate), spread, empty=0),
+        population=(benchmark + np.sqrt(own.variance(estimate, size)) * sampling).clip(0, 1),
+        null=null + np.sqrt(own.variance(usual, size)) * sampling,
+        slope=ratio(covariance[:, 0], votes.mean((vote - judged.mean_vote[votes.cell, 0]) ** 2), 0),
         checked=np.full(len(weeks), checked),
-        wanted=np.where((worth < goal / 2) & (labels == 0), goal - worth, 0),
+        wanted=np.where((worth < goal / 2) & (own.count[:, 0] == 0), goal - worth, 0),
         speed=np.full(len(weeks), ends.speed),
     )
 

@@ -22,6 +22,8 @@ from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_tab
 from ensemble_eval.estimation.results import Result, no_scales, no_shares, no_trend
 from ensemble_eval.estimation.strengths import pair_leaderboards
 from ensemble_eval.estimation.vote_table import VoteTable
+from ensemble_eval.messages import counted
+from ensemble_eval.readers.periods import columns_meant
 
 
 def check_settings(method: str, target: str, level: float, seed: int) -> None:
@@ -60,6 +62,8 @@ def result_of(
         shipped = False
     prior, about_profile = find_profile(vote_table, profile, shipped)
     vote_table, names = raters.with_raters(with_copies(vote_table, prior))
+    # The trend has the periods' own figures.
+    by = [name for name in by if name not in columns_meant(over)]
     vote_table, sliced = slices.with_strata(vote_table, by)
     if outcome.has_opponent:
         vote_table = figures.with_lengths(vote_table)
@@ -105,6 +109,15 @@ def result_of(
             f"{sampling.short:,} of the models' questions have fewer samples than the rest, so "
             "pass@k and maj@k leave them out at the larger k."
         )
+    if (
+        periods
+        and estimator.carries_over
+        and (gone := trend.missing_rows(vote_table, periods).sum())
+    ):
+        warnings.append(
+            f"The trend leaves out {counted(int(gone), 'row')} on which a judge failed, or was "
+            "silent as it seldom was before. Judge them again, or label some."
+        )
     if asked > level:
         warnings.append(
             f"The draws cannot resolve a level above {HIGHEST_LEVEL}, so these are "
@@ -133,7 +146,7 @@ def result_of(
         scales=pd.DataFrame(scales, columns=no_scales().columns) if rated else no_scales(),
         shares=figures.shares(estimator, draws, target, level) if by_level else no_shares(),
         checks=figures.checks(scores, scores["labels"], replicates, level),
-        trend=trend.table(estimator, periods, period_names, target, level)
+        trend=trend.table(estimator, periods, period_names, target, level, average_criteria)
         if periods
         else no_trend(),
         draws=tables.draws,

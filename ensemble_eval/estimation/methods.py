@@ -23,7 +23,8 @@ from ensemble_eval.calibration.duplicates import own_sample, with_equal_answers
 from ensemble_eval.calibration.estimands import bootstrap, with_scores
 from ensemble_eval.calibration.fit import Fit, with_exact_rows
 from ensemble_eval.calibration.inference import SampleCache
-from ensemble_eval.calibration.label_shift import Periods, Shifted, label_shift
+from ensemble_eval.calibration.label_shift import Shifted, label_shift
+from ensemble_eval.calibration.periods import Periods
 from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_silent
 from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior

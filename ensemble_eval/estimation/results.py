@@ -95,10 +95,10 @@ class Result:
             ``estimate``, ``lower``, ``upper``, and the ``change`` from the mean of the periods
             before, with ``change_lower`` and ``change_upper``. ``alarm`` marks a fall that chance
             does not explain, and ``headroom`` is how much further the figure could have fallen
-            without one. Also ``raw``, ``answers``, ``labels`` and ``basis``; ``new_judges`` where
-            the panel changed; and ``labels_wanted``, the fresh labels that would make up for the
-            age of the others. ``order`` numbers the periods. With several tasks, rows whose task
-            is missing are their averages.
+            without one. Also ``raw``, ``answers``, ``labels`` and ``basis``; the rows whose votes
+            are ``missing``; ``new_judges`` where the panel changed; and ``labels_wanted``, the
+            fresh labels that would make up for the age of the others. ``order`` numbers the
+            periods. With several tasks, rows whose task is missing are their averages.
         draws: Posterior draws, a column for each row of ``estimates``.
         method: The method that ran. Passing it to ``calibrate`` repeats the result.
         target: ``population`` or ``benchmark``.

@@ -7,12 +7,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
-from ensemble_eval.calibration.data import Floats, Ints, indicator, number_rows
+from ensemble_eval.calibration.data import Bools, Floats, Ints, indicator, number_rows
 from ensemble_eval.calibration.estimands import Draws
 from ensemble_eval.calibration.intervals import interval
-from ensemble_eval.calibration.label_shift import Periods
+from ensemble_eval.calibration.periods import Periods, panel_vote
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import BASES, Estimator
+from ensemble_eval.estimation.scales import AVERAGE
 from ensemble_eval.estimation.scores import named_interval
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.readers.periods import column_and_unit, timeline
@@ -27,13 +28,21 @@ def find_periods(vote_table: VoteTable, over: str) -> tuple[Periods, list[object
     name, unit = column_and_unit(over, vote_table.columns)
     found = timeline(pd.Series(vote_table.column(name), name=name), unit)
     verdicts, row = vote_table.sources["verdicts"]
-    heard = (verdicts["status"] != "failed").to_numpy()
-    judges = verdicts.filter(["judge", "judge_version"])[heard]
+    judges = verdicts.filter(["judge", "judge_version"])
     judge = judges.groupby(list(judges), dropna=False, observed=True).ngroup().to_numpy()
     present = np.zeros((len(found.names), judge.max(initial=0) + 1), bool)
-    present[found.of_row[row[heard]], judge] = True
-    panel = np.unique(present, axis=0, return_inverse=True)[1]
-    return Periods(found.of_row, found.weeks, panel), found.names
+    present[found.of_row[row], judge] = True
+    # A period that no judge has seen has not changed its judges.
+    panel = pd.Series(np.unique(present, axis=0, return_inverse=True)[1]).where(present.any(axis=1))
+    panel = panel.ffill().bfill().fillna(0).to_numpy(int)
+    failed = np.isin(np.arange(len(found.of_row)), row[(verdicts["status"] == "failed").to_numpy()])
+    return Periods(found.of_row, found.weeks, panel, failed), found.names
+
+
+def missing_rows(vote_table: VoteTable, periods: Periods) -> Bools:
+    """Those that have no label, and lack the vote of a judge that the others have."""
+    votes = vote_table.votes
+    return np.isnan(panel_vote(votes, periods)) & ~votes.labelled & np.isnan(vote_table.exact)
 
 
 def alarm_level(level: float, series: int) -> float:
@@ -42,7 +51,12 @@ def alarm_level(level: float, series: int) -> float:
 
 
 def table(
-    estimator: Estimator, periods: Periods, names: list[object], target: str, level: float
+    estimator: Estimator,
+    periods: Periods,
+    names: list[object],
+    target: str,
+    level: float,
+    average_criteria: bool = False,
 ) -> pd.DataFrame:
     whole = estimator.vote_table
     group, first = number_rows(whole.votes.cell, periods.of_row)
@@ -56,14 +70,22 @@ def table(
     else:
         own = JointDraws(apart, apart.fit, Wanted()).figures()
         draws = Draws(own.draws.estimate, {name: own.of(name) for name in own.draws.of})
-        null, wanted, checked = draws.of["population"], np.zeros(len(cell)), apart.checked
+        wanted, checked = np.zeros(len(cell)), apart.checked
+        # Where a period has no labels of its own, only the judges can raise an alarm.
+        blind = (np.bincount(cell, ~checked) > 0)[cell, None]
+        null = np.where(blind, raw.of("population"), draws.of["population"])
     known = checked | ~np.isnan(raw.draws.estimate)
     estimate, drawn = np.where(known, draws.estimate, np.nan), draws.of[target]
 
     # A period is compared with those under the same judges, if any came before it.
     step = _less_those_before(cell, periods.panel[period], votes.questions * known)
     rows = whole.systems().iloc[cell].reset_index(drop=True)
-    mean, rows, example = _with_averages(rows.assign(period=period), votes.cells.criterion)
+    mean, rows = sparse.eye_array(len(cell), format="csr"), rows.assign(period=period)
+    if average_criteria and len(whole.scales) > 1:
+        mean, rows = _with_means(mean, rows, "criterion", AVERAGE)
+    if rows["task"].nunique() > 1:
+        mean, rows = _with_means(mean, rows, "task", None)
+    example = mean.indices[mean.indptr[:-1]]
     changes = _normalised(mean.multiply(step.count_nonzero(axis=1) > 0)) @ step
     compared = changes.count_nonzero(axis=1) > 0
     low, span = whole.ends(votes.cells.criterion[example])
@@ -84,6 +106,7 @@ def table(
         raw=low + span * (mean @ raw.draws.estimate),
         answers=(count @ votes.size).astype(int),
         labels=(count @ votes.labels).astype(int),
+        missing=(count @ votes.total(missing_rows(whole, periods))).astype(int),
         basis=np.where(count @ (1.0 * ~checked) > 0, BASES[0], BASES[-1]),
         new_judges=count @ (1.0 * anew.to_numpy()) > 0,
         order=rows["period"],
@@ -110,17 +133,12 @@ def _normalised(weights: sparse.sparray) -> sparse.csr_array:
     return sparse.csr_array(weights / weights.sum(axis=1).clip(1e-300)[:, None])
 
 
-def _with_averages(
-    rows: pd.DataFrame, criterion: Ints
-) -> tuple[sparse.csr_array, pd.DataFrame, Ints]:
-    """The rows and, with several tasks, the mean of each period's: their weights, their names,
-    and one of each one's rows."""
-    weights, example = sparse.eye_array(len(rows), format="csr"), np.arange(len(rows))
-    if rows["task"].nunique() == 1:
-        return weights, rows, example
-    overall, first = number_rows(
-        criterion, pd.factorize(rows["model"])[0], rows["period"].to_numpy()
-    )
-    weights = sparse.vstack([weights, _normalised(indicator(overall, len(first)))], format="csr")
-    averages = rows.iloc[first].assign(task=pd.array([None] * len(first), "str"))
-    return weights, pd.concat([rows, averages], ignore_index=True), np.r_[example, first]
+def _with_means(
+    weights: sparse.csr_array, rows: pd.DataFrame, key: str, name: str | None
+) -> tuple[sparse.csr_array, pd.DataFrame]:
+    """The rows and their weights, and after them each period's mean over ``key``, under a name."""
+    group = rows.groupby([other for other in rows if other != key]).ngroup().to_numpy()
+    first = np.unique(group, return_index=True)[1]
+    means = rows.iloc[first].assign(**{key: pd.array([name] * len(first), "str")})
+    more = _normalised(indicator(group, len(first))) @ weights
+    return sparse.vstack([weights, more], format="csr"), pd.concat([rows, means], ignore_index=True)

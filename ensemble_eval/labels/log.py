@@ -104,13 +104,20 @@ def current(run: Run) -> pd.DataFrame:
         labels = run.index().merge(latest[_SAID])
         labels["trained_on"] |= labels[["text", "text_b"]].isin(run.training_texts()).any(axis=1)
     asked = asked.dropna(subset="probability").drop_duplicates(["round", "row"])
-    asked["size"] = asked.groupby("round")["row"].transform("size")
+    asked = asked.merge(run.index())
     answered = asked[asked["row"].isin(labels["row"])].drop_duplicates("row", keep="last")
-    # Each round is a sample of its own, shown in random order. Weighting it by the share of the
-    # labels that it supplied makes rounds of any size, and half-filled ones, into one sample.
-    pooled = (answered["probability"] * len(answered) / answered["size"]).clip(upper=1)
-    filled = answered.groupby("round")["row"].transform("size") / answered["size"]
-    own = {"pooled": pooled, IN_ITS_ROUND: answered["probability"] * filled}
+
+    def count(table: pd.DataFrame, keys: list[str]) -> pd.Series:
+        return table.groupby(keys)["row"].transform("size")[answered.index]
+
+    # Each round is a sample of its own, shown in random order. Weighting it by the share of a
+    # model's labels that it supplied makes rounds of any size, and half-filled ones, one sample.
+    in_round = answered["probability"] * count(answered, ["round"]) / count(asked, ["round"])
+    system = list(run.outcome.systems)
+    pooled = (in_round * count(answered, system) / count(answered, ["round", *system])).clip(
+        upper=1
+    )
+    own = {"pooled": pooled, IN_ITS_ROUND: in_round}
     labels = labels.merge(answered[["row", "round"]].assign(**own), how="left")
     labels["probability"] = labels.pop("pooled").fillna(labels["probability"])
     return labels[[*run.keys, *_SAID[1:], "round", IN_ITS_ROUND]]

@@ -1,6 +1,7 @@
 """The rows whose labels would narrow the intervals most."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,12 @@ from ensemble_eval.messages import listing
 from ensemble_eval.outcomes import Outcome
 
 
+class Picks(NamedTuple):
+    chosen: pd.DataFrame
+    frame: pd.DataFrame
+    """The keys of the rows that could have been picked, but for having a label."""
+
+
 def pick(
     verdicts: pd.DataFrame,
     labels: pd.DataFrame | None,
@@ -28,7 +35,7 @@ def pick(
     gap: Sequence[str] = (),
     outcome: Outcome | None = None,
     over: str | None = None,
-) -> pd.DataFrame:
+) -> Picks:
     """Up to ``budget`` unlabelled rows in random order: their keys, and the ``probability``
     that each had of being picked. ``gap`` is a baseline and the models whose gaps to it matter.
     With ``over`` the rows are of the latest period that has any left."""
@@ -40,9 +47,9 @@ def pick(
     answer = vote_table.keys.groupby(keys, sort=False).ngroup().to_numpy()
     eligible = np.isnan(vote_table.exact)
     if gap:
-        picked, probability = label_design.pick_for_gaps(
-            votes, _contrasts(vote_table, gap), budget, eligible, rng
-        )
+        gaps = _contrasts(vote_table, gap)
+        eligible &= np.any([one.weight != 0 for one in gaps], axis=0)
+        picked, probability = label_design.pick_for_gaps(votes, gaps, budget, eligible, rng)
         if not len(picked):
             raise InputError(
                 f"No unlabelled answer differs from that of {gap[0]}, so no label can narrow that "
@@ -55,15 +62,15 @@ def pick(
         profile, together = find_profile(vote_table, None)[0], answer
         if over:
             period = find_periods(vote_table, over)[0].of_row
-            eligible &= ~shared_labels(votes).labelled
-            eligible &= period == period[eligible].max(initial=0)
+            eligible &= period == period[eligible & ~shared_labels(votes).labelled].max(initial=0)
         # A judge's sensitivity is measured on the answers that look certain.
         even = method == "strict" or bool(over)
         picked, probability = label_design.pick(
             votes, answer, budget, 1.0 * eligible, profile, rng, strict=even
         )
     chosen = vote_table.keys.iloc[picked].reset_index(drop=True)
-    return chosen.assign(probability=probability, **{TOGETHER: together[picked]})
+    chosen = chosen.assign(probability=probability, **{TOGETHER: together[picked]})
+    return Picks(chosen, vote_table.keys[eligible])
 
 
 def _contrasts(vote_table: VoteTable, gap: Sequence[str]) -> list[Contrast]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ensemble_eval import attachments
 from ensemble_eval.errors import InputError
-from ensemble_eval.labels import assignment, log, sheets
+from ensemble_eval.labels import assignment, frames, log, sheets
 from ensemble_eval.messages import Tell
 from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.store import Run, rows
@@ -72,7 +72,7 @@ def _pick(
         raise InputError(f"{run.path} has only log-likelihood tasks, which need no labels.")
     seed, method = int(random.integers(2**31)), run.settings.method
     labels = known if len(known) else None
-    chosen = pick(
+    chosen, frame = pick(
         verdicts, labels, budget, seed, facts, method, gap, run.outcome, run.settings.over
     )
     if chosen.empty and needed:
@@ -81,6 +81,7 @@ def _pick(
             "or by identical responses. There is nothing to pick. For a second opinion, add "
             "--rater NAME --overlap 1. To check a harness's metric, give score your own --labels."
         )
+    frames.keep(run, next_round(run), frame.merge(index)["row"])
     return chosen.merge(index[["row", *run.keys]]).drop(columns=run.keys)
 
 

@@ -68,6 +68,7 @@ def without_failures(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     for place, row in zip(places, table[others].iloc[places].to_dict("records"), strict=True):
         if why := next(_failures_in(row), ERROR if stand_ins[place] else ""):
             source.leave_out("answer", why, row["id"])
+            source.dropped.append(row)
             keep[place] = False
     return table if keep.all() else table[keep]
 

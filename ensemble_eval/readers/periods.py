@@ -21,6 +21,8 @@ _A_DATE = re.compile(
 )
 _WEEK_OF_A_YEAR = r"(?i)^(\d{4})\W*w(?:eek|k)?\W*(\d\d?)$|^w(?:eek|k)?\W*(\d\d?)\W+(\d{4})$"
 _A_YEAR = r"\d{4}|\d\W+\w+\W+\d\d|'\d\d"
+_RANGE = r"(?i)^([a-z]+\.? \d\d?) ?[-–] ?(?:[a-z]+\.? )?\d\d?\b"
+_VERSION = r"(?i)[a-z _-]*\d+(\.\d+)*"
 _ZONE = r"(?<=\d:\d\d)((?::\d\d)?(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$"
 # Seconds since 1970 have ten digits from 2001 on.
 _UNIX_TIME = re.compile(r"\d{10}(\d{3}){0,3}(\.\d+)?")
@@ -100,6 +102,9 @@ def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | 
         return None if times.hasnans else times
     if all(map(_UNIX_TIME.fullmatch, written)):
         return pd.to_datetime(written.str[:10].astype(int), unit="s")
+    # This is how a spreadsheet shows a month. It shows a day as 25-Jan.
+    if not (months := pd.to_datetime(written, format="%b-%y", errors="coerce")).hasnans:
+        return months
     if not (dated := written.map(_A_DATE.search).notna()).any():
         return None
     short = written.str.extract(_SHORT_DATE).dropna()
@@ -107,7 +112,7 @@ def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | 
     if first and second:
         _refuse(values, "some dates have the day first, and some the month. Write them one way")
     readings = [first] if first or second or short.empty else [(short[1] == ".").all(), True]
-    times, *others = (_parsed(written, short.index, day_first) for day_first in readings)
+    times, *others = _plausible(written, short.index, readings)
     if (unread := times.isna() | ~dated).any():
         if unread.all():
             return None
@@ -127,10 +132,21 @@ def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | 
     return times
 
 
+def _plausible(written: pd.Series, short: pd.Index, readings: list[bool]) -> list[pd.Series]:
+    """The dates with the day first or not, or with a year of two digits first if that alone keeps
+    them within a few years."""
+    found = [_parsed(written, short, day_first) for day_first in readings]
+    digits = written.str.replace(r"[./]", "-", regex=True)
+    year_first = pd.to_datetime(digits, format="%y-%m-%d", errors="coerce")
+    spans = [(one.max() - one.min()).days for one in (year_first, found[0]) if not one.hasnans]
+    return [year_first] if len(spans) == 2 and spans[0] < 365 < spans[1] / 2 else found
+
+
 def _parsed(written: pd.Series, short: pd.Index, day_first: bool) -> pd.Series:
     """Times keep the clock that they were written in."""
     text = written.str.replace(_ZONE, r"\1", regex=True)
     text = text.str.replace(r"(?i)^week (of|starting|beginning|ending) ", "", regex=True)
+    text = text.str.replace(_RANGE, r"\1", regex=True)
     text = text.where(text.str.contains(_A_YEAR), text + " 2000")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of time zones that it does not know
@@ -142,24 +158,38 @@ def _parsed(written: pd.Series, short: pd.Index, day_first: bool) -> pd.Series:
 
 
 def _ranks(values: pd.Series, written: pd.Series) -> np.ndarray:
-    """By the numbers in values such as ``w9``, ``Q1 2026`` or ``v1.10``, a year first."""
-    if pd.api.types.is_float_dtype(values):
-        return written.astype(float).rank(method="dense").to_numpy()
+    """By the numbers in values such as ``w9``, ``Q1 2026`` or ``v1.10``."""
+    if pd.api.types.is_numeric_dtype(values):
+        numbers = written.astype(float)
+        if (numbers % 1 == 0).all():
+            _check_one_year(values, numbers)
+        return numbers.rank(method="dense").to_numpy()
     words = written.str.lower().str.replace(r"[\W\d_]+", "", regex=True)
-    numbers = written.str.findall(r"\d+")
-    if len(written) > 1 and (words.nunique() > 1 or not numbers.all()):
+    parts = written.str.findall(r"-?\d+" if written.str.fullmatch(r"-?\d+").all() else r"\d+")
+    if len(written) > 1 and (words.nunique() > 1 or not parts.all()):
         _refuse(
             values,
             f"nothing says in which order {listing(sorted(written))} come. Use dates, or number "
             "them alike, as in w1 and w2",
         )
-    keys = numbers.map(lambda own: tuple(map(int, sorted(own, key=lambda part: len(part) != 4))))
-    if (keys.map(len) == 1).all():
-        _check_one_year(values, keys.str[0])
-    return np.array([*map({key: n for n, key in enumerate(sorted({*keys}))}.get, keys)])
+    numbers = pd.DataFrame(parts.tolist()).astype(float).fillna(0)
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    years = numbers.apply(lambda part: part.between(1900, 2100).all()).astype(bool)
+    if numbers.shape[1] == 1:
+        _check_one_year(values, numbers.iloc[:, 0])
+    elif numbers.shape[1] > 1 and not written.str.fullmatch(_VERSION).all():
+        if not years.any():
+            _refuse(
+                values,
+                f"nothing says which number of {shown(written[0])} counts first. Write any year "
+                "with four digits, as in 2026-Q1",
+            )
+        numbers = numbers[years.sort_values(ascending=False, kind="stable").index]
+    return np.unique(numbers.assign(any=0).to_numpy(), axis=0, return_inverse=True)[1]
 
 
 def _check_one_year(values: pd.Series, weeks: pd.Series) -> None:
     """Weeks or dates with no year, at both ends of one, may run from December into January."""
-    if weeks.max() <= 53 and weeks.sort_values().diff().max() > 26:
+    around = max(52 - weeks.max() + weeks.min(), 1)
+    if weeks.between(0, 53).all() and weeks.sort_values().diff().max() > 1.5 * around:
         _refuse(values, "the periods may run over the end of a year. Add the year, as in 2026-W01")

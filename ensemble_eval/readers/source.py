@@ -32,6 +32,8 @@ class Source:
     index_bases: dict[str, int] = field(default_factory=dict)
     """For each task whose references count the choices, where the count starts."""
     notes: list[str] = field(default_factory=list)
+    dropped: list[dict[str, object]] = field(default_factory=list)
+    """A table's answers that were left out as failures, without their texts."""
     _warnings: list[str] = field(default_factory=list)
     _missing: dict[tuple[str, str], list[object]] = field(default_factory=dict)
 

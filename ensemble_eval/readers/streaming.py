@@ -1,6 +1,6 @@
 """Answers and pairs from files and folders, a bounded chunk at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -50,6 +50,8 @@ class Chunk:
     lost: pd.DataFrame | None = None
     """Where answers were left out as failures: ``task``, ``id``, ``model``, and the ``samples``
     that were asked for."""
+    dropped: Sequence[Mapping[str, object]] = ()
+    """Of those, a table's own rows."""
 
 
 def stream_answers(
@@ -99,7 +101,8 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
             held = chunk
             kept.append(chunk.rows.filter(["task", "id", "model"]))
         if held and one.file.source.rows and (lost := one.file.source.lost):
-            held = replace(held, lost=answers_asked_for(pd.concat(kept), lost))
+            asked = answers_asked_for(pd.concat(kept), lost)
+            held = replace(held, lost=asked, dropped=one.file.source.dropped)
     sources = [one.file.source for one in inputs]
     if held is None:
         why = " ".join(sources[0].warnings) or "check that it is the right file."

@@ -1,20 +1,46 @@
-"""Whether the last period of a trend lets the gate open."""
+"""Whether the latest periods of a trend let the gate open."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.charts.wording import for_criterion, is_named, name, on_task
+from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted, listing
+from ensemble_eval.readers.periods import column_and_unit, timeline
 from ensemble_eval.run.gate import about_unfinished
-from ensemble_eval.run.missing import rows_with_values
+from ensemble_eval.run.growth import steps
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
+
+# Below this share of the usual size, a last period has only just begun.
+_BEGUN = 0.25
 
 
 def latest(trend: pd.DataFrame) -> pd.DataFrame:
     """The last period's rows, an average over tasks first."""
     rows = trend[trend["order"] == trend["order"].max()]
     return rows.sort_values("task", key=pd.notna, kind="stable")
+
+
+def tested(source: Source, trend: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the periods that the gate tests, the latest first: the last, the one before it
+    while the last has only just begun, and any that the run's latest addition brought rows for."""
+    of_row = source.periods.of_row
+    size = np.bincount(of_row)
+    orders = {len(size) - 1}
+    if len(size) > 1 and size[-1] < _BEGUN * np.median(size[:-1]):
+        orders.add(len(size) - 2)
+    if source.run and (added := steps(source.run)):
+        place = source.vote_table.keys.merge(source.run.index().reset_index())["index"]
+        orders.update(of_row[place >= added[-1][0]])
+    rows = trend[trend["order"].isin(orders)].sort_values("task", key=pd.notna, kind="stable")
+    return rows.sort_values("order", ascending=False, kind="stable")
 
 
 def series_name(row: dict[str, object], trend: pd.DataFrame) -> str:
@@ -24,52 +50,101 @@ def series_name(row: dict[str, object], trend: pd.DataFrame) -> str:
     return model + task + for_criterion(row.get("criterion"))
 
 
-def trend_failures(source: Source, result: Result) -> list[str]:
-    """Why ``--fail-if-worse`` shuts on the last period, if it does."""
-    trend, outcome = result.trend, source.outcome
-    last, failures = latest(trend), about_unfinished(source)
-    period = name(last["period"].iloc[0])
-    if not (compared := last.groupby("model")["change"].count()).all():
-        said = f"No earlier period has a figure to set {period} against."
-        if trend["model"].nunique() > 1:
-            said += (
-                f" Each model has its own trend, and {listing([*compared[compared == 0].index])}"
-                " is new. For versions of one system, give them one name."
-            )
-        return [*failures, said]
-    lacking = _lacking(source, result)
-    for row in last.dropna(subset="change").to_dict("records"):
-        figure = outcome.words.measure + series_name(row, trend)
-        own = lacking[(lacking["model"] == row["model"])]
-        own = own[criteria(own) == row.get("criterion", criteria(own))]
-        own = own if pd.isna(row["task"]) else own[own["task"] == row["task"]]
-        if row["alarm"]:
-            failures.append(
-                f"Credibly worse in {period}: the {figure} changed by {row['change']:+.3f} "
-                f"[{row['change_lower']:+.3f}, {row['change_upper']:+.3f}]."
-            )
-        elif row["new_judges"] and row["basis"] != "labels":
-            failures.append(
-                f"The judges changed in {period}, and no label checks the new ones, so the "
-                f"{figure} cannot be set against earlier periods. Label some of its rows."
-            )
-        elif own.groupby("task")["loss"].mean().mean() > row["headroom"]:
-            failures.append(
-                f"{period} is not tested whole: {counted(int(own['missing'].sum()), 'row')} with "
-                f"no verdict could hide a fall in the {figure}. Repeat the command to retry what "
-                "failed, add a judge, or label those rows."
-            )
-    return failures
-
-
 def last_rows(source: Source) -> pd.Series:
     """By row of the run: whether it is in the last period."""
     of_row = source.periods.of_row
     return pd.Series(of_row == of_row.max())
 
 
-def _lacking(source: Source, result: Result) -> pd.DataFrame:
-    """The last period's rows, each with its ``loss`` were it missing and at its worst."""
-    rows = rows_with_values(source, result)[last_rows(source)]
-    missing = rows["untested"] | rows["failed"]
-    return rows.assign(missing=missing, loss=(rows["value"] - rows["low"]).fillna(0) * missing)
+def trend_failures(source: Source, result: Result, rule: Rule) -> list[str]:
+    """Why ``--fail-if-worse`` shuts on the latest periods, if it does."""
+    trend, lost = result.trend, _lost(source)
+    failures = [*about_unfinished(source), *_about_untested(trend, rule)]
+    if lost[-1]:
+        failures.append(
+            f"{counted(int(lost[-1]), 'answer')} failed in periods that have no other answer. "
+            "Supply them, or take them out of the input."
+        )
+    for row in tested(source, trend).dropna(subset="change").to_dict("records"):
+        failures += _about_period(source, trend, row, lost[row["order"]])
+    return failures
+
+
+def _about_untested(trend: pd.DataFrame, rule: Rule) -> Iterator[str]:
+    """What the last period has that cannot be compared, and what it lacks."""
+    last = latest(trend)
+    period = name(last["period"].iloc[0])
+    if last["estimate"].isna().all():
+        yield f"No row of {period} has a verdict or a label. Judge them."
+    elif not (compared := last.groupby("model")["change"].count()).all():
+        said = f"No earlier period has a figure to set {period} against."
+        if trend["model"].nunique() > 1:
+            said += (
+                f" Each model has its own trend, and {listing([*compared[compared == 0].index])}"
+                " is new. For versions of one system, give them one name."
+            )
+        yield said
+    own = trend.dropna(subset="task")
+    before, now = (own[own["order"] == own["order"].max() - back] for back in (1, 0))
+    for key in ("model", "task") * (not rule.allow_partial):
+        # A rare task may be absent by chance.
+        expected = before.groupby(key)["answers"].sum() / before["answers"].sum()
+        expected = expected.drop(now[key], errors="ignore") * now["answers"].sum()
+        if absent := [*expected[expected >= PRIORS.prior_rows].index]:
+            yield (
+                f"{period} has no answers for the {key} {listing(absent)}, which the period before "
+                "has. If that is on purpose, add --allow-partial."
+            )
+
+
+def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost: int) -> list[str]:
+    period, criterion = name(row["period"]), criteria(pd.DataFrame([row]))[0]
+    figure = source.outcome.words.measure + series_name(row, trend)
+    if row["alarm"]:
+        return [
+            f"Credibly worse in {period}: the {figure} changed by {row['change']:+.3f} "
+            f"[{row['change_lower']:+.3f}, {row['change_upper']:+.3f}]."
+        ]
+    if row["new_judges"] and row["basis"] != "labels":
+        return [
+            f"The judges changed in {period}, and no label checks the new ones, so the {figure} "
+            "cannot be set against earlier periods. Label some of its rows."
+        ]
+    scales = {one.name: one for one in source.vote_table.scales}
+    worst = scales.get(criterion, source.vote_table.scales[0]).low
+    answers = len(source.vote_table.keys[source.periods.of_row == row["order"]]) / len(scales)
+    share = 1 - (1 - row["missing"] / row["answers"]) * answers / (answers + lost)
+    if share * abs(row["estimate"] - worst) <= row["headroom"]:
+        return []
+    return [
+        f"{period} is not tested whole: {counted(int(row['missing'] + lost), 'row')} with no "
+        f"answer or no verdict could hide a change in the {figure}. Repeat the command to retry "
+        "what failed, add a judge, or label those rows."
+    ]
+
+
+def _lost(source: Source) -> np.ndarray:
+    """By period, the answers that a reader left out as failures; and after those, the ones that
+    are later than every period. One whose period is not known counts in the last."""
+    table, run, periods = source.vote_table, source.run, len(source.periods.weeks)
+    counts = np.zeros(periods + 1, int)
+    if run is None or not (lost := run.database.get("lost")):
+        return counts
+    placed = pd.DataFrame(run.database.get("lost in") or None, columns=["id", "period"])
+    unplaced = {entry[1] for entry in lost} - {*placed["id"], *table.keys["id"]}
+    column, unit = column_and_unit(source.settings.over or "", table.columns)
+    values = pd.Series(table.column(column)).astype("str")
+    # An answer that has been supplied since is lost no longer.
+    placed = placed.astype("str").drop_duplicates()
+    held = pd.MultiIndex.from_arrays([table.keys["id"], values])
+    placed = placed["period"][~pd.MultiIndex.from_frame(placed).isin(held)]
+    try:
+        of_row = timeline(pd.concat([values, placed]).rename(column), unit).of_row
+    except InputError:
+        counts[-2] = len(unplaced) + len(placed)
+        return counts
+    known, theirs = np.unique(of_row[: len(values)]), of_row[len(values) :]
+    theirs = theirs[np.isin(theirs, known) | (theirs > known[-1])]
+    counts += np.bincount(np.searchsorted(known, theirs), minlength=periods + 1)
+    counts[-2] += len(unplaced)
+    return counts

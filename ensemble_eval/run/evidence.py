@@ -9,13 +9,15 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ensemble_eval.calibration import paired
-from ensemble_eval.calibration.data import Votes
+from ensemble_eval.calibration.data import Bools, Votes
 from ensemble_eval.calibration.differing import contrast
 from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.calibration.sequential import GapTest
+from ensemble_eval.charts.shapes import Span
 from ensemble_eval.estimation.methods import DESIGN_BASED
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.vote_table import line_of_each_row, turned
+from ensemble_eval.labels import frames
 from ensemble_eval.labels.log import IN_ITS_ROUND
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
@@ -36,54 +38,69 @@ class Evidence:
     """``alarms`` is the number of gaps that could each raise a false alarm of being worse."""
 
     def __init__(self, source: Source, result: Result, alarms: int) -> None:
-        self._table, self._result = source.vote_table, result
+        self._source, self._table, self._result = source, source.vote_table, result
         self._below = (1 - result.level) / 2
         self._above = self._below / max(alarms, 1)
         self._by_design = result.method in ("anchored", *DESIGN_BASED)
 
     def of(self, gap: dict[str, Any]) -> Tested:
         """For a row of ``Gate.gaps``, which comes with the method's own interval."""
-        table, votes, result = self._table, self._table.votes, self._result
-        # An average has no rows of its own, and rests on those of all its tasks or criteria.
-        among = np.ones(len(votes.cell), bool)
-        for key, column in (("task", table.keys["task"]), ("criterion", criteria(table.keys))):
-            if (own := (column == gap.get(key)).to_numpy()).any():
-                among &= own
+        table, votes, among = self._table, self._table.votes, self._rows_of(gap)
         span = float(table.ends(votes.criterion[among][:1])[1][0])
-        sides = table.models.get_indexer([gap["model"], gap["baseline"]])
-        weights = contrast(votes, sides[0], sides[1], among)
-        estimate, lower = gap["estimate"], gap["lower"]
-        stretch = ndtri(self._above) / ndtri(self._below)
-        upper = min(estimate + (gap["upper"] - estimate) * stretch, span)
-        basis, judged_upper, test = JUDGES, np.nan, None
-        if result.method != "raw" and (weights.weight != 0)[np.isnan(table.exact)].any():
-            voted = among & (~np.isnan(votes.score) | ~np.isnan(table.exact))
-            own_gap = contrast(votes, sides[0], sides[1], voted)
-            judged, error = paired.judges_alone(votes, own_gap, self._predicted)
-            judged_upper = span * (judged - ndtri(self._above) * error)
-            labelled = np.isin(votes.text, votes.text[votes.labelled])
-            own = weights.weight != 0 if votes.family.contrast else weights.weight > 0
-            basis = LABELS if (labelled & own).any() else JUDGES
-            if self._by_design:
-                test = paired.gap_test(self._votes, weights, self._samples, self._predicted)
-            if test and basis == LABELS:
-                ends = [span * x for x in test.interval(result.target, self._below, self._above)]
-                if len(result.raters):
-                    # Only the model knows how unsure the raters' severity is.
-                    ends = [min(ends[0], lower), max(ends[1], upper)]
-                estimate, (lower, upper) = span * test.estimate, ends
-                noise = -ndtri(self._below) * np.linalg.norm(test.errors)
-                if test.estimate - noise > judged + 1e-9 and test.labelled >= self._enough(test):
-                    judged_upper = np.nan
-            if lower > span * judged:
-                judged_upper = np.nan
-        figures = {"estimate": estimate, "lower": lower, "upper": upper}
-        return Tested(figures | {"basis": basis, "judged_upper": judged_upper}, test, span)
+        model, baseline = table.models.get_indexer([gap["model"], gap["baseline"]])
+        weights = contrast(votes, model, baseline, among)
+        estimate, stretch = gap["estimate"], ndtri(self._above) / ndtri(self._below)
+        own = Span(
+            estimate, gap["lower"], min(estimate + (gap["upper"] - estimate) * stretch, span)
+        )
+        if self._result.method == "raw" or not weights.weight[np.isnan(table.exact)].any():
+            return Tested(own._asdict() | {"basis": JUDGES, "judged_upper": np.nan}, None, span)
 
-    @staticmethod
-    def _enough(test: GapTest) -> float:
-        """Fewer labelled questions do not show how much the judges' errors vary."""
-        return PRIORS.prior_rows * (test.unlabelled > 0)
+        voted = among & ~(np.isnan(votes.score) & np.isnan(table.exact))
+        judged = paired.judges_alone(
+            votes, contrast(votes, model, baseline, voted), self._predicted
+        )
+        judged_gap, judged_error = span * np.array(judged)
+        judged_upper = judged_gap - ndtri(self._above) * judged_error
+        candidates = weights.weight != 0 if votes.family.contrast else weights.weight > 0
+        labelled = np.isin(votes.text[candidates], votes.text[votes.labelled]).any()
+        found, test = own, None
+        if self._by_design:
+            test = paired.gap_test(self._votes, weights, self._samples, self._predicted)
+        if test and labelled:
+            found = self._by_the_test(test, own, span)
+            if self._shows_more_than(test, judged_gap / span):
+                judged_upper = np.nan
+            if test.unreached:
+                # The test is blind to some answers, of which the model may know more.
+                judged_upper = np.fmin(judged_upper, own.upper)
+        elif own.lower > judged_gap:
+            judged_upper = np.nan
+        figures = {"basis": LABELS if labelled else JUDGES, "judged_upper": judged_upper}
+        return Tested(found._asdict() | figures, test, span)
+
+    def _rows_of(self, gap: dict[str, Any]) -> Bools:
+        """An average has no rows of its own, and rests on those of all its tasks or criteria."""
+        keys, among = self._table.keys, np.ones(len(self._table.keys), bool)
+        for key, column in (("task", keys["task"]), ("criterion", criteria(keys))):
+            if (named := (column == gap.get(key)).to_numpy()).any():
+                among &= named
+        return among
+
+    def _by_the_test(self, test: GapTest, own: Span, span: float) -> Span:
+        lower, upper = (
+            span * x for x in test.interval(self._result.target, self._below, self._above)
+        )
+        if len(self._result.raters):
+            # Only the model knows how unsure the raters' severity is.
+            lower, upper = min(lower, own.lower), max(upper, own.upper)
+        return Span(span * test.estimate, lower, upper)
+
+    def _shows_more_than(self, test: GapTest, gap: float) -> bool:
+        """Whether the labels, taken as they stand, put the gap above this one. A few do not show
+        how much the judges' errors vary."""
+        least = test.estimate + ndtri(self._below) * np.linalg.norm(test.errors)
+        return least > gap + 1e-9 and (test.labelled >= PRIORS.prior_rows or not test.unlabelled)
 
     @cached_property
     def _votes(self) -> Votes:
@@ -110,4 +127,8 @@ class Evidence:
             own = rounds.reindex(line_of_each_row(row, len(number))).to_numpy().T
             number = np.where(np.isnan(own[1]), number, own[0]).astype(int)
             chance = np.where(np.isnan(own[1]), chance, own[1])
-        return paired.Samples(number, chance)
+        if (run := self._source.run) is None:
+            return paired.Samples(number, chance)
+        stored = self._table.keys.merge(run.index())["row"].to_numpy()
+        batch = np.searchsorted(run.database.get("arrivals", []), stored)
+        return paired.Samples(number, chance, frames.of_rounds(run, set(number), stored), batch)

@@ -22,7 +22,9 @@ from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
 
 _FIGURES = ["estimate", "lower", "upper"]
-_JUDGES_ALONE = " That rests on the judges alone. If you doubt them, label with --baseline."
+_JUDGES_ALONE = (
+    " That rests on the judges alone, or in part. If you doubt them, label with --baseline."
+)
 _PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
 
 
@@ -153,18 +155,19 @@ def _failed_tests(
         failure = f"Credibly worse than {gaps['baseline'].iloc[0]}: {', '.join(said)}."
         failures.append(failure + _JUDGES_ALONE * bool((gaps["upper"][gaps["worse"]] >= 0).any()))
     for gap, tested in zip(gaps.to_dict("records"), tests, strict=True):
-        if gap.get("within", True):
-            continue
-        step = None
-        if _verdict(gap) == "undecided":
+        step, within = None, gap.get("within", True)
+        # A gap that passes on the judges' word can be put to the labels' test.
+        unconfirmed = within and tested.test and gap["basis"] != LABELS and gap.get("margin", 0) > 0
+        if unconfirmed or _verdict(gap) == "undecided":
             model, margin = gap["model"], gap["margin"]
             undecided = {model: Span(*(gap[name] + margin for name in _FIGURES))}
             test = {model: tested.test.shifted(margin / tested.span)} if tested.test else {}
             criterion = gap.get("criterion", UNNAMED)
-            steps.append(
-                step := advise(source, result, gap["baseline"], undecided, criterion, test)
-            )
-        failures.append(_why_not(gap, step))
+            step = advise(source, result, gap["baseline"], undecided, criterion, test)
+        if step and (step.labels or not within):
+            steps.insert(len(steps) * within, step)
+        if not within:
+            failures.append(_why_not(gap, step))
     return failures, steps
 
 

@@ -61,7 +61,7 @@ def take_rows(
     if request.add:
         chunks = growth.additions(run, request, chunks, tell)
     else:
-        for part in ("imported", "warnings", "steps", "unpaired", "lost"):
+        for part in ("imported", "warnings", "steps", "unpaired", "lost", "lost in"):
             run.database.put(part, {})
     writer, intake = RowWriter(run.database, adding=request.add), Intake()
     start, read, labelled, scores = writer.count, [], [], []
@@ -73,7 +73,7 @@ def take_rows(
                 labelled.append(given.dropna(subset="label"))
             if chunk.verdicts is not None:
                 scores.append(chunk.verdicts)
-            _keep_absences(run, chunk)
+            _keep_absences(run, request, chunk)
             for note in chunk.notes:
                 tell(note)
             _survey(run, chunk, intake)
@@ -94,6 +94,8 @@ def take_rows(
         imported = run.database.get("imported")
         names = [*imported.get(verdicts.HARNESS, ()), *map(str, table["judge"].unique())]
         run.database.put("imported", imported | {verdicts.HARNESS: list(dict.fromkeys(names))})
+    # Rows are numbered as they arrive. Labels cannot be a sample of those that came after them.
+    run.database.put("arrivals", sorted({*run.database.get("arrivals", ()), max(read, default=0)}))
     run.keep_warnings(f"rows of {request.first}", intake.warnings)
     return intake
 
@@ -139,10 +141,12 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
     return [Chunk(keys[kept].drop_duplicates(run.keys, ignore_index=True))]
 
 
-def _keep_absences(run: Run, chunk: Chunk) -> None:
+def _keep_absences(run: Run, request: Request, chunk: Chunk) -> None:
     """What the input should have had and has not, which a gate must know."""
     lost = () if chunk.lost is None else chunk.lost.to_numpy().tolist()
-    for part, entries in (("unpaired", chunk.unpaired), ("lost", lost)):
+    column = request.period_column(run, chunk.rows.columns)
+    periods = [(str(row["id"]), row[column]) for row in chunk.dropped if column and column in row]
+    for part, entries in (("unpaired", chunk.unpaired), ("lost", lost), ("lost in", periods)):
         if entries:
             run.database.put(part, [*run.database.get(part, ()), *entries])
 

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.label_shift import Periods
+from ensemble_eval.calibration.periods import Periods
 from ensemble_eval.calibration.shares import Array
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings, result_of
@@ -18,7 +18,7 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.trend import find_periods
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judging.specs import build_judge
-from ensemble_eval.labels import log
+from ensemble_eval.labels import frames, log
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.rating import Rating
 from ensemble_eval.readers.periods import columns_meant
@@ -63,7 +63,11 @@ class Source:
             settings=run.settings,
             stages=run.stages,
             run=run,
-            warnings=(*warnings, *(() if over else about_drift(run, vote_table))),
+            warnings=(
+                *warnings,
+                *frames.about_unreached(run, labels),
+                *(() if over else about_drift(run, vote_table)),
+            ),
         )
 
     @classmethod

@@ -74,7 +74,7 @@ class View:
         """Why the gate is shut."""
         failures = self.gate.failures if self.gate else []
         if self.rule.if_worse and len(self.result.trend):
-            failures = [*failures, *trend_failures(self.source, self.result)]
+            failures = [*failures, *trend_failures(self.source, self.result, self.rule)]
         return list(dict.fromkeys(failures))
 
     def trend_tables(self, most: int | None = None) -> list[Table]:

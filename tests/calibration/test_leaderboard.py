@@ -81,19 +81,19 @@ def test_log_likelihood_tasks_keep_the_plain_interval():
 def test_picks_happen_as_often_as_their_recorded_probabilities_say():
     verdicts, labels = simulate([0.5, 0.8], 20)
     known = some(labels, 3)
-    rounds = [pick(verdicts, known, 10, seed) for seed in range(60)]
+    rounds = [pick(verdicts, known, 10, seed).chosen for seed in range(60)]
     assert {len(picked) for picked in rounds} == {10}
     assert all(picked.merge(known).empty for picked in rounds)
     # Weighting the picks by their probabilities recovers the number of unlabelled rows.
     assert np.mean([(1 / picked["probability"]).sum() for picked in rounds]) == pytest.approx(
         34, rel=0.12
     )
-    assert len(pick(verdicts, known, 1000)) == 34
+    assert len(pick(verdicts, known, 1000).chosen) == 34
 
 
 def test_picked_labels_narrow_the_intervals_more_than_random_ones():
     verdicts, labels = simulate([0.6, 0.7, 0.8], 1500, judges=7)
-    picked = pick(verdicts, None, 120).merge(labels)
+    picked = pick(verdicts, None, 120).chosen.merge(labels)
     ours, random = (
         ee.calibrate(verdicts, few, target="benchmark") for few in (picked, some(labels, 40))
     )

@@ -204,3 +204,44 @@ def test_the_estimate_is_unbiased_however_the_judges_err(picked):
     assert estimates.mean() == pytest.approx(-0.05, abs=3 * estimates.std() / 200**0.5)
     stated = np.mean([test.errors @ test.errors for test in tests]) ** 0.5
     assert stated == pytest.approx(estimates.std(), rel=0.15)
+
+
+@pytest.mark.parametrize("labels", ["picked", "in the input"])
+def test_an_earlier_candidates_labels_do_not_vouch_for_new_answers(labels):
+    rows = models(loss=-0.01)
+    later = rows[rows["model"] == "new"].copy()
+    slick = later.index[~differing(rows)[later.index] & (later["truth"] == 1)][:80]
+    later.loc[slick, ["response", "truth"]] = "Slick", 0
+    later.loc[slick, later.filter(like="verdict").columns] = 1
+    if labels == "picked":
+        gate(rows, "--out", "run", status=0)
+        label_round(rows, 200)
+        again = later.assign(model="newer"), *WITHIN, "--out", "run", "--add"
+    else:
+        gate(with_labels(rows, 100), "--out", "run", status=0)
+        again = pd.concat([rows[rows["model"] == "old"], later]), *WITHIN, "--out", "run"
+    (gap,) = gate(*again, status=1)["baseline"]
+    assert gap["lower"] < -0.07
+
+
+def test_labels_on_the_new_model_alone_can_show_it_to_be_worse():
+    rows = models(loss=0.19, flattery=0.9)
+    gate(rows.assign(label=rows["truth"].where(rows["model"] == "new")), *IF_WORSE, status=1)
+
+
+def test_a_pass_on_the_judges_word_asks_for_enough_labels_on_the_gap():
+    rows = models()
+    rows = rows.assign(label=rows["truth"].where(rows["model"] == "old"))
+    command = gate(rows, *WITHIN[:-1], 0.06, status=0)["conclusion"]["command"]
+    assert "--baseline old" in command and int(command.split()[-1]) >= 40
+
+
+def test_labels_picked_for_a_gap_do_not_vouch_for_a_models_own_score():
+    rows = models()
+    lenient = ~differing(rows) & (rows["id"] % 2 == 0)
+    rows.loc[lenient, rows.filter(like="verdict").columns] = 1
+    gate(rows, "--out", "run", status=0)
+    label_round(rows, 200)
+    found = cli_json("score", "run", "--method", "strict")
+    assert all(row["lower"] < 0.7 for row in found["estimates"])
+    assert any("No label could fall on" in text for text in found["warnings"])

@@ -192,7 +192,7 @@ def test_rows_with_no_verdict_shut_the_gate_only_if_they_could_hide_a_fall():
         command = "score", "--verdicts", save(votes, "v.csv"), "--labels", "l.csv", *GATE
         found = said(*command, status=status)
         assert not found["trend"][-1]["alarm"]
-    assert "120 rows with no verdict" in found["gate"]["failures"][0]
+    assert "120 rows with no answer or no verdict" in found["gate"]["failures"][0]
 
 
 def test_old_labels_are_named_and_the_fresh_ones_asked_for_will_do():
@@ -213,3 +213,63 @@ def test_old_labels_are_named_and_the_fresh_ones_asked_for_will_do():
 def test_a_gate_needs_a_baseline_or_periods():
     assert "--over COLUMN" in refusal("score", save(traffic(weeks(GOOD)), "a.csv"), GATE[-1])
     assert "no column 'wk'" in refusal("score", "a.csv", "--over", "wk")
+
+
+@pytest.mark.parametrize("how", ["blank", "failed"])
+@pytest.mark.parametrize(("out", "quality"), [("strict", BAD), ("lenient", GOOD)])
+def test_a_judge_that_is_partly_out_neither_hides_a_fall_nor_invents_one(out, quality, how):
+    strict = weeks(GOOD, GOOD, quality, sensitivity=0.8, false_passes=0.02).assign(judge="strict")
+    lenient = strict.assign(judge="lenient", verdict=strict["truth"] | (strict.index % 3 > 0))
+    rows = pd.concat([strict, lenient]).assign(status="ok").astype({"verdict": float})
+    gone = (rows["judge"] == out) & (rows["week"] == 3) & (rows.index % 5 > 0)
+    rows.loc[gone, ["verdict", "status"]] = np.nan, "abstained" if how == "blank" else how
+    labels = strict[["id", "label"]]
+    found = ee.calibrate(rows.drop(columns=["truth", "label"]), labels, over="week")
+    last = found.trend.iloc[-1]
+    assert last["missing"] == 320 and last["lower"] < quality < last["upper"]
+    assert quality == BAD or not last["alarm"]
+    assert any("leaves out 320 rows" in text for text in found.warnings)
+
+
+@pytest.mark.parametrize(("errors", "status"), [(4, 0), (356, 1), (400, 1)])
+def test_requests_that_failed_count_in_their_own_period(errors, status):
+    rows = traffic(weeks(GOOD, GOOD, GOOD)).assign(error="")
+    broke = (rows.index >= 1200 - errors) | (rows.index // 100 == 5)
+    rows.loc[broke, ["response", "error", "verdict:j"]] = "", "HTTP 500", np.nan
+    said("score", save(rows, "a.csv"), *GATE, status=status)
+
+
+def test_a_fall_is_not_hidden_by_a_period_that_has_just_begun_or_came_first():
+    rows = traffic(weeks(GOOD, GOOD, BAD, GOOD))
+    found = said("score", save(rows[:1201], "a.csv"), *GATE, status=1)
+    assert found["conclusion"]["headline"].endswith("fell in 3")
+    cli("score", save(rows[rows["week"] != 3], "a.csv"), *GATE, "--out", "run")
+    said("score", save(rows[rows["week"] == 3], "late.csv"), *ADD, *GATE, status=1)
+
+
+@pytest.mark.parametrize("key", ["task", "model"])
+def test_what_the_last_period_lacks_shuts_the_gate(key):
+    rows = traffic(weeks(GOOD, GOOD, GOOD))
+    rows[key] = np.where(rows.index % 2, "a", "b")
+    command = "score", save(rows[(rows["week"] < 3) | (rows[key] == "a")], "a.csv"), *GATE
+    assert f"for the {key} 'b'" in said(*command, status=1)["gate"]["failures"][0]
+    said(*command, "--allow-partial", status=0)
+
+
+def test_criteria_can_be_averaged_and_periods_are_no_slices():
+    rows = pd.concat(
+        weeks(GOOD, GOOD, 0.82, seed=n).assign(criterion=f"c{n}", on_scale=True) for n in range(6)
+    )
+    verdicts, labels = rows.drop(columns=["truth", "label"]), rows[["id", "criterion", "label"]]
+    settings = {"scale": (0, 1), "average_criteria": True, "over": "week", "by": "week"}
+    found = ee.calibrate(verdicts, labels, **settings)
+    assert found.trend.query("criterion == 'average'")["alarm"].tolist() == [False, False, True]
+    assert found.slices.empty
+
+
+def test_intervals_hold_where_the_labelled_week_had_hardly_a_failure():
+    last = [
+        simulation.trend_of(weeks(0.98, BAD, seed=seed, false_passes=0.5), seed).iloc[-1]
+        for seed in range(100)
+    ]
+    assert np.mean([one["lower"] < BAD < one["upper"] for one in last]) >= 0.92

@@ -7,7 +7,7 @@ from ensemble_eval.charts.shapes import span
 from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted
-from ensemble_eval.run.alarms import last_rows, latest, series_name
+from ensemble_eval.run.alarms import last_rows, latest, series_name, tested
 from ensemble_eval.run.power import Step, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED
@@ -19,7 +19,9 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
     """The headline, the sentences under it, and one on the earlier alarms. ``shut`` is the gate's
     verdict, if one was asked for."""
     trend, words, units = result.trend, source.outcome.words, source.outcome.units
-    last = latest(trend).sort_values("alarm", ascending=False, kind="stable")
+    # An alarm in any period that the gate tests comes before the last period.
+    recent = tested(source, trend).sort_values("alarm", ascending=False, kind="stable")
+    last = recent[recent["order"] == recent["order"].iloc[0]]
     period, sentences = name(last["period"].iloc[0]), []
     told = last.dropna(subset="estimate")
     told = told[told["alarm"] | told["task"].isna() | told["task"].notna().all()]
@@ -35,6 +37,8 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
         sentences.append(f"{text}.")
     if last["alarm"].any():
         finding = f"the {words.measure} fell in {period}"
+    elif last["estimate"].isna().all():
+        finding = f"{period} has no verdicts"
     elif last["change"].isna().all():
         finding = f"{period} has no earlier period to compare with"
     else:
