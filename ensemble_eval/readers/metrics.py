@@ -81,7 +81,10 @@ def for_questions(table: pd.DataFrame, rubric: Rubric, source: Source) -> pd.Dat
             continue
         name = ratings.of_metric(judge.partition(":")[2], rubric.names)
         if name is None:
-            source.note(f"without {shown(judge)}, since no criterion has its name")
+            source.note(
+                f"without {shown(judge)}: name a criterion after it, or choose it with --columns "
+                "verdict=NAME"
+            )
             table = table.drop(columns=column)
         elif name in rubric.failures and judge.startswith("promptfoo:"):
             source.note(f"{shown(judge)} turned round, since an assertion scores 1 where it passes")

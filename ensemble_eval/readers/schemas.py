@@ -13,9 +13,6 @@ from ensemble_eval.readers.rubric import Rubric, Scale
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS
 
-RECORDED = "verdict:"
-"""In a table of answers, a column ``verdict:NAME`` holds the verdicts that NAME already gave."""
-
 
 @dataclass(frozen=True)
 class Schema:
@@ -152,8 +149,7 @@ class RatingSchema(Schema):
     def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
         if name == "label":
             return ratings.labels(table, name, self.rubric, source)
-        judge = name.removeprefix(RECORDED) * name.startswith(RECORDED)
-        return ratings.verdicts(table, name, self.rubric, source, judge)
+        return ratings.verdicts(table, name, self.rubric, source, judge=name.partition(":")[2])
 
     def is_vote(self, word: str) -> bool:
         if self.rubric.is_yes_no:

@@ -8,9 +8,12 @@ from ensemble_eval.messages import counted, listing, shown
 from ensemble_eval.readers import raters, values
 from ensemble_eval.readers.columns import OtherTableError, missing_column
 from ensemble_eval.readers.directions import counts_something_else
-from ensemble_eval.readers.schemas import ANSWERS, PAIRS, RECORDED, Schema, plain
+from ensemble_eval.readers.schemas import ANSWERS, PAIRS, Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD
+
+RECORDED = "verdict:"
+"""In a table of answers, a column ``verdict:NAME`` holds the verdicts that NAME already gave."""
 
 REASONING = "reasoning:"
 """Beside ``verdict:NAME``, a column ``reasoning:NAME`` holds what NAME wrote before each."""

@@ -329,3 +329,10 @@ def test_each_row_is_asked_its_own_question():
         assert warned(other, 'met="{criterion}"')
         bare = save(rows.drop(columns="criterion"), "b.csv")
         assert "no column holds those" in refusal("score", bare, *options, *judge)
+
+
+def test_a_chosen_metric_answers_the_only_question(cases_dir):
+    log, scale = cases_dir / "logs" / "deepeval.json", {"solved": PASS}
+    metric = ee.read_verdicts(log, scale=(0, 1))["judge"][0].partition(":")[2]
+    chosen = ee.read_verdicts(log, {"verdict": metric}, scale=scale)
+    assert set(chosen["criterion"]) == {"solved"}

@@ -17,7 +17,7 @@ from ensemble_eval.readers.logs.log import Log, number
 from ensemble_eval.readers.logs.prompts import is_letter, last_question, lettered_options
 from ensemble_eval.readers.logs.targets import doubt
 from ensemble_eval.readers.records import Record
-from ensemble_eval.readers.rubric import Rubric
+from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED
 from ensemble_eval.tables import FAILED_ON_FORMAT, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
@@ -196,6 +196,13 @@ class RatedAnswers(Answers):
     def __init__(self, log: Log, source: Source, chosen: str, rubric: Rubric) -> None:
         super().__init__(log, source, chosen)
         self._scales = {rubric.others, *((one.low, one.high) for one in rubric.criteria)} - {None}
+        self._question = rubric.implied if chosen and rubric.is_yes_no else UNNAMED
+
+    def _verdicts(self, scores: dict[str, float]) -> Record:
+        """A metric that the user has chosen answers the only question, whatever its name."""
+        if self._question != UNNAMED:
+            scores = {f"{name}/{self._question}": value for name, value in scores.items()}
+        return super()._verdicts(scores)
 
     def _given(self, scores: Record, ratings: Record | None) -> Record:
         return scores if ratings is None else ratings
