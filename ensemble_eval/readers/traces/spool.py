@@ -76,9 +76,7 @@ def _merged(parts: Iterable[Span]) -> list[Span]:
     for part in sorted(parts, key=attrgetter("version")):
         if old := spans.get(part.id):
             fields = zip(old, part, Span(""), strict=True)
-            part = Span(
-                *(before if new == blank else new for before, new, blank in fields)
-            )._replace(
+            part = Span._make(was if new == blank else new for was, new, blank in fields)._replace(
                 metadata={**(old.metadata or {}), **(part.metadata or {})},
                 scores=[*old.scores, *part.scores],
             )

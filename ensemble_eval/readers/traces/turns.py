@@ -90,7 +90,7 @@ def _own(value: Any, names: tuple[str, ...], role: str) -> list[Turn]:
         if "type" in value and is_conversation(value):
             break
         value = first(value, *names)
-    is_text = isinstance(value, str) and value.strip()
+    is_text = isinstance(value, str) and bool(value.strip())
     is_text = is_text and not (_is_cut(value) or _PRINTED.match(value))
     is_chat = isinstance(value, dict | list) and is_conversation(value)
     if is_text or is_chat or type(value) in (int, float):
