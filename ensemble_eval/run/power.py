@@ -193,7 +193,7 @@ def _power_of_test(test: GapTest, result: Result, count: int) -> tuple[int, bool
 
     now, (lower, upper) = test.interval(result.target, alpha, alpha), ends(count)
     # New labels move the estimate too, so some room is left for that where there is any.
-    room = min(float(np.linalg.norm(test.errors)), max(lower, -upper) / 2)
+    room = min(float(np.linalg.norm(test.after(1).errors)), max(lower, -upper) / 2)
     budgets = np.unique(np.minimum(10 * np.ceil(np.geomspace(1, 1 + count / 10, 30)), count))
     decisive = (int(n) for n in budgets if n and max(ends(n) * np.array([1, -1])) >= max(room, 0))
     could_turn = count > 0 and 1 - ((upper - lower) / (now[1] - now[0])) ** 2 > _WORTH_LABELLING
