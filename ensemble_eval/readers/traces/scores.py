@@ -3,12 +3,11 @@
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.logs.log import number
 from ensemble_eval.readers.records import Record
-from ensemble_eval.readers.schemas import RECORDED
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.traces.roles import Roles
 from ensemble_eval.readers.traces.spans import GRADER, PERSON, PROGRAM, Score
 from ensemble_eval.readers.traces.tree import Trace
-from ensemble_eval.readers.wide import REASONING
+from ensemble_eval.readers.wide import REASONING, RECORDED
 
 UNUSED = "score:"
 """A column ``score:NAME`` holds a score that is neither a verdict nor a label."""
