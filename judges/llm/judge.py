@@ -75,8 +75,9 @@ class LlmJudge(ModelJudge):
             texts.pop("conversation", None)
         reasoned = options.mode == "reasoned"
         settings = {"rubric": options.rubric, "reasoned": reasoned, "ratings": labels.names}
-        settings |= {} if self._own else {"has_turns": has_turns}
-        prompt, note = self._templates[self._kind(row)].render(texts, **settings)
+        prompt, note = self._templates[self._kind(row)].render(
+            texts, has_turns=has_turns, **settings
+        )
         note = "; ".join(filter(None, (note, unseen)))
         if self._finder.reads_whole_reply:
             return Request(prompt, options.room, grows=True), note

@@ -18,7 +18,7 @@ from ensemble_eval.judges.llm.prompts import Template
 
 logger = logging.getLogger(__name__)
 
-BUILT_IN = ROW_TEXTS | {"criterion", "ratings", "rubric", "reasoned"}
+BUILT_IN = ROW_TEXTS | {"criterion", "ratings", "rubric", "reasoned", "has_turns"}
 
 _JUDGED = {"response", "first", "conversation", "first_conversation"}
 _NAME = r"[^\W\d](?:[\w. -]{0,80}\w)?"

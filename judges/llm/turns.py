@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ensemble_eval.judges.last_answer import last_answer
 from ensemble_eval.judges.protocol import Message
 
 CUT_NOTE = "conversation cut to max_characters"
@@ -55,9 +56,11 @@ class Conversation:
 
     @classmethod
     def of(cls, messages: Sequence[Message], question: str, response: str) -> "Conversation":
-        """A row that is no conversation is one of a question and its answer."""
+        """The turns, ending in the response if they lack it. With none, they begin as asked."""
+        if messages and response.strip() in last_answer(messages):
+            return cls(messages)
         asked = [{"role": "user", "content": question}] if question else []
-        return cls(messages or [*asked, {"role": "assistant", "content": response}])
+        return cls([*(messages or asked), {"role": "assistant", "content": response}])
 
     def fenced(self, most: int | None, escape: Callable[[str], str]) -> tuple[str, str]:
         """The turns in about ``most`` characters, and a note if anything was left out."""

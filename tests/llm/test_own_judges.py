@@ -67,7 +67,7 @@ def score(table, *more):
 def test_a_tied_judge_is_paid_only_on_its_criterion_and_for_what_changed(server):
     options = *FAILURES, *panel(server)
     assert cli_json(*score(rows(), *options, "--dry-run"))["work"][0]["calls"] == 4
-    cli(*score(rows(), *options))
+    assert warned(cli_json(*score(rows(), *options)), "No judge is asked about 'leak'")
     assert PROMPT.replace("{policy}", "Be kind.").replace("{output}", "old 1") in sent(server)
     run = Run.open("run")
     verdicts = run.verdicts().merge(run.reasoning())

@@ -136,6 +136,11 @@ def test_a_reply_that_is_only_a_call_is_judged(serve):
     assert text == 'Good? refund({"amount":900})'
 
 
+def test_a_response_that_follows_the_turns_is_shown_as_the_last(serve):
+    text, _ = asked(serve, Item("Bye!", messages=CHAT))
+    assert f'{FENCED}\n<turn role="assistant">Bye!</turn>\n</conversation>' in text
+
+
 def test_a_chat_of_one_question_and_its_answer_is_asked_as_those_are(serve):
     plain = Item("Paris", ("Paris",), "Capital?")
     chat = replace(plain, messages=[turn("user", "Capital?"), turn("assistant", "Paris")])

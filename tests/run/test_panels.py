@@ -87,7 +87,7 @@ def test_an_unusable_judge_is_refused_with_the_cure(judges, cause):
     [
         ("[[judge]\n", "line 1"),
         ("", "names no judge"),
-        ('version = 3\n[[judge]]\nspec = "regex"', "version 3"),
+        ('version = 4\n[[judge]]\nspec = "regex"', "version 4"),
         ('[judge]\nspec = "regex"', "double brackets"),
         ('[[judges]]\nspec = "regex"', "unknown key 'judges'"),
         ('[[judge]]\nname = "x"', "judge 1 has no spec"),
