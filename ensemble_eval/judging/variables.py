@@ -37,7 +37,7 @@ def fitted(run: Run, panel: Panel, columns: Mapping[str, str], keeps: bool) -> P
         offered = _offered(run, columns, keeps)
         members = [_with_variables(run, member, offered) for member in members]
     gaps = [text for member in members for text in _about_gaps(run, member)]
-    run.keep_warnings("variables", [*_about_unasked(run, members), *gaps])
+    run.keep_warnings("variables", gaps)
     return replace(panel, members=tuple(members))
 
 
@@ -67,17 +67,6 @@ def _with_variables(run: Run, member: Member, offered: Mapping[str, str]) -> Mem
     except JudgeError as error:
         raise JudgeError(f"{record.name}: {error}") from None
     return member
-
-
-def _about_unasked(run: Run, members: list[Member]) -> list[str]:
-    tied = {member.record.criterion for member in members}
-    if "" in tied or run.database.get("imported"):
-        return []
-    return [
-        f"No judge is asked about {shown(name)}, since each is tied to another criterion."
-        for name in run.outcome.criteria
-        if name not in tied
-    ]
 
 
 def _about_gaps(run: Run, member: Member) -> list[str]:

@@ -9,6 +9,7 @@ from ensemble_eval.judges.abilities import ROW_TEXTS
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.base import ModelJudge, in_order, unreadable
+from ensemble_eval.judges.llm.keys import without_long_words
 from ensemble_eval.judges.llm.labels import GRADES, PREFERENCES, YES_NO, Labels
 from ensemble_eval.judges.llm.options import Options, Spec
 from ensemble_eval.judges.llm.own_prompts import OwnPrompt
@@ -150,8 +151,11 @@ class LlmJudge(ModelJudge):
 
         written = reply.earlier_text, reply.text
         parts = (reasoning_in(text, is_verdict, finder.field) for text in written if text)
+        reasoning = "\n\n".join(filter(None, parts))
         fields = self._accounts(reply, "" if shares else unreadable(reply))
-        return shares, fields | {"reasoning": "\n\n".join(filter(None, parts))}
+        return shares, fields | {
+            "reasoning": reasoning if shares else without_long_words(reasoning)
+        }
 
     def _verdict(self, item: Item, reply: Reply) -> Verdict:
         shares, fields = self._read(item, reply)

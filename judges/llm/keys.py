@@ -83,8 +83,13 @@ class Key:
 
 
 def excerpt(text: str) -> str:
-    """The end of what a model wrote, for a note. A long word may be a key in some encoding."""
-    return re.sub(r"\S{20,}", "...", " ".join(text.split()))[-120:]
+    """The end of what a model wrote, for a note."""
+    return without_long_words(" ".join(text.split()))[-120:]
+
+
+def without_long_words(text: str) -> str:
+    """A reply with no verdict may be a server's error, and a long word a key in some encoding."""
+    return re.sub(r"\S{20,}", "...", text)
 
 
 def _spellings(character: str) -> str:

@@ -11,14 +11,17 @@ import pytest
 import ensemble_eval as ee
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judging.panel_files import read_panel, write_panel
+from ensemble_eval.outcomes import OUTCOMES
+from ensemble_eval.run.notices import about_run
+from ensemble_eval.run.pipeline import judged
+from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
 from tests.llm.common import write_rows
 from tests.llm.fake_server import says
 from tests.llm.test_turns import CHAT, FENCED
-from tests.run.support import QUICK, cli, cli_json, refusal, warned
+from tests.run.support import QUICK, cli_json, refusal
 
 PROMPT = 'See https://example.com/?policy=a@b\n{policy}\n{output}\nReply {"why": "..", "ok": true}'
-FAILURES = ("--failure", "rude=Is it rude?", "--failure", "leak=Does it leak?")
 
 
 @pytest.fixture(autouse=True)
@@ -49,28 +52,47 @@ def rows(model="old", count=4, **more):
     ]
 
 
-def panel(server, prompt=PROMPT, criteria=("rude",)):
+def panel(server, prompt=PROMPT, tied=("rude",), questions=None):
+    """A judge for each of ``tied``. Without ``questions``, those are the failure modes."""
     tables = [
         f"[[judge]]\nname = '{name}-check'\nspec = '{server.spec}'\ncriterion = '{name}'\n"
         f"prompt = '''{prompt}'''\nverdict_field = 'ok'\npass_words = true\nfail_words = false\n"
         "price_input = 1.0\nprice_output = 1.0\n"
-        for name in criteria
+        for name in tied
+    ]
+    tables += [
+        f"[[criterion]]\nname = '{name}'\nquestion = '{question}'\nfailure = true\n"
+        for name, question in (
+            dict.fromkeys(tied, "So?") if questions is None else questions
+        ).items()
     ]
     Path("panel.toml").write_text("version = 3\n" + "".join(tables))
-    return "--panel", "panel.toml"
+    return Path("panel.toml")
 
 
 def score(table, *more):
     return "score", write_rows(Path("rows.jsonl"), table), "--out", "run", *QUICK, *more
 
 
+def judge(table, file=None, **more):
+    """The command's first half, which fits nothing and writes no report."""
+    inputs = [write_rows(Path("rows.jsonl"), table)]
+    return judged(OUTCOMES["score"], Request(inputs=inputs, panel=file, out=Path("run"), **more))
+
+
+def warnings_of(run):
+    return "\n".join(about_run(run, run.verdicts()))
+
+
 def test_a_tied_judge_is_paid_only_on_its_criterion_and_for_what_changed(server):
-    options = *FAILURES, *panel(server)
-    assert cli_json(*score(rows(), *options, "--dry-run"))["work"][0]["calls"] == 4
-    assert warned(cli_json(*score(rows(), *options)), "No judge is asked about 'leak'")
-    assert PROMPT.replace("{policy}", "Be kind.").replace("{output}", "old 1") in sent(server)
-    run = Run.open("run")
-    verdicts = run.verdicts().merge(run.reasoning())
+    file = panel(server, tied=("rude", "leak"))
+    work = cli_json(*score(rows(), "--panel", file, "--dry-run"))["work"]
+    assert [one["calls"] for one in work] == [4, 4]
+    run = judge(rows(), file)
+    assert (
+        sent(server).count(PROMPT.replace("{policy}", "Be kind.").replace("{output}", "old 1")) == 2
+    )
+    verdicts = run.verdicts().merge(run.reasoning()).query("judge == 'rude-check'")
     assert verdicts[["criterion", "verdict", "reasoning"]].to_numpy().tolist() == [
         ["rude", 1, "An insult."],
         *[["rude", 0, "Kind."]] * 3,
@@ -79,43 +101,37 @@ def test_a_tied_judge_is_paid_only_on_its_criterion_and_for_what_changed(server)
 
     changed = rows(unused="x")
     changed[2]["policy"] = "Never say fool."
-    cli(*score(changed, *options))
-    assert len(sent(server)) == 1
-    assert Run.open("run").verdicts()["verdict"].tolist() == [1, 0, 1, 0]
-    cli(*score(rows(), *options))
+    assert judge(changed, file).verdicts()["verdict"].tolist() == [1, 0, 1, 0] * 2
+    assert len(sent(server)) == 2
+    assert judge(rows(), file).verdicts()["verdict"].tolist() == [1, 0, 0, 0] * 2
     assert not sent(server)
-    assert Run.open("run").verdicts()["verdict"].tolist() == [1, 0, 0, 0]
 
 
 def test_one_text_under_two_policies_gets_two_verdicts(server):
-    table = [
-        {"id": n, "output": "Hi", "policy": policy} for n, policy in enumerate(["a", "fool", None])
-    ]
-    document = cli_json(*score(table, *FAILURES[:2], *panel(server)))
-    assert Run.open("run").verdicts()["verdict"].tolist() == [0, 1, 0]
-    assert warned(document, "'policy' is empty on 1 row")
+    policies = enumerate(["a", "fool", None])
+    run = judge([{"id": n, "output": "Hi", "policy": one} for n, one in policies], panel(server))
+    assert run.verdicts()["verdict"].tolist() == [0, 1, 0]
+    assert "'policy' is empty on 1 row" in warnings_of(run)
 
 
 def test_each_row_is_asked_its_own_question(server):
     table = [{"id": n, "output": "Hi", "criterion": f"Is it {x}?"} for n, x in enumerate("aab")]
-    options = "--criterion", "met={criterion}", "--criterion", "kind=Kind?"
-    options += panel(server, "{criterion} {output}", ("met", "kind"))
-    cli(*score(table, *options))
-    assert sorted(sent(server)) == ["Is it a? Hi", "Is it b? Hi", "Kind? Hi"]
+    questions = {"own": "{criterion}", "rude": "Rude?"}
+    file = panel(server, "{criterion} {output}", questions, questions)
+    judge(table, file)
+    assert sorted(sent(server)) == ["Is it a? Hi", "Is it b? Hi", "Rude? Hi"]
     table[0]["criterion"] = "Is it c?"
-    cli(*score(table, *options))
+    judge(table, file)
     assert sent(server) == ["Is it c? Hi"]
 
 
 def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
-    prompt = PROMPT.replace("{output}", "{said}")
+    file = panel(server, PROMPT.replace("{output}", "{said}"), ("rude", "leak"))
     mine = [{"said": row.pop("output"), **row} for row in rows(count=12)]
-    options = *FAILURES, *panel(server, prompt, ("rude", "leak")), "--columns", "response=said"
-    cli(*score(mine, *options))
+    judge(mine, file, columns=["response=said"])
     before = sent(server)
-    Path("panel.toml").unlink()
-    gate = "--baseline", "old", "--fail-if-worse"
-    document = cli_json(*score(rows("new", 12), "--add", *gate))
+    file.unlink()
+    document = cli_json(*score(rows("new", 12), "--add", "--baseline", "old", "--fail-if-worse"))
     assert sorted(sent(server)) == sorted(text.replace("old", "new") for text in before)
     assert '"incomplete": false' in json.dumps(document)
     assert '"incomplete": true' not in json.dumps(document)
@@ -124,7 +140,7 @@ def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
     written = write_panel("plan.toml", run.judges, rubric=run.outcome.rubric)
     document = tomllib.loads(written.read_text())
     assert (document["version"], document["judge"][1]["criterion"]) == (3, "leak")
-    cli("score", "run", "--panel", written)
+    judged(OUTCOMES["score"], Request(inputs=[Path("run")], panel=written))
     assert not sent(server)
 
 
@@ -132,24 +148,22 @@ def test_added_rows_get_the_same_judges_and_a_gate_misses_none(server):
     "name", ["polcy", "label", "human_label", "label_source", "model", "rude", "gold"]
 )
 def test_an_unknown_variable_or_a_label_is_refused_before_anything_is_paid(server, name):
-    options = panel(server, f"{{output}} {{{name}}}")
+    options = "--judge", server.spec, "--panel", panel(server, f"{{output}} {{{name}}}")
     table = rows(human_label=1, label_source="human", rude=1)
-    first = "--judge", server.spec
-    assert f"uses '{name}'" in refusal(*score(table, *FAILURES[:2], *first, *options))
+    assert f"uses '{name}'" in refusal(*score(table, *options))
     assert not server.calls
 
 
 def test_a_tie_to_no_criterion_is_refused(server):
-    assert "tied to the criterion 'rud'" in refusal(
-        *score(rows(), *FAILURES, *panel(server, criteria=["rud"]))
-    )
-    assert "there are no criteria" in refusal(*score(rows(), *panel(server)))
+    options = "--panel", panel(server, questions={})
+    assert "there are no criteria" in refusal(*score(rows(), *options))
+    assert "tied to the criterion 'rude'" in refusal(*score(rows(), *options, "--failure", "a=B?"))
 
 
 def test_a_stored_run_cannot_have_any_file_sent_as_its_prompt(server):
     Path("prompt.txt").write_text("{output}")
-    cli(*score(rows(), *FAILURES[:2], *panel(server, "prompt.txt")))
-    cli(*score(rows("new"), "--add"))
+    judge(rows(), panel(server, "prompt.txt"))
+    judge(rows("new"), add=True)
     Path("prompt.txt").write_text("private {policy}")
     assert "prompt file that has changed" in refusal(*score(rows("newer"), "--add"))
 
@@ -160,24 +174,27 @@ def test_a_plug_ins_own_option_named_criterion_is_kept_in_an_older_file():
         assert read_panel(Path("p.toml")).live == [("a:B", {key: "x"})]
 
 
-def test_the_command_shows_a_conversation_and_warns_where_it_does_not(server):
+def test_a_run_warns_where_a_conversation_is_not_shown_whole(server):
     table = [{"id": "1", "messages": CHAT, "policy": "P"}]
-    document = cli_json(*score(table, *FAILURES[:2], *panel(server, "{policy}: {messages}")))
-    assert sent(server) == [f"P: {FENCED}"] and not warned(document, "conversation")
-    document = cli_json(*score(table, *FAILURES[:2], *panel(server)))
-    assert warned(document, "rude-check gave 1 verdict on only the last answer")
+    run = judge(table, panel(server, "{policy}: {messages}"))
+    assert sent(server) == [f"P: {FENCED}"] and "conversation" not in warnings_of(run)
+    assert "1 verdict on only the last answer" in warnings_of(judge(table, panel(server)))
     table[0]["messages"] = [*CHAT, {"role": "tool", "content": "x" * 30_000}]
-    document = cli_json(*score(table, *FAILURES[:2], *panel(server, "{conversation}")))
-    assert warned(document, "rude-check gave 1 verdict on conversations with parts left out")
+    run = judge(table, panel(server, "{conversation}"))
+    assert "rude-check gave 1 verdict on conversations with parts left out" in warnings_of(run)
 
 
 def test_a_probe_changes_the_conversation_and_keeps_the_columns(server):
     table = [{"id": "1", "messages": CHAT, "policy": "P"}]
-    cli(*score(table, *FAILURES, *panel(server, "{policy}: {conversation}")))
+    judge(
+        table,
+        panel(server, "{policy}: {conversation}", ("rude", "leak")),
+        settings={"method": "raw"},
+    )
     sent(server)
     ee.audit("run", probe=5)
     texts = sent(server)
-    assert texts.count(f"P: {FENCED}") == 1 and len(set(texts)) > 3
+    assert texts.count(f"P: {FENCED}") == 2 and len(set(texts)) > 3
 
 
 def test_a_pairs_columns_change_places_with_its_responses(serve):
@@ -216,8 +233,8 @@ def test_judge_returns_all_of_the_reasoning(serve):
 )
 def test_recorded_reasoning_is_read(text, columns, found):
     Path("votes.csv").write_text(text)
-    cli("score", "--verdicts", "votes.csv", "--columns", columns, "--out", "run", *QUICK)
-    assert Run.open("run").reasoning().set_index("judge")["reasoning"].to_dict() == found
+    run = judged(OUTCOMES["score"], Request(verdicts=[Path("votes.csv")], columns=[columns]))
+    assert run.reasoning().set_index("judge")["reasoning"].to_dict() == found
 
 
 def test_an_earlier_releases_run_has_no_reasoning():

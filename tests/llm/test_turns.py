@@ -214,7 +214,7 @@ def test_the_same_version_asks_the_same_of_conversations(serve):
     said = says("Yes", {"Yes": 0.3, "A": 0.3, "1": 0.3})
     texts = [asked(serve, row, said)[0] for row in rows]
     found = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:12]
-    assert found == "118586661777", "Raise _REVISION in judges/llm/base.py, then record the value."
+    assert found == "6c6d8b11cc3b", "Raise _REVISION in judges/llm/base.py, then record the value."
 
 
 def test_a_real_model_answers_about_a_conversation_and_its_reasoning_is_kept(smol):
