@@ -241,3 +241,11 @@ def test_an_earlier_releases_run_has_no_reasoning():
     Path("run").mkdir()
     shutil.copy(Path(__file__).with_name("release-1") / "run.sqlite", "run")
     assert Run.open("run").reasoning().empty
+
+
+def test_a_tools_reasons_are_read_from_its_log():
+    metric = {"name": "Correctness", "success": True, "score": 1, "reason": "It names Paris."}
+    case = {"name": "a", "input": "Q", "actualOutput": "Paris", "expectedOutput": "Paris"}
+    log = {"testCases": [case | {"success": True, "metricsData": [metric]}], "testPassed": 1}
+    Path("log.json").write_text(json.dumps(log))
+    assert ee.read_verdicts("log.json")["reasoning"].dropna().tolist() == ["It names Paris."]

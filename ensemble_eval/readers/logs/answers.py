@@ -19,7 +19,7 @@ from ensemble_eval.readers.logs.targets import doubt
 from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
-from ensemble_eval.readers.wide import RECORDED
+from ensemble_eval.readers.wide import REASONING, RECORDED
 from ensemble_eval.tables import FAILED_ON_FORMAT, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
 
 _MAIN = re.compile(r"^acc$|prompt_level_strict|pass(?:@|_at_)1\b")
@@ -67,7 +67,20 @@ class Answers:
                 doubt(written, "spare", self._main),
             )
         votes = chosen if self._chosen else self._voting(metrics, ranked[:1])
-        return [self._row(row, votes, *self._doubts) for row in rows]
+        reasons = [row.pop("reasons", {}) for row in rows]
+        done = [self._row(row, votes, *self._doubts) for row in rows]
+        return [
+            row and row | self._reasoning(row, own) for row, own in zip(done, reasons, strict=True)
+        ]
+
+    def _reasoning(self, row: Record, reasons: Record) -> Record:
+        """What the graders that vote wrote. One that compares strings only repeats the response."""
+        named = {f"{self._log.harness}:{name}": as_text(text) for name, text in reasons.items()}
+        return {
+            REASONING + name: text
+            for name, text in named.items()
+            if RECORDED + name in row and text not in as_text(row.get("response"))
+        }
 
     def _given(self, scores: Record, ratings: Record | None) -> Record:
         return scores

@@ -35,6 +35,7 @@ def _scores(case: Record) -> Record:
     named = {metric.get("name") or metric["metric"]: metric for metric in metrics}
     return {
         "scores": _passes(case, named),
+        "reasons": {name: metric.get("reason") for name, metric in named.items()},
         "graded": list(named),
         "ratings": {
             name: None if _crashed(metric) else metric.get("score")

@@ -168,7 +168,7 @@ def _resolved(text: str, attachments: Record) -> str:
 
 
 def _scores(scores: Record) -> Record:
-    flat, graded, compared = {}, [], {}
+    flat, graded, compared, reasons = {}, [], {}, {}
     for scorer, score in scores.items():
         value, reason = score.get("value"), score.get("reason")
         # Earlier versions marked the answer incorrect where the grader's reply held no grade.
@@ -178,6 +178,7 @@ def _scores(scores: Record) -> Record:
         for part, grade in value.items() if isinstance(value, dict) else [("", value)]:
             name = f"{scorer}/{part}" if part else scorer
             flat[name] = _VALUES.get(grade.lower(), grade) if isinstance(grade, str) else grade
+            reasons[name] = score.get("explanation")
             if unread or reason in _GRADER_FAILED:
                 flat[name] = None
             if grade in ("C", "P", "I", "N"):
@@ -186,7 +187,7 @@ def _scores(scores: Record) -> Record:
                 compared[name] = ""
             elif _MATCHES_STRINGS.fullmatch(scorer) and ("answer" in score or grade == "N"):
                 compared[name] = as_text(score.get("answer"))
-    return {"scores": flat, "graded": graded, "compared": compared}
+    return {"scores": flat, "graded": graded, "compared": compared, "reasons": reasons}
 
 
 def _matches(file: File, names: set[str]) -> bool:
