@@ -37,7 +37,7 @@ def reasoning_in(text: str, is_verdict: Callable[[str], object], field: str = ""
 
 
 def _without(record: dict[str, Any], path: str) -> dict[str, Any]:
-    rest = {}
+    rest: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict) and path.startswith(prefix := f"{key.casefold()}."):
             rest |= _without(value, path.removeprefix(prefix))

@@ -248,4 +248,4 @@ def test_a_tools_reasons_are_read_from_its_log():
     case = {"name": "a", "input": "Q", "actualOutput": "Paris", "expectedOutput": "Paris"}
     log = {"testCases": [case | {"success": True, "metricsData": [metric]}], "testPassed": 1}
     Path("log.json").write_text(json.dumps(log))
-    assert ee.read_verdicts("log.json")["reasoning"].dropna().tolist() == ["It names Paris."]
+    assert ee.read_verdicts("log.json")["reasoning"].tolist() == ["Correctness: It names Paris."]

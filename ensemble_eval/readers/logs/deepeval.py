@@ -33,9 +33,11 @@ def _passes(case: Record, metrics: dict[str, Record]) -> Record:
 def _scores(case: Record) -> Record:
     metrics = case.get("metricsData") or case.get("metricsMetadata") or []
     named = {metric.get("name") or metric["metric"]: metric for metric in metrics}
+    reasons = {name: metric["reason"] for name, metric in named.items() if metric.get("reason")}
+    together = "\n".join(f"{name}: {reason}" for name, reason in reasons.items())
     return {
         "scores": _passes(case, named),
-        "reasons": {name: metric.get("reason") for name, metric in named.items()},
+        "reasons": {"success": together} | reasons,
         "graded": list(named),
         "ratings": {
             name: None if _crashed(metric) else metric.get("score")
