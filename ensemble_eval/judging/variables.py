@@ -36,7 +36,8 @@ def fitted(run: Run, panel: Panel, columns: Mapping[str, str], keeps: bool) -> P
     if any(offers(member.judge, Prompted) for member in members):
         offered = _offered(run, columns, keeps)
         members = [_with_variables(run, member, offered) for member in members]
-    run.keep_warnings("variables", [text for one in members for text in _about_gaps(run, one)])
+    gaps = [text for member in members for text in _about_gaps(run, member)]
+    run.keep_warnings("variables", gaps)
     return replace(panel, members=tuple(members))
 
 

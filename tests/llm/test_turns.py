@@ -136,6 +136,11 @@ def test_a_reply_that_is_only_a_call_is_judged(serve):
     assert text == 'Good? refund({"amount":900})'
 
 
+def test_a_response_that_follows_the_turns_is_shown_as_the_last(serve):
+    text, _ = asked(serve, Item("Bye!", messages=CHAT))
+    assert f'{FENCED}\n<turn role="assistant">Bye!</turn>\n</conversation>' in text
+
+
 def test_a_chat_of_one_question_and_its_answer_is_asked_as_those_are(serve):
     plain = Item("Paris", ("Paris",), "Capital?")
     chat = replace(plain, messages=[turn("user", "Capital?"), turn("assistant", "Paris")])
@@ -209,7 +214,7 @@ def test_the_same_version_asks_the_same_of_conversations(serve):
     said = says("Yes", {"Yes": 0.3, "A": 0.3, "1": 0.3})
     texts = [asked(serve, row, said)[0] for row in rows]
     found = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:12]
-    assert found == "118586661777", "Raise _REVISION in judges/llm/base.py, then record the value."
+    assert found == "6c6d8b11cc3b", "Raise _REVISION in judges/llm/base.py, then record the value."
 
 
 def test_a_real_model_answers_about_a_conversation_and_its_reasoning_is_kept(smol):
