@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, mean_vote, number_rows, ratio
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, indicator, mean_vote, number_rows, ratio
 from ensemble_eval.calibration.signals import signed_ranks
 
 # A pattern of silences is an outage where its share of a period is this much above what it was.
@@ -31,7 +31,8 @@ def panel_vote(votes: Votes, periods: Periods) -> Floats:
     vote = votes.score
     if not votes.on_scale.all():
         ranked = mean_vote(signed_ranks(votes), votes.copies)
-        vote = np.where(votes.on_scale[votes.criterion].all(axis=1), vote, ranked)
+        voted = indicator(votes.criterion, len(votes.on_scale)) @ ~np.isnan(votes.value) > 0
+        vote = np.where((voted & ~votes.on_scale).any(axis=1)[votes.criterion], ranked, vote)
     vote = np.where(np.isnan(vote) & votes.abstained.any(axis=1), 0.5, vote)
     return np.where(periods.failed | _outage(votes, periods), np.nan, vote)
 

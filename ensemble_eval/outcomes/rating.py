@@ -55,7 +55,14 @@ class Rating(OnCriteria):
     def __init__(self, scale: Scale) -> None:
         super().__init__(scale)
         if self.rubric.questions:
-            either = replace(self.words, figure="Mean rating or rate", gap="Figure less that of")
+            either = replace(
+                self.words,
+                planned="check",
+                figure="Mean rating or rate",
+                one_figure="A figure",
+                gap="Figure less that of",
+                worst_changes="The clearest changes for the worse",
+            )
             self.words = with_directions(either, self.rubric)
 
     def on(self, *criteria: str) -> Outcome:

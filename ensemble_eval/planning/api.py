@@ -89,10 +89,10 @@ def plan(
         )
 
     prices, pilot = judge_costs(source.vote_table, costs, hour_cost), study(source, seed)
-    each = prices["cost"].to_numpy() * pilot.reach
+    each = prices["cost"].to_numpy()
     forecaster = Forecaster(source, pilot, each, job)
     search = Search(forecaster.measure.trial(seed), np.where(pilot.known, each, np.inf), seed)
-    best_judge, its_optimism = search.best_judge()
+    best_judge, its_optimism = search.best_judge() or (pilot.as_run, Optimism())
     designs = search.finalists() | {pilot.as_run: Optimism(), best_judge: its_optimism}
     priced = {design: forecaster.option(design, optimism) for design, optimism in designs.items()}
     baselines = {

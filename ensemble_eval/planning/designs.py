@@ -41,6 +41,11 @@ class Design:
                 reached[number + 1] = reached[number] & doubtful(own, self.bands[number])
         return score, reached
 
+    def calls(self, value: Array, applies: Array) -> Array:
+        """(rows, ``judges``): the row reaches the judge, and is of one of its criteria."""
+        reached = np.repeat(self.play(value)[1], [len(stage) for stage in self.stages], axis=0)
+        return reached.T & applies[:, self.judges]
+
     def asks(self, votes: Votes) -> Votes:
         """The votes that this design would have asked for."""
         _, reached = self.play(votes.value)

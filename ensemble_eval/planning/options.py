@@ -78,10 +78,11 @@ class Option:
 
 
 def facts_of(
-    design: Design, names: Sequence[str], value: Array, costs: Array, agreement: Interval
+    design: Design, names: Sequence[str], pilot: Pilot, costs: Array, agreement: Interval
 ) -> dict[str, Any]:
     """``costs`` are each judge's for the whole job."""
-    shares = design.play(value)[1].mean(1)
+    shares = design.play(pilot.votes.value)[1].mean(1)
+    calls = design.calls(pilot.votes.value, pilot.applies).mean(0)
     cascade = [
         {"judges": list(stage.judges), "doubtful": list(stage.doubtful), "share": float(part)}
         for stage, part in zip(design.cascade(names), shares, strict=False)
@@ -90,7 +91,7 @@ def facts_of(
         "judges": [names[judge] for judge in design.judges],
         "cascade": cascade or None,
         "description": design.describe(names, shares.tolist()),
-        "judging_cost": float(shares @ [costs[list(stage)].sum() for stage in design.stages]),
+        "judging_cost": float(calls @ costs[design.judges]),
         **agreement.columns("agreement"),
     }
 
@@ -117,7 +118,7 @@ class Forecaster:
         agreement = self.measure.agreement(design, optimism, job.level)
         return Option(
             design=design,
-            facts=facts_of(design, names, pilot.votes.value, self._costs * job.size, agreement),
+            facts=facts_of(design, names, pilot, self._costs * job.size, agreement),
             job=job,
             counts=self._counts,
             widths=less_optimism(np.array([*map(widths.with_judges, self._counts)]), optimism),

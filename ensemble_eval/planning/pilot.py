@@ -32,8 +32,8 @@ class Pilot:
     has_labels: bool
     known: Array
     """The judges that saw enough of the rows to be tried in any role."""
-    reach: Array
-    """The share of the rows that are of each judge's criteria."""
+    applies: Array
+    """(rows, judges): the row is of one of the judge's criteria."""
     as_run: Design
     notes: list[str]
 
@@ -45,6 +45,7 @@ class Pilot:
         rows = graded | typical
         return Trial(
             value=self.votes.value[rows].astype(float),
+            applies=self.applies[rows],
             truth=self.truth[rows],
             weight=(self.weight * graded)[rows],
             traffic=typical[rows] / typical.sum(),
@@ -102,7 +103,7 @@ def study(source: Source, seed: int) -> Pilot:
         weight=weight,
         has_labels=labels >= _LEAST_LABELS,
         known=known,
-        reach=applies.mean(0),
+        applies=applies[rows],
         as_run=_as_run(source),
         notes=[*notes, *_about_labels(votes)],
     )

@@ -37,6 +37,8 @@ class Trial:
     """The rows on which designs are tried."""
 
     value: Array
+    applies: Array
+    """(rows, judges): the row is of one of the judge's criteria."""
     truth: Array
     weight: Array
     """Zero for a row without a truth."""
@@ -76,18 +78,24 @@ class Search:
         expanded: set[Design] = set()
         for _ in range(_ROUNDS - 1):
             self._collect()
-            for index in self._frontier(_BEAM):
+            for index in self._frontier(_BEAM, np.arange(len(self.designs))):
                 if (design := self.designs[index]) not in expanded:
                     expanded.add(design)
                     self._add_to(design)
         self._collect()
+        # A design that leaves a criterion with no judge is a step in the search, and no plan.
+        kinds = np.unique(trial.applies[trial.applies.any(axis=1)], axis=0)
+        self._whole = np.flatnonzero([kinds[:, one.judges].any(1).all() for one in self.designs])
 
     def finalists(self) -> dict[Design, Optimism]:
-        return {self.designs[index]: self._optimism(index) for index in self._frontier(_FINALISTS)}
+        best = self._frontier(_FINALISTS, self._whole) if len(self._whole) else []
+        return {self.designs[index]: self._optimism(index) for index in best}
 
-    def best_judge(self) -> tuple[Design, Optimism]:
-        singles = np.flatnonzero(self._size == 1)
-        index = singles[self._faults[singles, 1].argmin()]
+    def best_judge(self) -> tuple[Design, Optimism] | None:
+        """Or, where none answers every criterion, the best of the smallest panels that do."""
+        if not len(whole := self._whole):
+            return None
+        index = whole[np.lexsort((self._faults[whole, 1], self._size[whole]))[0]]
         return self.designs[index], self._optimism(index)
 
     def _add_to(self, design: Design) -> None:
@@ -97,8 +105,8 @@ class Search:
         if not len(others):
             return
         score, reached = design.play(trial.value)
-        prices = [self._costs[list(stage)].sum() for stage in design.stages]
-        spent = reached @ trial.traffic @ prices
+        calls = trial.traffic @ design.calls(trial.value, trial.applies)
+        spent = calls @ self._costs[design.judges]
         score = np.nan_to_num(score, nan=self._base_rate)
         standing = self._sums(slice(None), score[:, None])
 
@@ -106,7 +114,7 @@ class Search:
             old = score[rows, None]
             sums = self._sums(rows, np.column_stack([old, np.where(np.isnan(new), old, new)]))
             self.designs += designs
-            cost = spent + trial.traffic[rows].sum() * self._costs[judges]
+            cost = spent + (trial.traffic[rows] @ trial.applies[rows])[judges] * self._costs[judges]
             self._parts.append((cost, standing + sums[1:] - sums[:1]))
 
         rows, last = np.flatnonzero(reached[-1]), list(design.stages[-1])
@@ -148,14 +156,14 @@ class Search:
         whole = self._by_fold.sum(2), self._outcomes.sum(0)
         self._faults = _faults(*whole, *whole)
 
-    def _frontier(self, most: int) -> list[int]:
+    def _frontier(self, most: int, among: Array) -> list[int]:
         """For each of the two measures, up to ``most`` designs that nothing cheaper matches."""
         chosen: list[int] = []
         scales = (np.log(self._faults[:, 0] + 1e-3), self._faults[:, 1])
         for fault, gain in zip(scales, _LEAST_GAIN, strict=True):
             # Between designs of one cost, each further judge must earn its place too.
             fault = fault + gain / 2 * self._size
-            order = np.lexsort((fault, self._cost))
+            order = among[np.lexsort((fault[among], self._cost[among]))]
             records = order[fault[order] <= np.minimum.accumulate(fault[order])]
             kept = [records[0]]
             for index in records[1:]:

@@ -66,18 +66,33 @@ def trend_failures(source: Source, result: Result, rule: Rule) -> list[str]:
             f"{counted(int(lost[-1]), 'answer')} failed in periods that have no other answer. "
             "Supply them, or take them out of the input."
         )
-    for row in tested(source, trend).dropna(subset="change").to_dict("records"):
+    rows = tested(source, trend)
+    failures += _about_blanks(rows, trend)
+    for row in rows.dropna(subset="change").to_dict("records"):
         failures += _about_period(source, trend, row, lost[row["order"]])
     return failures
+
+
+def _about_blanks(rows: pd.DataFrame, trend: pd.DataFrame) -> Iterator[str]:
+    """The tested periods, or their criteria, tasks or models, that have rows and no figure."""
+    for _, own in rows.dropna(subset="task").groupby("order", sort=False):
+        period, blank = name(own["period"].iloc[0]), own[own["estimate"].isna()]
+        if len(blank) == len(own):
+            yield f"No row of {period} has a verdict or a label. Judge them."
+            continue
+        for row in blank.to_dict("records"):
+            yield (
+                f"{period} has no figure{series_name(row, trend)}, so that is not tested. Judge "
+                "its rows, or label some."
+            )
 
 
 def _about_untested(trend: pd.DataFrame, rule: Rule) -> Iterator[str]:
     """What the last period has that cannot be compared, and what it lacks."""
     last = latest(trend)
     period = name(last["period"].iloc[0])
-    if last["estimate"].isna().all():
-        yield f"No row of {period} has a verdict or a label. Judge them."
-    elif not (compared := last.groupby("model")["change"].count()).all():
+    known = last.dropna(subset="estimate")
+    if not (compared := known.groupby("model")["change"].count()).all():
         said = f"No earlier period has a figure to set {period} against."
         if trend["model"].nunique() > 1:
             said += (
@@ -85,9 +100,12 @@ def _about_untested(trend: pd.DataFrame, rule: Rule) -> Iterator[str]:
                 " is new. For versions of one system, give them one name."
             )
         yield said
+    elif not (compared := known.groupby(criteria(known))["change"].count()).all():
+        new = listing([*compared[compared == 0].index])
+        yield f"No earlier period has a figure for {new} to set {period} against."
     own = trend.dropna(subset="task")
     before, now = (own[own["order"] == own["order"].max() - back] for back in (1, 0))
-    for key in ("model", "task") * (not rule.allow_partial):
+    for key in [*own.filter(["model", "task", "criterion"])] * (not rule.allow_partial):
         # A rare task may be absent by chance.
         expected = before.groupby(key)["answers"].sum() / before["answers"].sum()
         expected = expected.drop(now[key], errors="ignore") * now["answers"].sum()
@@ -115,7 +133,8 @@ def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost
     worst = (scales.get(criterion) or average_of(source.vote_table)).ends[0]
     answers = len(source.vote_table.keys[source.periods.of_row == row["order"]]) / len(scales)
     share = 1 - (1 - row["missing"] / row["answers"]) * answers / (answers + lost)
-    if share * abs(row["estimate"] - worst) <= row["headroom"]:
+    # The headroom grows with the error that missing rows leave, and whole rows would have less.
+    if share * abs(row["estimate"] - worst) <= row["headroom"] * np.sqrt(1 - share):
         return []
     return [
         f"{period} is not tested whole: {counted(int(row['missing'] + lost), 'row')} with no "

@@ -60,7 +60,8 @@ def _change(view: View, change: history.Change) -> list[str]:
         f"Against {change.baseline}{change.about}, {change.model} {down} "
         f"{counted(len(worse), 'question')} and {up} {len(better):,}."
     )
-    return [_text(told), *_folded(view.outcome.words.worst_changes, _questions(view, change.fails))]
+    title = view.outcome.on(change.criterion).words.worst_changes
+    return [_text(told), *_folded(title, _questions(view, change.fails))]
 
 
 def _questions(view: View, rows: pd.DataFrame) -> list[str]:
