@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, indicator, mean_vote, number_rows, ratio
+from ensemble_eval.calibration.data import (
+    Bools,
+    Floats,
+    Ints,
+    Votes,
+    indicator,
+    mean_vote,
+    number_rows,
+    ratio,
+)
 from ensemble_eval.calibration.signals import signed_ranks
 
 # A pattern of silences is an outage where its share of a period is this much above what it was.

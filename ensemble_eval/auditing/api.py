@@ -85,7 +85,7 @@ def audit(
         named = build_panel(judges, Path(panel) if panel else None, source.outcome.call)
         probes, probe_notes = probing.probe(source, data, size, alpha, seed, named)
 
-    result = result or source.calibrate(level=level, seed=seed, by=())
+    result = result or source.calibrate(level=level, seed=seed)
     if not data.judges:
         return of_raters_alone(source, data, result, level)
     criteria, parts = list(each_criterion(_with_result(data, source, result))), []

@@ -65,7 +65,7 @@ def audit(
         families.setdefault(judge, []).append(model)
     source, chosen = open_source(run, None, None, judged=False), {"level": level, "seed": seed}
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    scores, rows = source.calibrate(by=(), **chosen), probe_rows if probe else 0
+    scores, rows = source.calibrate(**chosen), probe_rows if probe else 0
     result = auditing.audit(
         source,
         result=scores,

@@ -198,7 +198,7 @@ def _about_silence(estimator: Estimator) -> list[str]:
     elif votes.labelled.any() or method != "anchored":
         effect = "Only labels speak for those rows."
     else:
-        effect = "The intervals allow for those rows being all right or all wrong."
+        effect = "The intervals allow for any outcome on those rows."
     return [f"{cause} {effect} Label some with ensemble-eval label, or add a judge {judge}."]
 
 

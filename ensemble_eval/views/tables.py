@@ -92,6 +92,7 @@ class Tables:
         if gate.rule.if_worse and len(gate.gaps) > 1:
             ends = "upper ends" if gate.gaps.equals(gate.leads) else "intervals"
             title += f". The {ends} allow for {len(gate.gaps):,} tests"
+        title += words.ranked_by * bool(self.outcome.on_failures(gate.gaps).any())
         return self._differences(title, gate.gaps, names, gate.verdicts)
 
     def slices(self) -> list[Table]:

@@ -1,4 +1,4 @@
-"""Trends and plans on several criteria, where a judge answers only some of them."""
+"""Gates, trends and plans on several criteria, where a judge answers only some of them."""
 
 import json
 
@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ensemble_eval as ee
-from tests.run.support import cli, save
+from tests.run.support import cli, cli_json, save
 
 FAILURES = {name: {"question": "Is it?", "failure": True} for name in ("rude", "slow")}
 GATE = "--failure=rude=Is it?", "--failure=slow=Is it?", "--over", "week", "--fail-if-worse"
@@ -70,3 +70,28 @@ def test_a_plan_keeps_a_judge_for_each_failure_mode_and_pays_for_its_calls():
     for table in (plan.frontier, plan.panels, plan.baselines.query("name != 'labels only'")):
         assert set(table["description"]) == {"rude + slow"}
         np.testing.assert_allclose(table["judging_cost"], 900 * 0.03)
+
+
+def test_a_model_that_one_judge_never_reached_does_not_pass():
+    old = traffic()[0].query("week == 1").assign(model="old")
+    new = old.query("criterion == 'slow'").assign(model="new")
+    gate = *GATE[:2], "--baseline", "old", "--fail-if-worse"
+    said = cli("score", "--verdicts", save(pd.concat([old, new]), "v.csv"), *gate, status=1)
+    assert "rude" in said.stderr
+
+
+def test_a_table_of_gaps_says_where_lower_is_better():
+    verdicts = traffic()[0].assign(model=lambda table: "v" + table["week"].astype("str"))
+    verdicts["id"] %= 300
+    options = GATE[0], "--criterion=slow=Is it?", "--baseline", "v1", "--method", "raw"
+    said = cli("score", "--verdicts", save(verdicts, "v.csv"), *options).stdout
+    assert "baseline, v1. Failure rates, where lower is better: rude" in " ".join(said.split())
+
+
+def test_the_audit_of_a_sliced_run_has_the_runs_own_figures():
+    verdicts, labels = (table.query("criterion == 'rude'") for table in traffic(last=0.5))
+    columns = {"response": verdicts["id"].map("Reply {}".format), "verdict:j": verdicts["verdict"]}
+    rows = verdicts[["id", "week"]].assign(**columns, label=labels["label"])
+    found = cli_json("score", save(rows, "a.csv"), GATE[0], "--by", "week", "--out", "run")
+    (audited,) = cli_json("audit", "run")["damage"]
+    assert audited["corrected"] == pytest.approx(found["estimates"][0]["estimate"])

@@ -30,12 +30,12 @@ def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
     run = Run.open(path)
     # Only the thread that opened a connection may close it.
     with closing(run.database):
-        result = Source.of_run(run).calibrate(by=())
+        result = Source.of_run(run).calibrate()
         level, after = run.settings.level, _widths(result, run.outcome)
         try:
             with log.left_out(run, picks["row"], rater):
                 source = Source.of_run(run)
-            before = _widths(source.calibrate(by=()), run.outcome)
+            before = _widths(source.calibrate(), run.outcome)
         except InputError:
             # Some methods, and a run with no judge, give nothing without labels.
             before = after * np.nan
@@ -57,7 +57,7 @@ def gate_progress(path: Path, gap: Sequence[str]) -> dict[str, Any]:
     with closing(run.database):
         source, stored = Source.of_run(run), run.database.get("gate")
         rule = Rule(**stored) if stored else Rule(if_worse=True)
-        gate = judge_gate(source, source.calibrate(by=()), gap[0], gap[1:] or None, rule)
+        gate = judge_gate(source, source.calibrate(), gap[0], gap[1:] or None, rule)
     what, width = "gate" if stored else "gap", (gate.gaps["upper"] - gate.gaps["lower"]).max()
     if gate.decided:
         text = f"The {what} is decided. You can stop here."
