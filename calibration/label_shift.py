@@ -55,7 +55,7 @@ def label_shift(votes: Votes, periods: Periods, count: int, seed: int) -> tuple[
     """The figures, and each row's expected label. Cells, and panels, share no labels."""
     group, first = number_rows(votes.cell, periods.of_row)
     period = periods.of_row[first]
-    series = number_rows(votes.cell[first], periods.panel[period])[0]
+    series = number_rows(votes.cell[first], periods.panel[first])[0]
     vote, rng = panel_vote(votes, periods), np.random.default_rng(seed)
     votes, parts = votes.split(group), []
     for number in range(series.max() + 1):

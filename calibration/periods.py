@@ -27,7 +27,7 @@ class Periods:
     weeks: Floats
     """By period: its time."""
     panel: Ints
-    """By period: those with one number had the same judges, in the same versions."""
+    """By row: the periods of a criterion with one number had the same judges and versions."""
     failed: Bools
     """By row: one of its judges failed."""
 
@@ -49,7 +49,7 @@ def panel_vote(votes: Votes, periods: Periods) -> Floats:
 def _outage(votes: Votes, periods: Periods) -> Bools:
     """The rows whose judges are silent in a way that was rare when the judges were measured: in
     the labelled periods or, with no labels, the first."""
-    series = number_rows(votes.cell, periods.panel[periods.of_row])[0]
+    series = number_rows(votes.cell, periods.panel)[0]
     group = number_rows(series, periods.of_row)[0]
     silent = np.isnan(votes.value)
     pattern, size = number_rows(series, *silent.T)[0], np.bincount(group)[group]

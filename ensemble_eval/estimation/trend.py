@@ -30,11 +30,14 @@ def find_periods(vote_table: VoteTable, over: str) -> tuple[Periods, list[object
     verdicts, row = vote_table.sources["verdicts"]
     judges = verdicts.filter(["judge", "judge_version"])
     judge = judges.groupby(list(judges), dropna=False, observed=True).ngroup().to_numpy()
-    present = np.zeros((len(found.names), judge.max(initial=0) + 1), bool)
-    present[found.of_row[row], judge] = True
+    criterion = vote_table.votes.criterion
+    group, first = number_rows(criterion, found.of_row)
+    present = np.zeros((len(first), judge.max(initial=0) + 1), bool)
+    present[group[row], judge] = True
     # A period that no judge has seen has not changed its judges.
     panel = pd.Series(np.unique(present, axis=0, return_inverse=True)[1]).where(present.any(axis=1))
-    panel = panel.ffill().bfill().fillna(0).to_numpy(int)
+    panel = panel.groupby(criterion[first]).transform(lambda own: own.ffill().bfill())
+    panel = panel.fillna(0).to_numpy(int)[group]
     failed = np.isin(np.arange(len(found.of_row)), row[(verdicts["status"] == "failed").to_numpy()])
     return Periods(found.of_row, found.weeks, panel, failed), found.names
 
@@ -78,7 +81,7 @@ def table(
     estimate, drawn = np.where(known, draws.estimate, np.nan), draws.of[target]
 
     # A period is compared with those under the same judges, if any came before it.
-    step = _less_those_before(cell, periods.panel[period], votes.questions * known)
+    step = _less_those_before(cell, periods.panel[first], votes.questions * known)
     rows = whole.systems().iloc[cell].reset_index(drop=True)
     mean, rows = sparse.eye_array(len(cell), format="csr"), rows.assign(period=period)
     if average_criteria and len(whole.scales) > 1:
@@ -97,7 +100,7 @@ def table(
     tested, count = changes @ null, mean.sign()
     series = rows.groupby([key for key in rows if key != "period"], dropna=False).ngroups
     headroom = tested.mean(axis=1) - ndtri(alarm_level(level, series)) * tested.std(axis=1)
-    panels = pd.DataFrame({"cell": cell, "panel": periods.panel[period]})
+    panels = pd.DataFrame({"cell": cell, "panel": periods.panel[first]})
     anew = ~panels.duplicated() & panels["cell"].duplicated()
     fresh = np.where(wanted > 0, np.maximum(10 * np.ceil(wanted / 10), _FEWEST_FRESH), 0)
     return rows.assign(

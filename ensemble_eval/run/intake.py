@@ -137,7 +137,9 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
         named = [f"{ours}={theirs}" for ours, theirs in columns.items()]
         return run.outcome.stream(request.inputs, named, request.baseline, graded)
     keys = pd.concat(map(recorded, request.verdicts))
-    kept = [*run.keys, *filter(None, [request.period_column(run, keys.columns.drop(run.keys))])]
+    others = keys.columns.drop(run.keys)
+    by = request.settings.get("by", run.settings.by if request.keeps else ())
+    kept = [*run.keys, *others.intersection([*by, request.period_column(run, others)])]
     return [Chunk(keys[kept].drop_duplicates(run.keys, ignore_index=True))]
 
 

@@ -232,7 +232,11 @@ def test_a_response_that_looks_like_a_header_is_not_taken_for_one(tmp_path):
         ("a.jsonl", '{"response": "a"}\n{"id": 2}\n', "line 2.*no 'response'"),
         ("a.jsonl", '{"response": "a"}\n[1]\n', "line 2.*not a record"),
         ("a.json", '[{"response": "a"},\n{"response": "b"}', "line 2.*ends too early"),
-        ("a.csv.gz", gzip.compress(b"response\n" + b"x\n" * 999)[:-9], "damaged or cut short"),
+        (
+            "a.csv.gz",
+            gzip.compress(b"response\n" + b"x\n" * 999, mtime=0)[:-9],
+            "damaged or cut short",
+        ),
         ("a.parquet", b"PAR1 and no more", "damaged"),
         ("a.xlsx", b"PK\x03\x04 and no more", "damaged"),
         ("a.pkl", b"\x80\x04cos\nsystem\n", "not a format that can be read"),

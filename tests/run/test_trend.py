@@ -273,3 +273,17 @@ def test_intervals_hold_where_the_labelled_week_had_hardly_a_failure():
         for seed in range(100)
     ]
     assert np.mean([one["lower"] < BAD < one["upper"] for one in last]) >= 0.92
+
+
+def test_a_changed_judge_restarts_only_its_own_criterion():
+    rows = pd.concat(weeks(GOOD, GOOD).assign(criterion=name, judge=name) for name in "ab")
+    rows.loc[(rows["week"] == 2) & (rows["criterion"] == "b"), "judge"] = "new"
+    verdicts, labels = rows.drop(columns=["truth", "label"]), rows[["id", "criterion", "label"]]
+    found = ee.calibrate(verdicts, labels, scale=(0, 1), over="week").trend
+    assert found["basis"].tolist() == ["labels", "labels", "labels", "unchecked"]
+
+
+def test_a_column_of_the_verdicts_alone_can_slice_them():
+    save(weeks(GOOD, BAD).drop(columns=["truth", "label"]), "v.csv")
+    found = cli_json("score", "--verdicts", "v.csv", "--by", "week", "--method", "raw")
+    assert [row["answers"] for row in found["slices"]] == [400, 400]
