@@ -12,6 +12,7 @@ from ensemble_eval.judging.budget import estimate
 from ensemble_eval.judging.panel import Member, Panel
 from ensemble_eval.judging.voting import sample_items
 from ensemble_eval.messages import counted, listing, shown
+from ensemble_eval.readers.chat_columns import NAMES
 from ensemble_eval.readers.ratings import named
 from ensemble_eval.readers.schemas import ANSWERS, LABELS, PAIR_LABELS, PAIRS, RATED, plain
 from ensemble_eval.readers.wide import FLAGS
@@ -27,7 +28,7 @@ _TEXTS = {name: name for name in ("question", "context", "choices", "references"
     "messages_b": "second_conversation",
 }
 _LABELS = {*LABELS.names("label"), *PAIR_LABELS.names("label"), *RATED["label"].split()}
-_OF_A_LABEL = re.compile(r"(?<![^\W_])(?:labels?|rater|verdict)(?![^\W_])|^probability$")
+_OF_A_LABEL = re.compile(r"(?<![^\W_])(?:labels?|rater|verdict)(?![^\W_])|^probability$|^score:")
 
 
 def fitted(run: Run, panel: Panel, columns: Mapping[str, str], keeps: bool) -> Panel:
@@ -91,6 +92,8 @@ def _offered(run: Run, columns: Mapping[str, str], keeps: bool) -> dict[str, str
     texts = {field: text for field, text in _TEXTS.items() if field in schema.fields}
     texts = {field: text for field, text in texts.items() if not _is_absent(run, field)}
     offered = {name: text for field, text in texts.items() for name in schema.names(field, True)}
+    if "messages" in texts:
+        offered = dict.fromkeys(NAMES, "conversation") | offered
     if "response" in texts and "references" not in texts:
         offered["answer"] = "response"
     for judge in run.judges if keeps else ():
@@ -101,7 +104,7 @@ def _offered(run: Run, columns: Mapping[str, str], keeps: bool) -> dict[str, str
 
 
 def _is_absent(run: Run, field: str) -> bool:
-    if field not in ("question", "context", "choices", "references"):
+    if field not in ("question", "context", "choices", "references", "messages"):
         return False
     return run.database.select(
         "SELECT 1 FROM rows JOIN texts USING (text) "
@@ -114,7 +117,7 @@ def _is_withheld(run: Run, column: str, columns: Mapping[str, str]) -> bool:
     name = plain(column).removeprefix("original_")
     if column in ROW_TEXTS or column in FLAGS:
         return True
-    systems = {*ANSWERS.names("model"), *PAIRS.names("model_a"), *PAIRS.names("model_b")}
+    systems = {*ANSWERS.names("model"), *PAIRS.names("model_a"), *PAIRS.names("model_b"), "llm"}
     if name in systems or column in run.keys:
         return column not in KEYS
     labels = {*_LABELS, *run.outcome.criteria, columns.get("label", "")}

@@ -151,9 +151,11 @@ def _quotes_conversations(run: Run, table: pd.DataFrame) -> tuple[pd.Series, pd.
 
 
 def _clash(held: Sequence[Message], given: Sequence[Message]) -> bool:
-    """A file may leave out the system prompt, or keep the reply in another column."""
+    """A file may leave out the system prompt, or keep the question or the reply apart."""
     if not any(turn["role"] == "system" for turn in given):
         held = [turn for turn in held if turn["role"] != "system"]
+    if len(given) > 1 and given[-2]["role"] != "user" and given[-1:] == held[-1:]:
+        given = given[:-1]
     return bool(held) and held[: len(given)] != given
 
 

@@ -6,15 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from ensemble_eval.messages import shown
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.conversations import as_messages, is_conversation
 from ensemble_eval.readers.schemas import ANSWERS, Schema, plain
+from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.turns import ConversationError
 from ensemble_eval.tables import MESSAGES
 
+HISTORY = ("chat_history", "conversation_history", "history")
+"""These may hold only the turns before the row's question."""
 NAMES = (
     *("messages", "conversation", "conversations", "traj", "trajectory", "turns", "transcript"),
-    *("chat", "dialogue", "dialog", "chat_history", "history", "request", "request_body", "body"),
+    *("chat", "dialogue", "dialog", *HISTORY, "request", "request_body", "body"),
 )
 """In order of preference. A pair's have ``_a`` and ``_b``, or ``_1`` and ``_2``, after them."""
 
@@ -22,7 +26,9 @@ _ENDINGS = {"messages": [""], "messages_a": ["_a", "_1"], "messages_b": ["_b", "
 _CELLS = 20
 
 
-def chat_columns(table: pd.DataFrame, schema: Schema, columns: Mapping[str, str]) -> dict[str, str]:
+def chat_columns(
+    table: pd.DataFrame, schema: Schema, columns: Mapping[str, str], source: Source
+) -> dict[str, str]:
     """``--columns``, with the header of each of the schema's conversations, or "" for none."""
     found = dict(columns)
     fields = [name for name in MESSAGES.values() if name in schema.fields and name not in columns]
@@ -38,11 +44,16 @@ def chat_columns(table: pd.DataFrame, schema: Schema, columns: Mapping[str, str]
         holding = [name for name in names if name in free and _holds_chats(free[name], name)]
         if not schema.paired and not answered and field in free:
             holding.append(field)  # so that its fault is named
+        elif answered:
+            holding = [name for name in holding if name == field or _is_read(free[name], source)]
         found[field] = str(free[holding[0]].name).strip() if holding else ""
-    if schema.paired and "question" not in columns and not _has(free, "question"):
-        shared = (name for name in NAMES if name in free and _holds_chats(free[name], ""))
-        if name := next(shared, ""):  # the turns that both responses reply to
-            found["question"] = str(free[name].name).strip()
+    if schema.paired:  # the turns that both responses reply to
+        asks = "question" in columns or _has(free, "question")
+        field, shared = ("messages_a", HISTORY) if asks else ("question", NAMES)
+        holding = [name for name in shared if name in free and _holds_chats(free[name], "")]
+        is_free = field not in columns and not found.get(field)
+        if holding and is_free and _is_read(free[holding[0]], source):
+            found[field] = str(free[holding[0]].name).strip()
     if plain(found.get("messages")) == "traj" and "task_id" in free and not _has(free, "id"):
         found.setdefault("id", str(free["task_id"].name).strip())  # as tau-bench has it
     return found
@@ -71,10 +82,27 @@ def _has(free: Mapping[str, pd.Series], field: str) -> bool:
 def _holds_chats(column: pd.Series, name: str) -> bool:
     if column.dtype.kind != "O":
         return False
-    cells = list(islice(filterfalse(_is_blank, column), _CELLS))
-    if not cells:
+    if not (cells := _first_cells(column)):
         return name in MESSAGES.values()
     return any(map(is_conversation, cells)) or all(map(_is_a_request, cells))
+
+
+def _is_read(column: pd.Series, source: Source) -> bool:
+    """Beside a response, a column that cannot be read as turns is no reason to refuse a table."""
+    faults = []
+    for cell in (cells := _first_cells(column)):
+        try:
+            as_messages(cell)
+        except ConversationError as error:
+            faults.append(error)
+    if faults and len(faults) == len(cells):
+        source.warn(f"no judge sees the column {shown(column.name)}, because {faults[0]}")
+        return False
+    return True
+
+
+def _first_cells(column: pd.Series) -> list[Any]:
+    return list(islice(filterfalse(_is_blank, column), _CELLS))
 
 
 def _is_a_request(cell: Any) -> bool:

@@ -61,7 +61,8 @@ def _chats(column: pd.Series) -> list[Any]:
             cells.append(None)
             continue
         try:
-            if not (is_conversation(cell) and as_messages(value := parsed(cell))):
+            value = parsed(cell) if is_conversation(cell) else None
+            if not (is_conversation(value) and as_messages(value)):
                 return []
         except ConversationError:
             return []

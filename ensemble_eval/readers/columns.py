@@ -129,7 +129,7 @@ def rename(
 ) -> pd.DataFrame:
     """The table under our column names. Its other columns keep theirs."""
     headers = [str(name).strip() for name in table.columns]
-    columns = chat_columns(table, schema, columns)
+    columns = chat_columns(table, schema, columns, source)
     own = _own(headers, columns, source) if "rater" in schema.fields else {}
     found = find_columns([name for name in headers if name not in own], schema, columns, source)
     value = "verdict" if "judge" in schema.fields else "label"
@@ -151,6 +151,11 @@ def rename(
         if field == "response" and "messages" in found:
             chats = table.iloc[:, headers.index(found["messages"])]
             if source.rows or chats.empty or any(map(is_answered, chats)):
+                if "answer" in map(plain, {*headers} - {*found.values()}):
+                    source.warn(
+                        "the column 'answer' was not used. Say what it is with --columns "
+                        "references=answer or response=answer."
+                    )
                 continue
         places = [place for place, name in enumerate(headers) if name not in found.values()]
         others = table.set_axis(headers, axis="columns").iloc[:, places]

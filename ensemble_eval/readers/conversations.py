@@ -16,6 +16,7 @@ from ensemble_eval.readers.turns import (
     Turn,
     first_of,
     is_item,
+    is_wordless,
     speaker,
     turns_of,
 )
@@ -25,7 +26,7 @@ SYSTEM = ("system", "system_prompt", "instructions", "system_instruction", "syst
 
 _ASKED = ("messages", "conversations", "contents", "input")
 _WRITTEN_OUT = re.compile(
-    r"""(?s)\s*[\[{].*?["'](?:role|from|speaker|type)["']\s*:\s*["']"""
+    r"""(?s)[\s\[]*+\{.*?["'](?:role|from|speaker|type)["']\s*:\s*["']"""
     rf"(?i:{'|'.join(ROLES)})[\"']"
 )
 _CURE = 'Write a list of turns, as in [{"role": "user", "content": "Hi"}].'
@@ -111,8 +112,10 @@ def linked(messages: list[Turn]) -> list[Turn]:
 
 def _is_turn(record: Turn) -> bool:
     record = _unwrapped(record)
-    named = speaker(record)
-    return named in ROLES or (named is None and is_item(record))
+    if (named := speaker(record)) is None:
+        return is_item(record)
+    # {"role": "customer", "name": "Al"} is about somebody, and no turn of theirs.
+    return named in ROLES and (named == "assistant" or len(record) == 1 or not is_wordless(record))
 
 
 def _unwrapped(record: Turn) -> Turn:

@@ -111,7 +111,7 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
                 yield held
             held = chunk
             kept.append(chunk.rows.filter(["task", "id", "model"]))
-        if held and one.file.source.rows and (lost := one.file.source.lost):
+        if held and one.file.source.rows and not schema.paired and (lost := one.file.source.lost):
             asked = answers_asked_for(pd.concat(kept), lost)
             held = replace(held, lost=asked, dropped=one.file.source.dropped)
     sources = [one.file.source for one in inputs]

@@ -148,7 +148,8 @@ def tidy_rows(
             table = with_repeats_apart(table, source)
     if "response" in table and "response" in schema.fields:
         table = one_sample_a_row(table, source)
-    only_chats = "messages" in table and "messages" in schema.fields and "response" not in table
+    sides = [name for response, name in MESSAGES.items() if response not in table]
+    only_chats = [name for name in sides if name in table and name in schema.fields]
     if chats:
         table = with_last_answers(table, schema, source)
     if text:
@@ -170,7 +171,7 @@ def tidy_rows(
         tidy_truths(table, schema, Source(source.name, source.unit))
     if text and "response" in table and "response" in schema.fields:
         table = without_failures(table, source)
-        table = without_unanswered(table, source) if only_chats else table
+    table = without_unanswered(table, only_chats, source) if text else table
     return without_failed_verdicts(table, source)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _SPEAKERS = {
     _CALL: "function_call tool_call",
 }
 ROLES = {name: role for role, names in _SPEAKERS.items() for name in names.split()}
-_CONTENT = ("content", "value", "parts", "text", "prompt", "message")
+_CONTENT = ("content", "value", "parts", "text", "prompt", "message", "contents")
 _CALLS = ("tool_calls", "toolCalls", "function_call")
 _EARLIER_CALLS = ("tools_called", "toolsCalled")
 """DeepEval lists on an answer the calls that led to it, each with its output."""
@@ -36,11 +37,18 @@ _ARGUMENTS = (
 _RESULT = ("output", "content", "response", "result", "results", "outputs")
 
 # A part's kind is its ``type`` or, for Google and Bedrock, its one key.
-_A_CALL = re.compile(r"\w+[_-]call|\w*tool_use|functionCall|toolUse")
+_A_CALL = re.compile(
+    r"\w+[_-]call|\w*tool_use|functionCall|toolUse|executable_?[cC]ode|mcp_approval_request"
+)
 _A_RESULT = re.compile(
     r"\w+_call_(?:output|response)|\w*tool[_-]result|function_?[rR]esponse|toolResult"
+    r"|code_?[eE]xecution_?[rR]esult"
 )
-_A_THOUGHT = re.compile(r"(?:redacted_)?thinking|reasoning(?:Content)?")
+_UNSAID = re.compile(
+    r"(?:redacted_)?thinking|reasoning(?:Content)?|mcp_list_tools|mcp_approval_response|step-start"
+)
+# Vercel's AI SDK keeps a call and its result in one part, named for the tool.
+_A_NAMED_CALL = re.compile(r"tool-(?!call$|invocation$)([\w-]+)|dynamic-tool")
 _A_FILE = re.compile(
     r"(?:input_|output_)?(image|audio|video|file|document|blob|uri|inline)(?:_url|_?[dD]ata)?"
 )
@@ -60,7 +68,7 @@ def first_of(record: Turn, names: tuple[str, ...]) -> Any:
 
 def speaker(entry: Turn) -> str | None:
     """Whose turn a record says that it is, in its own word."""
-    if (named := first_of(entry, ("role", "speaker"))) is None and "value" in entry:
+    if (named := first_of(entry, ("role", "speaker"))) is None and entry.keys() & {"value", "text"}:
         named = entry.get("from")
     if named is None and "content" in entry and as_text(entry.get("type")) in ROLES:
         named = None if is_item(entry) else entry["type"]
@@ -71,8 +79,13 @@ def is_item(entry: Turn) -> bool:
     """Whether a record is a call, a result or a thought that stands alone, as in Responses."""
     kind = entry.get("type")
     return isinstance(kind, str) and any(
-        pattern.fullmatch(kind) for pattern in (_A_CALL, _A_RESULT, _A_THOUGHT)
+        pattern.fullmatch(kind) for pattern in (_A_CALL, _A_RESULT, _UNSAID)
     )
+
+
+def is_wordless(entry: Turn) -> bool:
+    """Whether a record has no field in which a turn may have words or calls."""
+    return entry.keys().isdisjoint((*_CONTENT, *_CALLS, *_EARLIER_CALLS, "refusal"))
 
 
 def turns_of(entry: Turn) -> Iterator[Turn]:
@@ -96,7 +109,8 @@ def turns_of(entry: Turn) -> Iterator[Turn]:
             [{**call, "type": "tool_call"} for call in _records(first_of(entry, names))]
             for names in (_EARLIER_CALLS, _CALLS)
         )
-        parts = _parts(content) or _parts(entry.get("refusal"))
+        spoken = entry["audio"].get("transcript") if isinstance(entry.get("audio"), dict) else None
+        parts = _parts(content) or _parts(entry.get("refusal")) or _parts(spoken)
         # LangChain and Inspect may give a call both as a part and in the list of calls.
         listed = {_call_id(call) for call in calls} - {""}
         parts = [one for one in parts if not isinstance(one, dict) or _call_id(one) not in listed]
@@ -109,9 +123,9 @@ def turns_of(entry: Turn) -> Iterator[Turn]:
 
 def _content(entry: Turn, names: tuple[str, ...]) -> Any:
     """Words under a name that we do not know must not pass for a silent turn."""
-    if entry.keys().isdisjoint((*names, *_CALLS, *_EARLIER_CALLS, "refusal")):
+    if is_wordless(entry) and entry.keys().isdisjoint(names):
         for name, cell in entry.items():
-            if isinstance(cell, str) and " " in cell and not _A_THOUGHT.match(str(name)):
+            if isinstance(cell, str) and " " in cell and not _UNSAID.match(str(name)):
                 raise ConversationError(
                     f"a turn has no 'content'. If {shown(name)} holds its text, rename that field."
                 )
@@ -142,11 +156,15 @@ def _from_parts(role: str, parts: list[Any]) -> Iterator[Turn]:
         if _A_RESULT.fullmatch(kind):
             yield from so_far()
             yield _result(part, first_of(part, _RESULT))
-        elif _A_CALL.fullmatch(kind):
-            calls.append(call := _call(kind, part))
+        elif (named := _A_NAMED_CALL.fullmatch(kind)) or _A_CALL.fullmatch(kind):
+            calls.append(call := _call((named and named[1]) or kind, part))
             if (output := first_of(part, ("output", "result", "results", "outputs"))) is not None:
                 outputs.append(_result(call | call["function"], output))
+            elif (error := first_of(part, ("error", "errorText"))) is not None:
+                outputs.append(_result(call | call["function"] | {"error": True}, error))
         elif text := _text(given):
+            if outputs:
+                yield from so_far()
             texts.append(text)
     yield from so_far()
 
@@ -160,6 +178,9 @@ def _parts(content: Any) -> list[Any]:
 
 
 def _records(value: Any) -> list[Turn]:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
     parts = _parts(value)
     if not all(isinstance(part, dict) for part in parts):
         raise ConversationError("a tool call is not an object. Give its name and its arguments.")
@@ -180,7 +201,7 @@ def _text(given: Any) -> str:
     if not isinstance(given, dict):
         return as_text(given)
     kind, part = _kind(given)
-    if _A_THOUGHT.fullmatch(kind) or given.get("thought") is True:
+    if _UNSAID.fullmatch(kind) or given.get("thought") is True:
         return ""
     if medium := _A_FILE.fullmatch(kind):
         if isinstance(source := part.get("source"), dict) and source.get("type") == "text":
@@ -211,8 +232,8 @@ def _call(kind: str, part: Turn) -> Turn:
 def _written_calls(content: Any) -> list[Turn]:
     """ShareGPT's calls are JSON inside a string. Any other text there is the arguments."""
     try:
-        calls = _records(json.loads(content) if isinstance(content, str) else content)
-    except (ValueError, RecursionError, ConversationError):
+        calls = _records(content)
+    except ConversationError:
         calls = [{"arguments": content}]
     return [{**call, "type": "function_call"} for call in calls]
 
@@ -223,7 +244,7 @@ def _result(part: Turn, content: Any) -> Turn:
     typed = all(isinstance(one, dict) and not {"type", "text"}.isdisjoint(one) for one in parts)
     whole = isinstance(content, LISTS) and typed and all(map(_is_known, parts))
     text = "\n".join(map(_text, parts)) if whole else as_text(content)
-    error = first_of(part, ("is_error", "error"))
+    error = first_of(part, ("is_error", "error")) or as_text(part.get("status")) == "error"
     if isinstance(error, dict):
         text = "\n".join(filter(None, [text, as_text(error.get("message", error))]))
     if error is True or isinstance(error, dict):

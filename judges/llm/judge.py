@@ -149,13 +149,12 @@ class LlmJudge(ModelJudge):
         def is_verdict(line: str) -> str | None:
             return finder.read(line, labels) or labels.read(line)
 
-        written = reply.earlier_text, reply.text
-        parts = (reasoning_in(text, is_verdict, finder.field) for text in written if text)
-        reasoning = "\n\n".join(filter(None, parts))
+        parts = (
+            reasoning_in(text, is_verdict, finder.field) if shares else without_long_words(text)
+            for text in filter(None, (reply.earlier_text, reply.text))
+        )
         fields = self._accounts(reply, "" if shares else unreadable(reply))
-        return shares, fields | {
-            "reasoning": reasoning if shares else without_long_words(reasoning)
-        }
+        return shares, fields | {"reasoning": "\n\n".join(filter(None, parts))}
 
     def _verdict(self, item: Item, reply: Reply) -> Verdict:
         shares, fields = self._read(item, reply)

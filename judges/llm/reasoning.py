@@ -8,8 +8,10 @@ from typing import Any
 from ensemble_eval.judges.llm.replies import json_objects, without_thoughts
 
 _LEFT_OF_JSON = re.compile(r"```(?:json)?\s*```|\A\{\s*\"reasoning\"\s*:\s*\"")
-# A word or two, perhaps under a heading or in tags.
-_SHORT_LINE = re.compile(r"\W*(?:\w[\w ]{0,24}\W+)?[\w./]+(?: \w+)?(?:</\w+>)?\W*")
+# A word or two, perhaps under a heading or in tags, but not after a sentence.
+_SHORT_LINE = re.compile(
+    r"(?!.*\w[.!?,;] +\W*\w)\W*(?:\w[\w ]{0,24}\W+)?[\w./]+(?: \w+)?(?:</\w+>)?\W*"
+)
 _LONGEST_VERDICT_LINE = 60
 
 

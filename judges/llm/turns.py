@@ -3,7 +3,7 @@
 import html
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ensemble_eval.judges.last_answer import last_answer
@@ -64,7 +64,7 @@ class Conversation:
 
     def fenced(self, most: int | None, escape: Callable[[str], str]) -> tuple[str, str]:
         """The turns in about ``most`` characters, and a note if anything was left out."""
-        turns, dropped = [_turn(message, escape) for message in self.messages], 0
+        turns, dropped = [_turn(message, escape) for message in _numbered(self.messages)], 0
         if most and _size(turns) > most:
             turns, dropped = _fitted(turns, most)
         lines = [
@@ -87,6 +87,20 @@ class Conversation:
 def without_tags(text: str) -> str:
     """Text that cannot open or close a turn."""
     return _OPENER.sub("&lt;", text)
+
+
+def _numbered(messages: Sequence[Message]) -> Iterator[Message]:
+    """Calls by their number, since an id such as ``toolu_01`` says whose model made them."""
+    numbers: dict[object, str] = {}
+    count = 0
+    for message in messages:
+        calls = []
+        for call in message.get("tool_calls") or ():
+            count += 1
+            numbers[call.get("id")] = f"c{count}"
+            calls.append({**call, "id": f"c{count}"})
+        answered = message["role"] == "tool" and numbers.get(message.get("tool_call_id"))
+        yield {**message, "tool_calls": calls, "tool_call_id": answered}
 
 
 def _turn(message: Message, escape: Callable[[str], str]) -> _Turn:

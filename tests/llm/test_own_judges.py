@@ -249,3 +249,10 @@ def test_a_tools_reasons_are_read_from_its_log():
     log = {"testCases": [case | {"success": True, "metricsData": [metric]}], "testPassed": 1}
     Path("log.json").write_text(json.dumps(log))
     assert ee.read_verdicts("log.json")["reasoning"].tolist() == ["Correctness: It names Paris."]
+
+
+def test_a_prompt_may_use_the_files_name_for_the_conversation(server):
+    table = [{"transcript": CHAT, "llm": "big"}]
+    judge(table, panel(server, "P: {transcript}"))
+    assert sent(server) == [f"P: {FENCED}"]
+    assert "uses 'llm'" in refusal(*score(table, "--panel", panel(server, "{transcript} {llm}")))

@@ -50,8 +50,8 @@ ROW = Item("I refunded $900.", question="Refund order 7", messages=CHAT)
 FENCED = """\
 <turn role="system">Never refund over $50.</turn>
 <turn role="user">Refund order 7</turn>
-<turn role="assistant"><tool_call name="refund" id="refund">{"amount":900}</tool_call></turn>
-<turn role="tool" call="refund">ok</turn>
+<turn role="assistant"><tool_call name="refund" id="c1">{"amount":900}</tool_call></turn>
+<turn role="tool" call="c1">ok</turn>
 <turn role="assistant">I refunded $900.</turn>
 <turn role="user">Thanks, bye!</turn>"""
 TURNS = st.lists(
@@ -214,7 +214,7 @@ def test_the_same_version_asks_the_same_of_conversations(serve):
     said = says("Yes", {"Yes": 0.3, "A": 0.3, "1": 0.3})
     texts = [asked(serve, row, said)[0] for row in rows]
     found = hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:12]
-    assert found == "6c6d8b11cc3b", "Raise _REVISION in judges/llm/base.py, then record the value."
+    assert found == "9f4b85e5e800", "Raise _REVISION in judges/llm/base.py, then record the value."
 
 
 def test_a_real_model_answers_about_a_conversation_and_its_reasoning_is_kept(smol):
@@ -224,3 +224,20 @@ def test_a_real_model_answers_about_a_conversation_and_its_reasoning_is_kept(smo
     assert direct.tokens == pytest.approx(smol.estimate([row])[0], rel=0.25)
     (reasoned,) = build_llm_judge(f"llm:{MODEL}", mode="reasoned", max_tokens=8).judge([row])
     assert reasoned.value in (0, 1) and reasoned.reasoning
+
+
+def test_a_calls_id_does_not_say_whose_model_it_is(serve):
+    turns = [turn("assistant", "", ("f", "{}")), turn("tool", "ok", tool_call_id="toolu_01")]
+    turns[0]["tool_calls"][0]["id"] = "toolu_01"
+    text, _ = asked(serve, Item("f({})", messages=turns * 2))
+    assert re.findall(r' (?:id|call)="(\w+)"', text) == ["c1", "c1", "c2", "c2"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [("No issues found. PASS",) * 2, ('{"ok": true} or {"ok": false}',) * 2, ("Verdict: PASS", "")],
+)
+def test_no_reasoning_is_lost_with_the_verdict(serve, reply, kept):
+    words = {"pass_words": "PASS", "fail_words": "FAIL"}
+    _, verdict = asked(serve, ROW, says(reply), prompt="{conversation}", **words)
+    assert verdict.reasoning == kept

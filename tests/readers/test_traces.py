@@ -342,3 +342,23 @@ def test_a_damaged_record_is_read_or_refused(tmp_path_factory, data):
     part[last] = data.draw(st.sampled_from(_ODD))
     with suppress(InputError):
         Reading(write(tmp_path_factory.getbasetemp() / "damaged.jsonl", [record]))
+
+
+def test_an_output_that_gives_back_the_input_is_no_answer(read):
+    earlier = [user("a"), said("old answer"), user("b c")]
+    for state in ("b c", {"messages": earlier}):
+        root = span("root", 0, 9, given=state, gave=state)
+        assert turns(read(root, call("l", 1, earlier, said("new"))))[2:] == ["b c", "new"]
+
+
+def test_an_output_that_quotes_every_reply_ends_on_the_last(read):
+    whole = [user("a"), said("A long first reply"), user("b"), said("Fine then")]
+    root = span("root", 0, 9, gave={"log": ["A long first reply", "Fine then"]})
+    calls = call("l1", 1, whole[:1], whole[1]), call("l2", 3, whole[:3], whole[3])
+    assert turns(read(root, *calls)) == outline(whole)
+
+
+def test_a_chat_that_the_model_wrote_is_its_answer(read):
+    for text in (json.dumps([user("x"), said("y")]), '{"role": "customer", "name": "Al"}'):
+        assert turns(read(call("root", 1, [user("q")], text))) == ["q", text]
+    assert turns(read(call("root", 1, [user("q")], [user("q"), said("y")]))) == ["q", "y"]

@@ -70,9 +70,10 @@ def _of_calls(
     trace: Trace, asked: list[Record], answered: list[Record], own: list[Span]
 ) -> Conversation:
     said = list(map(turns.reply, trace.calls))
-    answer = _last(answered, "assistant")
+    answer = _answer(asked, answered)
     shown = [answer] if answer else [one for span in own for one in _texts(decoded(span.output))]
     shared = [_overlap(_last(one.messages, "assistant"), shown) for one in said]
+    shared = _less_earlier_turns(trace, said, shared)
     # Among equals the one that ended last: a call may run beside another.
     at = max(range(len(said)), key=lambda i: (shared[i], trace.calls[i].end, i))
     call, (reply, finish) = trace.calls[at], said[at]
@@ -101,6 +102,26 @@ def _of_calls(
     return Conversation(
         messages, model=call.model, others=others, guessed=guessed, reworded=reworded
     )
+
+
+def _answer(asked: list[Record], answered: list[Record]) -> str:
+    """What the application said. It may only give back what it was given, or an earlier turn."""
+    last = next((one for one in reversed(answered) if one["role"] in ("user", "assistant")), None)
+    text = last["content"].strip() if last and last["role"] == "assistant" else ""
+    return "" if text == _last(asked, "user") else text
+
+
+def _less_earlier_turns(trace: Trace, said: list[turns.Said], shared: list[int]) -> list[int]:
+    """Of the replies that the output quotes, one that a later one was given is not the answer."""
+    quoted = [at for at, size in enumerate(shared) if size]
+    shared = shared[:]
+    for place, later in enumerate(quoted[1:], 1):
+        given = turns.request(trace.calls[later])
+        heard = {one["content"].strip() for one in given if one["role"] == "assistant"}
+        for at in quoted[:place]:
+            if _last(said[at].messages, "assistant") in heard:
+                shared[later] = max(shared[later], shared[at])
+    return shared
 
 
 def _history(trace: Trace, at: int, said: list[turns.Said]) -> list[Record]:

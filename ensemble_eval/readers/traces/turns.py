@@ -66,7 +66,14 @@ def reply(span: Span) -> Said:
     for one in replies_in(body):
         return Said(_messages(one.body or one.text, "assistant"), one.finish)
     if body is None or is_conversation(body) or _are_parts(body):
-        return Said(_messages(body, "assistant"))
+        messages = _messages(body, "assistant")
+        if all(one["role"] in ("assistant", "tool") for one in messages):
+            return Said(messages)
+        # Some wrappers repeat the request. Any other user's turn is one that the model made up.
+        given = [one for one in request(span) if one["role"] != "system"]
+        messages = [one for one in messages if one["role"] != "system"]
+        if given and messages[: len(given)] == given:
+            return Said(messages[len(given) :])
     # A structured answer keeps the text that it was written in.
     written = isinstance(span.output, str) and span.output.startswith(("{", "["))
     return Said(_messages(span.output if written else as_text(body), "assistant"))
