@@ -101,9 +101,9 @@ class Priors(NamedTuple):
     usual_labels: float = 100
     """The gate's boundary is tightest up to about so many labelled questions, and a trend asks for
     fresh labels to be worth no more than so many."""
-    drift_sd: float = 0.03
+    drift_sd: float = 0.025
     """How far a judge's mean vote on answers of one kind moves in a week, over the spread of its
-    votes on them: a sensitivity of 95% moves by 3 points in 20 weeks. Chosen to be slow."""
+    votes on them: a sensitivity of 95% moves by 2.4 points in 20 weeks. Chosen to be slow."""
 
     # Smoothing, and how much data is enough.
     pseudo_count: float = 0.5

@@ -63,7 +63,8 @@ class JointDraws:
 
     def figures(self, name: str = "scores") -> Figures:
         estimand, cells = self._estimands[name], self._votes.cells
-        step = self._votes.step[estimand.cell]
+        # A comparison that was not seen may be a loss, and not just a tie.
+        step = np.maximum(self._votes.step[estimand.cell], self._votes.family.probabilities)
         found, unknown = self._found[name], self._unknown[estimand.cell]
         plain = np.broadcast_to(self._fit.plain, len(cells))[estimand.cell]
         judged = found.of["benchmark"].clip(0, 1) * ~plain[:, None]

@@ -180,3 +180,8 @@ def test_published_figures_of_alpaca_eval(data_dir):
     assert found.loc[order, "raw"].tolist() == pytest.approx(published, abs=1e-4)
     assert found.loc[order, "estimate"].tolist() == pytest.approx(published, abs=1e-4)
     assert found["length_controlled"].sort_values(ascending=False).index.tolist() == order
+
+
+def test_a_few_wins_leave_room_for_losses():
+    (rate,) = ee.calibrate_pairs(games(("x", "y", 100))[:6], method="raw").estimates.itertuples()
+    assert rate.lower < 0.7
