@@ -110,8 +110,9 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
             if held:
                 yield held
             held = chunk
-            kept.append(chunk.rows.filter(["task", "id", "model"]))
-        if held and one.file.source.rows and not schema.paired and (lost := one.file.source.lost):
+            for side in ("model_a", "model_b") if schema.paired else ("model",):
+                kept.append(chunk.rows.filter(["task", "id"]).assign(model=chunk.rows.get(side)))
+        if held and one.file.source.rows and (lost := one.file.source.lost):
             asked = answers_asked_for(pd.concat(kept), lost)
             held = replace(held, lost=asked, dropped=one.file.source.dropped)
     sources = [one.file.source for one in inputs]

@@ -331,3 +331,16 @@ def test_without_labels_the_judges_own_gap_shuts_the_gate(right, status):
     save(table.assign(judge="j", verdict=1 * passed), "v.csv")
     command = "score", "--verdicts", "v.csv", "--baseline", "old", "--fail-if-worse"
     assert ("judges alone" in " ".join(cli(*command, status=status).stderr.split())) == status
+
+
+@pytest.mark.parametrize(("unanswered", "status"), [(2, 0), (120, 1)])
+def test_battles_that_a_model_did_not_answer_count_against_a_gate(unanswered, status):
+    asked = [[{"role": "user", "content": f"Question {n}"}] for n in range(400)]
+    old, new = ([[*x, {"role": "assistant", "content": text}] for x in asked] for text in "AB")
+    battles = pd.DataFrame({"id": range(400), "model_a": "old", "model_b": "new"})
+    votes = battles.assign(judge="j", verdict="tie")[unanswered:]
+    battles = battles.assign(
+        conversation_a=old, conversation_b=asked[:unanswered] + new[unanswered:]
+    )
+    command = "compare", save(battles, "a.jsonl"), "--verdicts", save(votes, "v.csv"), *QUICK
+    cli(*command, *WITHIN, status=status)
