@@ -157,7 +157,7 @@ def _answers(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
     net, label = np.bincount(answer, gap.weight[rows]), group_mean(votes.text, votes.label)[texts]
     number, chance, frames = _by_text(votes, gap, samples)
     # The answers that the same samples could have had are a stratum, on each side.
-    stratum = number_rows(1 * (net > 0), *(frame[texts] for frame in frames))[0]
+    stratum = number_rows(1 * (net > 0), *(1 * frame[texts] for frame in frames))[0]
     weight, noise, unreached = np.zeros(len(net)), np.zeros(len(net)), 0.0
     for own in (stratum == one for one in range(stratum.max() + 1)):
         drawn = Samples(number[texts[own]], chance[texts[own]])

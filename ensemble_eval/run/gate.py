@@ -152,7 +152,8 @@ def _failed_tests(
     source: Source, result: Result, gaps: pd.DataFrame, tests: list[Tested], rule: Rule
 ) -> tuple[list[str], list[Step]]:
     """What the intervals themselves say against the models, and what would decide the rest."""
-    failures, steps = [], []
+    failures: list[str] = []
+    steps: list[Step] = []
     if rule.if_worse and gaps["worse"].any():
         worse = criteria(gaps)[gaps["worse"]].groupby(gaps["model"], sort=False).unique()
         said = (f"{model}{_on(*names)}" for model, names in worse.items())

@@ -184,4 +184,4 @@ def test_published_figures_of_alpaca_eval(data_dir):
 
 def test_a_few_wins_leave_room_for_losses():
     (rate,) = ee.calibrate_pairs(games(("x", "y", 100))[:6], method="raw").estimates.itertuples()
-    assert rate.lower < 0.7
+    assert rate.lower == pytest.approx(0.67, abs=0.05), "as in the interval of Jeffreys"
