@@ -168,6 +168,9 @@ def _with_context(votes: Votes) -> Votes:
     one, usual = one[response], np.nan_to_num(votes.mean(votes.score), nan=0.5)[votes.cell]
     score = np.where(np.isnan(votes.score), usual, votes.score)
     total, count = (np.bincount(response, votes.weight * x)[response] for x in (score, 1))
+    # Samples that the judges never tell apart say nothing beyond a row's own vote.
+    if np.allclose(total / count, score):
+        return votes
     # The row's own vote gives way to the cell's mean, which also smooths a few samples.
     others = ndtri(((total + one * (usual - score)) / count).clip(*FINITE_VALUES[[0, TIE - 1]]))
     others = 2 * (others - votes.mean(others)[votes.cell])
