@@ -24,6 +24,9 @@ def blocks(page):
 def test_a_pages_code_runs(page, tmp_path):
     example = "ensemble_eval/example"
     shutil.copytree(ROOT / example, tmp_path / example, ignore=shutil.ignore_patterns("*.py*"))
+    # A local model takes seconds for each chat, so only the first few are judged.
+    chats = tmp_path / example / "conversations" / "conversations.jsonl"
+    chats.write_text("".join(chats.read_text("utf-8").splitlines(keepends=True)[:7]), "utf-8")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     # The Python snippets of a page build on each other, so they run last, as one script.
     commands = [

@@ -109,7 +109,7 @@ def test_a_failure_mode_is_the_mirror_of_its_criterion(other, options):
         assert_mirrored(fails.trend, passes.trend, 1, "")
         assert_mirrored(fails.trend, passes.trend, 0, "change_")
         np.testing.assert_allclose(fails.trend["headroom"], passes.trend["headroom"])
-        assert set(fails.trend.query("alarm")["criterion"]) == {"x"}
+        assert set(fails.trend.query("alarm")["criterion"]) == {"x", "average"}
 
 
 def test_the_average_of_failure_modes_is_a_failure_rate():
