@@ -8,6 +8,9 @@ import ensemble_eval as ee
 from benchmarks.simulation import simulate, simulate_pairs, some
 from ensemble_eval.calibration import label_design
 from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.run.gate import judge_gate
+from ensemble_eval.run.margins import Rule
+from ensemble_eval.run.source import Source
 from tests.calibration.support import said, width
 
 VERDICTS, LABELS = simulate([0.7], 250)
@@ -44,7 +47,10 @@ def test_fifteen_refusals_are_a_loss_by_the_judges_and_bound_the_gap(target):
     verdicts.loc[(verdicts["model"] == "copy") & verdicts["id"].isin(refused), "verdict"] = 0.0
     answers.loc[(answers["model"] == "copy") & answers["id"].isin(refused), "response"] = "No."
     found = gap(None, verdicts, answers, target=target)
-    assert found["model_b"] == "copy" and found["raw_lower"] > 0
+    source = Source.of_tables(verdicts, None, answers)
+    result, rule = source.calibrate(target=target), Rule(if_worse=True)
+    assert found["model_b"] == "copy"
+    assert judge_gate(source, result, found["model_a"], rule=rule).verdicts == ["judged worse"]
     assert -15 / 250 < found["lower"] < 15 / 250 <= found["upper"] + 1e-6 < 0.11
 
 
