@@ -115,8 +115,10 @@ def on_real_pairs(world: World, count: int) -> dict[str, str]:
     pairs = list(permutations(range(len(votes.cells)), 2))
     for seed in range(count):
         rng = np.random.default_rng(seed)
-        models = pairs[rng.integers(len(pairs))]
         sample = world.redraw(rng).votes
+        # Two models may have given the same answers to all of these questions.
+        shuffled = (pairs[place] for place in rng.permutation(len(pairs)))
+        models = next(pair for pair in shuffled if contrast(sample, *pair).weight.any())
         tests = list(looks(sample, rng, models=models))
         truths = (contrast(x, *models).weight @ (x.label - 0.5) for x in (votes, sample))
         ends = (highest_lower_end(iter(tests), target) for target in TARGETS)
@@ -155,22 +157,24 @@ def main() -> None:
     def share(run: Callable[..., bool], runs: int, *case: object, **design: object) -> float:
         return np.mean([run(seed, *case, **design) for seed in range(runs)])
 
-    table = {
-        name: {
-            model: _both([share(passes, count, target, *case, **design) for target in TARGETS])
+    table = {name: on_real_pairs(_real(name), count) for name in ("nq301", "evouna-test")}
+    real = {f"five looks, {name}": row for name, row in table.items()}
+    print(real, flush=True)
+    table = {}
+    for name, design in designs.items():
+        runs = count // 4 if design.get("labels") == MANY_LOOKS else count
+        table[name] = {
+            model: _both([share(passes, runs, target, *case, **design) for target in TARGETS])
             for model, case in cases.items()
         }
-        for name, design in designs.items()
-    }
+        print(name, table[name], flush=True)
     table["no labels, `population`"] = {
         model: _both([share(passes_unlabelled, count // 10, *case)])
         for model, case in cases.items()
     }
-    for name in ("nq301", "evouna-test"):
-        table[f"five looks, {name}"] = on_real_pairs(_real(name), count)
     publish(
         "The gate",
-        pd.DataFrame(table).T.fillna("").reset_index(names="Labels and judges"),
+        pd.DataFrame(table | real).T.fillna("")[[*cases]].reset_index(names="Labels and judges"),
         method=f"""The share of {count:,} runs in which a new model passes at any look, for
         `population` and for `benchmark`. Five looks come after every 40 labels, picked as
         `label --baseline` picks them. In the simulation the margin is {MARGIN}, the new model
@@ -180,7 +184,8 @@ def main() -> None:
         models and redraws the questions, with nq301's recorded judges and the free ones on
         evouna-test. There "worse" puts the margin at the pair's true gap, and "as good" puts it
         {REAL_MARGIN} below. The row with no labels runs the whole gate, {count // 10} times,
-        and the others its test alone. The standard error is
+        and the others its test alone. That of 30 looks has {count // 4} runs.
+        The standard error is
         {100 * np.sqrt(ALPHA * (1 - ALPHA) / count):.1f} points at 2.5%.""",
         tuned="the test's form was chosen with the simulation in view, and not the public sets.",
     )

@@ -50,12 +50,13 @@ class Forecast:
         self._slope = (slope * values).sum(axis=1)
         noise = (chance * (values - self._expected[:, None]) ** 2).sum(axis=1)
 
-        # The mean of several raters' labels is less noisy than the fit takes one label to be.
+        # The mean of several raters' labels is less noisy than the fit takes one label to be. So is
+        # a rating under a good judge, since this fit cannot move the cutpoints apart.
         own = self._design.pattern[distinct.labelled]
         residual = distinct.label[distinct.labelled] - self._expected[own]
         usual = PRIORS.prior_rows * noise.mean()
         steadier = (residual @ residual + usual) / (noise[own].sum() + usual)
-        steadier = 1 if votes.by_raters is None else min(steadier, 1)
+        steadier = 1 if votes.by_raters is None and votes.family.levels else min(steadier, 1)
         self._noise = steadier * noise
 
     @cached_property

@@ -27,7 +27,7 @@ class Spool:
 
     def __init__(self) -> None:
         # With no name, SQLite keeps a private file and deletes it.
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", check_same_thread=False)  # any thread may close it
         self._database.execute("CREATE TABLE spans (trace INTEGER, span BLOB)")
         self._database.execute("CREATE INDEX by_trace ON spans (trace)")
         self._entries: dict[str, _Entry] = {}
