@@ -101,7 +101,7 @@ def main(folder):
         "no gpu": refusal(lambda: RayJudge(judge, "local", gpus_per_worker=1).judge([Item("x")])),
         "stored": through_the_command(folder, "local"),
     }
-    paid = FakeServer(lambda _: says("Yes"))
+    paid = FakeServer(lambda _: says("Yes", top={"Yes": 0.9, "No": 0.1}))
     result["capped"] = [spent_under_a_cap(paid.spec), len(paid.calls)]
     ray.shutdown()
     result["no cluster"] = refusal(lambda: RayJudge(judge, "127.0.0.1:1").judge([Item("x")]))
