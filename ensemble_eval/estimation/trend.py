@@ -38,8 +38,7 @@ def find_periods(vote_table: VoteTable, over: str) -> tuple[Periods, list[object
     panel = pd.Series(np.unique(present, axis=0, return_inverse=True)[1]).where(present.any(axis=1))
     panel = panel.groupby(criterion[first]).transform(lambda own: own.ffill().bfill())
     panel = panel.fillna(0).to_numpy(int)[group]
-    failed = np.isin(np.arange(len(found.of_row)), row[(verdicts["status"] == "failed").to_numpy()])
-    return Periods(found.of_row, found.weeks, panel, failed), found.names
+    return Periods(found.of_row, found.weeks, panel, vote_table.failed), found.names
 
 
 def missing_rows(vote_table: VoteTable, periods: Periods) -> Bools:
@@ -84,7 +83,8 @@ def table(
     step = _less_those_before(cell, periods.panel[first], votes.questions * known)
     rows = whole.systems().iloc[cell].reset_index(drop=True)
     mean, rows = sparse.eye_array(len(cell), format="csr"), rows.assign(period=period)
-    if average_criteria and len(whole.scales) > 1:
+    average_criteria = average_criteria and len(whole.scales) > 1
+    if average_criteria:
         mean, rows = _with_means(mean, rows, "criterion", AVERAGE)
     if rows["task"].nunique() > 1:
         mean, rows = _with_means(mean, rows, "task", None)
@@ -92,7 +92,7 @@ def table(
     changes = _normalised(mean.multiply(step.count_nonzero(axis=1) > 0)) @ step
     compared = changes.count_nonzero(axis=1) > 0
     low, span = whole.ends(votes.cells.criterion[example])
-    if average_criteria and len(whole.scales) > 1:
+    if average_criteria:
         (worst, best), averaged = average_of(whole).ends, (rows["criterion"] == AVERAGE).to_numpy()
         low[averaged], span[averaged] = worst, best - worst
     levels = interval(mean @ drawn, level, mean @ estimate)

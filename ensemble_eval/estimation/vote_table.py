@@ -42,6 +42,12 @@ class VoteTable:
         return self.votes.side < 0
 
     @cached_property
+    def failed(self) -> Bools:
+        """Rows on which some judge failed."""
+        verdicts, row = self.sources["verdicts"]
+        return np.isin(np.arange(len(self.keys)), row[(verdicts["status"] == "failed").to_numpy()])
+
+    @cached_property
     def exact_cells(self) -> Bools:
         return self.votes.total(np.isnan(self.exact)) == 0
 

@@ -15,6 +15,7 @@ from ensemble_eval.charts.wording import names
 from ensemble_eval.outcomes.base import Outcome, Words
 from ensemble_eval.outcomes.on_criteria import OnCriteria
 from ensemble_eval.outcomes.prompts import Prompt
+from ensemble_eval.outcomes.right_wrong import RightWrong
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 
 _RATES = Words(
@@ -76,8 +77,8 @@ def with_directions(words: Words, rubric: Rubric) -> Words:
 
 class YesNo(OnCriteria):
     kind, holds = "yes/no", "yes/no criteria"
-    label_keys: ClassVar = {"y": 1.0, "1": 1.0, "n": 0.0, "0": 0.0}
-    label_menu = "1,0"
+    label_keys: ClassVar = RightWrong.label_keys
+    label_menu = RightWrong.label_menu
     family = BINARY
 
     def __init__(self, scale: Scale) -> None:

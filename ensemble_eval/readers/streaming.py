@@ -59,6 +59,13 @@ class Chunk:
     dropped: Sequence[Mapping[str, object]] = ()
     """Of those, a table's own rows."""
 
+    def of_model(self, name: str) -> "Chunk":
+        """With every answer as this model's."""
+        verdicts, lost = (
+            x if x is None else x.assign(model=name) for x in (self.verdicts, self.lost)
+        )
+        return replace(self, rows=self.rows.assign(model=name), verdicts=verdicts, lost=lost)
+
 
 def stream_answers(
     paths: Paths, columns: Columns = None, rubric: Rubric | None = None

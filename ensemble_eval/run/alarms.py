@@ -38,8 +38,7 @@ def tested(source: Source, trend: pd.DataFrame) -> pd.DataFrame:
     if len(size) > 1 and size[-1] < _BEGUN * np.median(size[:-1]):
         orders.add(len(size) - 2)
     if source.run and (added := steps(source.run)):
-        place = source.vote_table.keys.merge(source.run.index().reset_index())["index"]
-        orders.update(of_row[place >= added[-1][0]])
+        orders.update(of_row[source.stored["index"] >= added[-1][0]])
     rows = trend[trend["order"].isin(orders)].sort_values("task", key=pd.notna, kind="stable")
     return rows.sort_values("order", ascending=False, kind="stable")
 

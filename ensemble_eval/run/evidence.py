@@ -129,6 +129,6 @@ class Evidence:
             chance = np.where(np.isnan(own[1]), chance, own[1])
         if (run := self._source.run) is None:
             return paired.Samples(number, chance)
-        stored = self._table.keys.merge(run.index())["row"].to_numpy()
+        stored = self._source.stored["row"].to_numpy()
         batch = np.searchsorted(run.database.get("arrivals", []), stored)
         return paired.Samples(number, chance, frames.of_rounds(run, set(number), stored), batch)

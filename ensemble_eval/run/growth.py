@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -51,9 +50,7 @@ def additions(run: Run, request: Request, chunks: Iterable[Chunk], tell: Tell) -
             name = _name(run, request, held[:start], chunk.rows)
             tell(f"{request.first} names no model, so its answers are added as {name!r}.")
         named.append(chunk.rows[["task", "id"]])
-        scores = None if chunk.verdicts is None else chunk.verdicts.assign(model=name)
-        lost = None if chunk.lost is None else chunk.lost.assign(model=name)
-        yield replace(chunk, rows=chunk.rows.assign(model=name), verdicts=scores, lost=lost)
+        yield chunk.of_model(name)
     if name not in (None, _UNNAMED):
         _check_same_model(run, request, held[held["model"] == name], pd.concat(named))
 

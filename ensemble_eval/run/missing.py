@@ -43,7 +43,7 @@ class MissingRows:
         self._outcome = source.outcome
         self._reach = ndtri((1 + result.level) / 2) * (result.target == "population")
         self._allow_partial = allow_partial
-        rows = rows_with_values(source, result)
+        rows = _rows(source, result)
         self._rows = pd.concat([rows, *_lost(source, rows)], ignore_index=True)
         self._unpaired = unpaired(source)
 
@@ -122,11 +122,11 @@ def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
     return found
 
 
-def rows_with_values(source: Source, result: Result) -> pd.DataFrame:
+def _rows(source: Source, result: Result) -> pd.DataFrame:
     """Each row from the side of each of its models, with its ``value``, which is higher where it is
     better, and its scale's ends."""
     outcome, vote_table = source.outcome, source.vote_table
-    verdicts, row = vote_table.sources["verdicts"]
+    row = vote_table.sources["verdicts"][1]
     rows = result.answers.assign(
         criterion=criteria(result.answers),
         question=vote_table.votes.question,
@@ -137,7 +137,7 @@ def rows_with_values(source: Source, result: Result) -> pd.DataFrame:
     labelled = rows["label"].notna().groupby(rows["text"]).transform("any")
     settled = valued & (labelled | ~np.isnan(vote_table.exact))
     asked = np.isin(place, row)
-    broke = np.isin(place, row[(verdicts["status"] == "failed").to_numpy()])
+    broke = vote_table.failed
     rows = rows.assign(untested=~settled & ~asked, failed=~settled & asked & (broke | ~valued))
 
     scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}

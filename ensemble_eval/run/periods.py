@@ -48,10 +48,7 @@ def _of_the_system(chunk: Chunk, models: Iterable[str]) -> Chunk:
     name, *others = models
     if others or (chunk.rows["model"] != DEFAULT_KEYS["model"]).any():
         return chunk
-    verdicts, lost = (
-        x if x is None else x.assign(model=name) for x in (chunk.verdicts, chunk.lost)
-    )
-    return replace(chunk, rows=chunk.rows.assign(model=name), verdicts=verdicts, lost=lost)
+    return chunk.of_model(name)
 
 
 def _told_apart(run: Run, request: Request, chunk: Chunk, held: pd.DataFrame, column: str) -> Chunk:

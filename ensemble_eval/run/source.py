@@ -96,6 +96,12 @@ class Source:
         return profile_of(self.run) if self.run else None
 
     @cached_property
+    def stored(self) -> pd.DataFrame:
+        """By row of the vote table: its number in the run, ``row``, and its place, ``index``."""
+        assert self.run
+        return self.vote_table.keys.merge(self.run.index().reset_index())[["row", "index"]]
+
+    @cached_property
     def periods(self) -> Periods:
         assert self.settings.over
         return find_periods(self.vote_table, self.settings.over)[0]
