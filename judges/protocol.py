@@ -98,10 +98,13 @@ class Verdict(_Outcome):
         seconds: The time that it took. None has it measured.
         tokens: The tokens read and written, over all attempts.
         cost: The money spent, over all attempts. None is unknown, not free.
+        features: Numbers of about unit size that bear on the verdict, by name. A run's labels
+            teach the judge how to weigh them.
     """
 
     value: float | None
     extracted: str | None = None
+    features: Mapping[str, float] = field(default_factory=dict, kw_only=True, hash=False)
 
     @property
     def status(self) -> Status:
