@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ensemble_eval.judges.encoder.features import overlap, passages
-from ensemble_eval.judges.encoder.features.view import Kind, is_formula, nearest_reference, view
+from ensemble_eval.judges.encoder.features.marks import Kind
+from ensemble_eval.judges.encoder.features.view import is_formula, nearest_reference, view
 from ensemble_eval.judges.encoder.layouts import Encoder
 from ensemble_eval.judges.encoder.meaning import Embedder, Texts
 from ensemble_eval.judges.encoder.scoring import Exported, Inputs
@@ -70,7 +71,7 @@ class Blend:
         reading = self._reading
         seen = view(item, reading, self._with_question)
         question = reading.plain(item.question) if self._with_question else ""
-        kind, reference = seen.kind.name.lower(), seen.references.partition(" | ")[0]
+        kind, reference = seen.kind.name.lower(), seen.hypothesis.partition(" | ")[0]
         said = passage = seen.passage
         if seen.kind is Kind.SENTENCE:
             # The network reads only the gist of a long reference. These signals read it all.

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from ensemble_eval.judges.encoder.features.marks import CHANNELS, MARKS_PER_CHANNEL, Marked
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.features.view import (
-    CHANNELS,
-    MARKS_PER_CHANNEL,
     nearest_reference,
     right_options,
     view,
@@ -79,7 +78,7 @@ class Encoder:
         The plain layout has an input per reference, and the item's score is the best of them.
         """
         if self.layout.style == "marked":
-            return [self._marked(item)]
+            return [self.marked(view(item, self.reading, self.layout.with_question))]
         options = [f"{ascii_uppercase[i]}) {item.choices[i]}" for i in right_options(item)]
         references = dict.fromkeys(options or filter(str.strip, item.references))
         return [self._plain(item, reference) for reference in references]
@@ -100,11 +99,10 @@ class Encoder:
         text = text[-_LONGEST_TOKEN * self.layout.max_tokens :].encode(errors="replace").decode()
         return unmarked_input(self._tokenizer.encode(text).ids)
 
-    def _marked(self, item: Item) -> NDArray[np.int32]:
-        seen = view(item, self.reading, self.layout.with_question)
-        encoding = self._tokenizer.encode(seen.answer, seen.references)
-        table = np.concatenate([seen.answer_marks, seen.reference_marks, seen.summary[None]])
-        first = (0, len(seen.answer))
+    def marked(self, seen: Marked) -> NDArray[np.int32]:
+        encoding = self._tokenizer.encode(seen.premise, seen.hypothesis)
+        table = np.concatenate([seen.premise_marks, seen.hypothesis_marks, seen.summary[None]])
+        first = (0, len(seen.premise))
         # A token's last character: some tokenizers start a token at the space before the word.
         places = [
             -1 if side is None else first[side] + max(end - 1, 0)

@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreT
 from transformers.utils.logging import disable_progress_bar
 
 from ensemble_eval.judges.encoder import bertjudge, shortcuts
-from ensemble_eval.judges.encoder.features.view import CHANNELS, MARKS_PER_CHANNEL
+from ensemble_eval.judges.encoder.features.marks import CHANNELS, MARKS_PER_CHANNEL
 from ensemble_eval.judges.encoder.layouts import Layout
 from ensemble_eval.judges.encoder.scoring import Inputs, Logits, in_batches
 from ensemble_eval.judges.errors import JudgeError

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ensemble_eval.judges.encoder.features.view import CHANNELS, MARKS_PER_CHANNEL, SENTENCE_MARK
+from ensemble_eval.judges.encoder.features.marks import CHANNELS, MARKS_PER_CHANNEL, SENTENCE_MARK
 from ensemble_eval.judges.training.recipe import Recipe
 
 _WIDTH = 48

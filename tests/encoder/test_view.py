@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ensemble_eval.judges.encoder.features.marks import MARKS_PER_CHANNEL, Role
 from ensemble_eval.judges.encoder.features.matching import Relation, compare
 from ensemble_eval.judges.encoder.features.overlap import symbols
 from ensemble_eval.judges.encoder.features.passages import size
 from ensemble_eval.judges.encoder.features.stance import Stance
-from ensemble_eval.judges.encoder.features.view import MARKS_PER_CHANNEL, Role, right_options
+from ensemble_eval.judges.encoder.features.view import right_options
 from ensemble_eval.judges.encoder.features.view import view as view_with
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.reading import READING
@@ -21,7 +22,7 @@ FILLER = " ".join(
 
 def marks_of(word, response, reference, **more):
     seen = view(Item(response, (reference,), **more))
-    return seen.answer_marks[seen.answer.rindex(word)]
+    return seen.premise_marks[seen.premise.rindex(word)]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_a_negated_reference_is_marked():
 
 def test_options_are_marked_by_letter_and_by_text():
     choices = ("oak", "red oak", "pine")
-    assert view(Item("B", ("B",), choices=choices)).references == "B: red oak"
+    assert view(Item("B", ("B",), choices=choices)).hypothesis == "B: red oak"
     assert marks_of("B", "It is (B).", "red oak", choices=choices)[0] == Relation.WHOLE
     assert marks_of("C", "It is (C).", "B", choices=choices)[0] == Relation.OTHER_OPTION
     assert marks_of("oak", "A red oak.", "B", choices=choices)[0] == Relation.WHOLE
@@ -84,23 +85,23 @@ def test_a_reference_that_is_a_letter_and_an_option_is_read_as_the_letter():
 
 
 def test_a_long_response_keeps_its_final_answer_and_the_buried_fact():
-    closed = view(Item(f"It may be 12. {FILLER} The answer is 14. Good luck!", ("12",))).answer
+    closed = view(Item(f"It may be 12. {FILLER} The answer is 14. Good luck!", ("12",))).premise
     assert "The answer is 14" in closed
     assert "12" not in closed
-    buried = view(Item(f"{FILLER} Röntgen found the rays. {FILLER}", ("Röntgen",))).answer
+    buried = view(Item(f"{FILLER} Röntgen found the rays. {FILLER}", ("Röntgen",))).premise
     assert "Röntgen found the rays" in buried
     assert size(buried) < 80
 
 
 def test_scratch_work_and_new_questions_are_left_out():
     response = "<think>Lyon?</think>Paris\n\nQuestion: And Spain?\nMadrid"
-    assert view(Item(response, ("Paris",))).answer == "Paris"
+    assert view(Item(response, ("Paris",))).premise == "Paris"
     assert marks_of("Paris", "<think>Paris, perhaps", "Paris")[1] == Role.UNFINISHED
 
 
 def test_the_nearest_of_many_references_is_shown():
     references = (*(f"Other name {n}" for n in range(100)), "Lutetia")
-    assert view(Item("Lutetia", references)).references.startswith("Lutetia")
+    assert view(Item("Lutetia", references)).hypothesis.startswith("Lutetia")
 
 
 @pytest.mark.parametrize(
@@ -114,12 +115,12 @@ def test_the_nearest_of_many_references_is_shown():
     ],
 )
 def test_a_reference_comes_down_to_its_result(reference, shown):
-    assert view(Item("x", (reference,))).references.strip() == shown
+    assert view(Item("x", (reference,))).hypothesis.strip() == shown
 
 
 def test_a_long_formula_is_shown_whole():
     formula = " + ".join(rf"\frac{{a_{n}}}{{b^{n}}}" for n in range(5)) + " + z"
-    assert view(Item(f"{FILLER} So \\boxed{{{formula}}}", (formula,))).answer.endswith("+ z")
+    assert view(Item(f"{FILLER} So \\boxed{{{formula}}}", (formula,))).premise.endswith("+ z")
 
 
 def test_symbols_are_compared_whatever_their_order_and_subscripts():
@@ -135,7 +136,7 @@ texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=60).map
 @given(texts, st.lists(texts, min_size=1, max_size=3), texts, st.lists(texts, max_size=3))
 def test_any_text_gets_a_valid_mark_for_each_character(response, references, question, choices):
     seen = view(Item(response, tuple(references), question, tuple(choices)))
-    assert len(seen.answer_marks) == len(seen.answer)
-    assert len(seen.reference_marks) == len(seen.references)
-    for marks in (seen.answer_marks, seen.reference_marks, seen.summary):
+    assert len(seen.premise_marks) == len(seen.premise)
+    assert len(seen.hypothesis_marks) == len(seen.hypothesis)
+    for marks in (seen.premise_marks, seen.hypothesis_marks, seen.summary):
         assert ((marks >= 0) & (marks < MARKS_PER_CHANNEL)).all()

@@ -101,7 +101,13 @@ def first_format_inputs():
 
     def inputs(item):
         seen = view(item, reading, True)
-        return seen.answer, seen.references, seen.answer_marks, seen.reference_marks, seen.summary
+        return (
+            seen.premise,
+            seen.hypothesis,
+            seen.premise_marks,
+            seen.hypothesis_marks,
+            seen.summary,
+        )
 
     return EncoderJudge().version.partition("-")[0], inputs
 

@@ -1,13 +1,7 @@
-"""What a judge with the ``marked`` layout reads of an item: two short texts, with marks.
-
-Each character has five marks, which the model adds to its tokens as embeddings: the word's
-relation to the other side, its role, how much of the reference was found, the kind of item, and
-whether the word is used alike on both sides.
-"""
+"""What a judge with the ``marked`` layout reads of an item: two short texts, with marks."""
 
 import re
 from dataclasses import dataclass
-from enum import IntEnum
 from itertools import accumulate
 from string import ascii_uppercase
 
@@ -15,6 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ensemble_eval.judges.encoder.features import passages
+from ensemble_eval.judges.encoder.features.marks import (
+    FOUND,
+    RELATION,
+    ROLE,
+    Kind,
+    Marked,
+    Role,
+    blank,
+    paint,
+    paint_stances,
+)
 from ensemble_eval.judges.encoder.features.matching import (
     Index,
     Relation,
@@ -23,13 +28,10 @@ from ensemble_eval.judges.encoder.features.matching import (
     occurrences,
 )
 from ensemble_eval.judges.encoder.features.reading import Reading
-from ensemble_eval.judges.encoder.features.stance import Use, stances, uses
+from ensemble_eval.judges.encoder.features.stance import uses
 from ensemble_eval.judges.encoder.features.terms import Term
 from ensemble_eval.judges.protocol import Item
 
-CHANNELS = 5
-MARKS_PER_CHANNEL = 16
-_RELATION, _ROLE, _FOUND, _KIND, _STANCE = range(CHANNELS)
 _REFERENCE_TEXT = 8000
 _LETTER = re.compile(
     r"(?<=\()[A-Za-z](?=\))|(?<![\w'/^.-])(?:[B-HJ-Z]|[AI](?! (?!is\b|or\b|and\b|because\b)[a-z]))"
@@ -42,24 +44,6 @@ _RESULT = re.compile(r"(?i)(?:\bboxed|\banswer(?::| is))[ :]+(?:boxed )?([^\n]{1
 _NAMED_VALUE = re.compile(r"[^=+*,<>-]{1,40}= ?(?!0$)([^=]+)")
 
 
-class Role(IntEnum):
-    QUESTION = 1
-    REFERENCE = 2
-    REFERENCE_ASKED = 3
-    RESPONSE = 4
-    RESPONSE_ASKED = 5
-    STATED_ANSWER = 6
-    UNFINISHED = 7
-
-
-class Kind(IntEnum):
-    SHORT = 0
-    CHOICE = 1
-    QUANTITY = 2
-    SENTENCE = 3
-
-
-SENTENCE_MARK = _KIND * MARKS_PER_CHANNEL + int(Kind.SENTENCE)
 _RESPONSE_BUDGET = {Kind.SHORT: 56, Kind.CHOICE: 56, Kind.QUANTITY: 64, Kind.SENTENCE: 128}
 _STATED_BUDGET = 40
 _REFERENCE_BUDGET = 64
@@ -78,14 +62,9 @@ _CANDIDATES = {
 
 
 @dataclass(frozen=True)
-class View:
-    answer: str
-    """The question, then the response: the premise, to a base that was trained on entailment."""
-    references: str
-    answer_marks: NDArray[np.int8]
-    reference_marks: NDArray[np.int8]
-    summary: NDArray[np.int8]
-    """The marks of the special tokens, from which the verdict is read."""
+class View(Marked):
+    """The question and the response come first, and then the references."""
+
     kind: Kind
     said: str
     """The whole response in plain text, of which ``passage`` was chosen."""
@@ -135,10 +114,10 @@ def view(item: Item, reading: Reading, with_question: bool = True) -> View:
     )
     response_terms = reading.terms(response)
     in_response = Index(response, response_terms)
-    response_marks = _blank(response, Role.RESPONSE, kind)
+    response_marks = blank(response, Role.RESPONSE, kind)
     related = in_references.relations(response, response_terms)
     response_uses = uses(response, response_terms)
-    _paint_stances(response_marks, response_uses, uses(joined, reading.terms(joined)))
+    paint_stances(response_marks, response_uses, uses(joined, reading.terms(joined)))
     if right:
         _mark_other_options(item, right, response_terms, related, reading)
 
@@ -153,26 +132,26 @@ def view(item: Item, reading: Reading, with_question: bool = True) -> View:
                 level = 7
         lead = (" | " if number else "") + (f"{ascii_uppercase[right[number]]}: " if right else "")
         parts.append(f"{lead}{reference}")
-        marks.append(_blank(parts[-1], Role.REFERENCE, kind))
-        marks[-1][:, _FOUND] = level
-        _paint(marks[-1][len(lead) :], found, relations, asked, Role.REFERENCE_ASKED)
-        _paint_stances(marks[-1][len(lead) :], uses(reference, found), response_uses)
+        marks.append(blank(parts[-1], Role.REFERENCE, kind))
+        marks[-1][:, FOUND] = level
+        paint(marks[-1][len(lead) :], found, relations, asked, Role.REFERENCE_ASKED)
+        paint_stances(marks[-1][len(lead) :], uses(reference, found), response_uses)
         best = max(best, level)
 
-    _paint(response_marks, response_terms, related, asked, Role.RESPONSE_ASKED)
+    paint(response_marks, response_terms, related, asked, Role.RESPONSE_ASKED)
     if stated := passages.stated_answer(response, reading):
-        response_marks[slice(*stated), _ROLE] = Role.STATED_ANSWER
+        response_marks[slice(*stated), ROLE] = Role.STATED_ANSWER
     if not finished:
-        response_marks[:, _ROLE] = Role.UNFINISHED
+        response_marks[:, ROLE] = Role.UNFINISHED
     if letters := _right_letters(item, right, reading):
         for letter in _LETTER.finditer(response):
             if ascii_uppercase.index(letter[0].upper()) < (len(item.choices) or 10):
                 is_right = letter[0].upper() in letters
                 relation = Relation.WHOLE if is_right else Relation.OTHER_OPTION
-                response_marks[letter.start(), _RELATION] = relation
+                response_marks[letter.start(), RELATION] = relation
     summary = np.array([_last_candidate(response_marks, kind), 0, 8 + best, kind, 0], np.int8)
     question += (" " if question[-1] in "?.:" else "? ") if question else ""
-    answer_marks = np.concatenate([_blank(question, Role.QUESTION, kind), response_marks])
+    answer_marks = np.concatenate([blank(question, Role.QUESTION, kind), response_marks])
     return View(
         question + response,
         "".join(parts),
@@ -293,27 +272,6 @@ def _last_candidate(marks: NDArray[np.int8], kind: Kind) -> int:
     """The relation of the last option or number named, in the stated answer if it has one."""
     if kind not in _CANDIDATES:
         return Relation.NONE
-    named = marks[np.isin(marks[:, _RELATION], _CANDIDATES[kind])]
-    stated = named[named[:, _ROLE] == Role.STATED_ANSWER]
-    return int((stated if len(stated) else named)[-1, _RELATION]) if len(named) else Relation.NONE
-
-
-def _blank(text: str, role: Role, kind: Kind) -> NDArray[np.int8]:
-    marks = np.zeros((len(text), CHANNELS), dtype=np.int8)
-    marks[:, _ROLE], marks[:, _KIND] = role, kind
-    return marks
-
-
-def _paint(
-    marks: NDArray[np.int8], found: list[Term], related: list[Relation], asked: set[str], echo: Role
-) -> None:
-    """Mark each term's relation, and give the role ``echo`` to those that repeat the question."""
-    for term, relation in zip(found, related, strict=True):
-        marks[term.start : term.end, _RELATION] = relation
-        if term.content and term.stem in asked:
-            marks[term.start : term.end, _ROLE] = echo
-
-
-def _paint_stances(marks: NDArray[np.int8], ours: list[Use], theirs: list[Use]) -> None:
-    for use, stance in zip(ours, stances(ours, theirs), strict=True):
-        marks[use.term.start : use.term.end, _STANCE] = stance
+    named = marks[np.isin(marks[:, RELATION], _CANDIDATES[kind])]
+    stated = named[named[:, ROLE] == Role.STATED_ANSWER]
+    return int((stated if len(stated) else named)[-1, RELATION]) if len(named) else Relation.NONE
