@@ -18,6 +18,9 @@ Floats = NDArray[Any]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+TRACE = 1e-14
+"""The weight of a row that counts for nothing, and still shows how the judges err."""
+
 
 class CalibrationError(ValueError):
     """The method cannot work on this data. The message gives the cure."""
@@ -67,6 +70,20 @@ class Labels(NamedTuple):
         return self.take(lines.col)._replace(row=lines.row)
 
 
+class Checklists(NamedTuple):
+    """By row, where each question has weighted criteria of its own."""
+
+    points: Floats
+    """The criterion's weight. A negative one's votes and labels are those of its absence."""
+    repeat: Ints
+    """Tells a model's answers to one question apart."""
+    item: Ints
+    """Numbers alike the rows that have the same question and criterion."""
+
+    def take(self, rows: Ints) -> Checklists:
+        return Checklists(*(column[rows] for column in self))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Votes:
     """A row for each answer and criterion, and a column for each judge.
@@ -90,7 +107,8 @@ class Votes:
     text: Ints
     """Rows with the same number are the same answer to one question, so they have one truth."""
     weight: Floats
-    """The row's weight in its cell. The samples of one question share that question's weight."""
+    """The row's weight in its cell. The samples of one question share that question's weight.
+    On a checklist it is the row's ``stakes``."""
     stratum: Ints
     """The slice that the row is in. The judges may err differently in each."""
     answer_type: Ints
@@ -109,6 +127,8 @@ class Votes:
     """Further evidence on a scale of about -1 to 1, such as length."""
     by_raters: Labels | None = None
     """Who said what, where several people labelled."""
+    checklists: Checklists | None = None
+    """With these, all the criteria are one in ``cells``, and make one score."""
 
     @cached_property
     def labelled(self) -> Bools:
@@ -161,6 +181,39 @@ class Votes:
         """Questions in each cell."""
         return self.total(1 / np.bincount(self.cluster)[self.cluster])
 
+    @cached_property
+    def question_weight(self) -> Floats:
+        """By row: the weight of its whole question in its cell."""
+        if self.checklists:
+            return np.ones(len(self.cell))
+        return np.bincount(self.cluster, self.weight)[self.cluster]
+
+    @cached_property
+    def negative(self) -> Bools:
+        """The rows of a checklist's negative criteria."""
+        return self.checklists.points < 0 if self.checklists else np.zeros(len(self.cell), bool)
+
+    @cached_property
+    def at_stake(self) -> Floats:
+        """By cell: how far its score falls if every row goes from 1 to 0. Only negative criteria
+        make that more than 1."""
+        if self.checklists is None:
+            return np.ones(len(self.cells))
+        return ratio(self.total(self.weight), self.questions, empty=1)
+
+    def stakes(self, group: Ints) -> Floats:
+        """What each row of a checklist can cost its question's score within its group.
+
+        An answer's score is the weights met over the sum of its positive weights, which is 1 less
+        the stakes that it lost. An answer with no positive weight has no score, and no stakes.
+        """
+        assert self.checklists
+        points, cluster = self.checklists.points, number_rows(group, self.question)[0]
+        answer, example = number_rows(cluster, self.checklists.repeat)
+        possible = np.bincount(answer, points.clip(0))
+        samples = np.bincount(cluster[example], possible > 0)[cluster]
+        return ratio(np.maximum(np.abs(points), TRACE), possible[answer] * samples, empty=0)
+
     def total(self, values: Floats | Bools) -> Floats:
         """Sums by cell, with NaN as nothing."""
         return np.bincount(self.cell, np.nan_to_num(values), minlength=len(self.cells))
@@ -182,15 +235,15 @@ class Votes:
             self,
             covariates={name: values[rows] for name, values in self.covariates.items()},
             by_raters=self.by_raters and self.by_raters.of_rows(rows, len(self.cell)),
+            checklists=self.checklists and self.checklists.take(rows),
             **{name: getattr(self, name)[rows] for name in _BY_ROW},
         )
 
     def split(self, group: Ints) -> Votes:
         """With each group of rows, which lies within one cell, as a cell of its own."""
         parent, cluster = self.cell[number_rows(group)[1]], number_rows(group, self.question)[0]
-        weight = (
-            np.bincount(self.cluster, self.weight)[self.cluster] / np.bincount(cluster)[cluster]
-        )
+        weight = self.question_weight / np.bincount(cluster)[cluster]
+        weight = self.stakes(group) if self.checklists else weight
         return replace(self, cells=self.cells.take(parent), cell=group, weight=weight)
 
     def without_empty_cells(self) -> Votes:

@@ -82,7 +82,8 @@ def build_design(
     offset = offset + base_rate
     labels = np.bincount(votes.criterion, votes.labelled, len(votes.levels))[criterion]
     if family.probabilities:
-        cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2) * family.contrast
+        cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2)
+        cutpoints -= cutpoints.mean(axis=1, keepdims=True)
     else:
         # A judge's noise averages out of a cell's mean, so the slope between cells is steeper.
         offset = offset + slope * usual * (silent + 1 / 2)

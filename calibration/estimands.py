@@ -60,7 +60,8 @@ class Draws:
 
 class Means:
     """The mean outcome of groups of rows, each within one cell, in which a question has the same
-    weight however many samples it has. Rows that the fit leaves out do not count."""
+    weight however many samples it has. Rows that the fit leaves out do not count. On checklists
+    it is the mean of the answers' scores on the group's criteria."""
 
     targets: tuple[str, ...] = TARGETS
     corrected = True
@@ -70,12 +71,15 @@ class Means:
         self.cell = np.zeros(group.max() + 1, int)
         self.cell[group] = votes.cell
         rows = np.flatnonzero(~np.isnan(fit.point.value[fit.answer, 0]))
+        if votes.checklists:
+            stakes = votes.take(rows).stakes(group[rows])
+            rows, stakes = rows[stakes > 0], stakes[stakes > 0]
         cluster, first = number_rows(group[rows], votes.question[rows])
         self.group, self.question = group[rows[first]], votes.question[rows[first]]
         """By cluster, which is the samples of one question in one group."""
-        whole = np.bincount(votes.cluster, votes.weight)
-        self.weight = whole[votes.cluster[rows[first]]]
-        share = 1 / np.bincount(cluster)[cluster]
+        self.weight = votes.question_weight[rows[first]]
+        share = stakes if votes.checklists else 1 / np.bincount(cluster)[cluster]
+        self._penalties = (np.bincount(cluster, share) - 1).round(12)[:, None]
         shape = len(first), len(fit.point.value)
         self._within = sparse.csr_array((share, (cluster, fit.answer[rows])), shape)
         self._across = sparse.csr_array(
@@ -90,7 +94,8 @@ class Means:
 
     def by_cluster(self, values: Floats) -> Floats:
         """Clusters by draws, from answers by draws."""
-        return _times(self._within, values)
+        found = _times(self._within, values)
+        return found - self._penalties.astype(found.dtype) if self._penalties.any() else found
 
     def over_clusters(self, values: Floats, weights: Floats | None) -> Floats:
         """Groups by draws. A group with no row has NaN."""

@@ -19,5 +19,7 @@ class Family:
 
 
 BINARY = Family(slope="binary_slope", levels=(0.0, 1.0))
+IN_PART = Family(slope="binary_slope", levels=(0.0, 0.5, 1.0))
+"""Yes, no, or half of each."""
 PAIRWISE = Family(slope="pairwise_slope", levels=(0.0, 0.5, 1.0), contrast=True)
 ORDINAL = Family(slope="ordinal_slope")

@@ -146,7 +146,8 @@ def parts(table: pd.DataFrame) -> Iterator[tuple[str, str | None, pd.DataFrame]]
 
 def leaderboards(result: Ranked, outcome: Outcome) -> list[Leaderboard]:
     """Criterion by criterion, those over all tasks first and then each task's."""
-    tasks, rated = result.estimates["task"].nunique(), set(criteria(result.answers).unique())
+    tasks = result.estimates["task"].nunique()
+    rated = set(outcome.result_criteria(result.answers).unique())
     scales = {row.criterion: f"{row.low:g} to {row.high:g}" for row in result.scales.itertuples()}
     ranks = result.ranks.astype({"task": "str"}).merge(_facts(result, outcome), how="left")
     ends = ranks.groupby(criteria(ranks)).agg({"lower": "min", "upper": "max"})

@@ -31,6 +31,12 @@ without finding it in the form that they ask for."""
 OWN_CRITERION = "own_criterion"
 """A column of answers: the row's own question, which the input had as its ``criterion``."""
 
+WEIGHT = "weight"
+"""A column of verdicts: the criterion's weight on a checklist, or else the question's."""
+
+TAGS = "tags"
+"""A column of a checklist's rows: the list of the criterion's tags."""
+
 FINAL = "final"
 """The rater whose label settles a row."""
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ensemble_eval.calibration.data import Floats, Votes, majority, mean_vote
+from ensemble_eval.calibration.families import IN_PART
 from ensemble_eval.calibration.fit import Fit, Outcomes
 
 
@@ -14,6 +15,10 @@ def verdict(votes: Votes) -> Floats:
     """
     if not votes.family.probabilities:
         return votes.score
+    if votes.family == IN_PART:
+        # A half is a vote for "at least half" and against "wholly", which makes this the median.
+        sides = (np.where(votes.value == 0.5, side, votes.value) for side in (0, 1))
+        return np.mean([majority(mean_vote(side, votes.copies)) for side in sides], axis=0)
     if not votes.family.contrast:
         return majority(votes.score)
     called = np.isin(votes.value, votes.family.levels).any(axis=1)

@@ -142,7 +142,9 @@ def result_of(
         ),
         judge_scores=figures.judge_scores(vote_table),
         answers=figures.answers(estimator, draws.expected),
-        scales=scales_table([*vote_table.scales, *tables.more_scales] if outcome.facets else []),
+        scales=scales_table(
+            [*vote_table.scales, *tables.more_scales] if outcome.result_facets else []
+        ),
         shares=figures.shares(estimator, draws, target, level) if by_level else no_shares(),
         checks=figures.checks(scores, scores["labels"], replicates, level),
         trend=trend.table(estimator, periods, period_names, target, level, average_criteria)
@@ -167,7 +169,7 @@ def _draw(
     votes, by_row = estimator.vote_table.votes, estimator.by_row
     wanted = Wanted(
         differences=() if votes.family.contrast else (target,),
-        shares=len(votes.family.levels) != 2,
+        shares=len(votes.family.levels) != 2 and not votes.checklists,
         slices=sliced.of_row if sliced else None,
         repeats=sampling.cells,
     )

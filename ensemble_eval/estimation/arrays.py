@@ -13,12 +13,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Bools, Cells, Floats, Ints, Votes, number_rows, ratio
+from ensemble_eval.calibration.data import (
+    Bools,
+    Cells,
+    Checklists,
+    Floats,
+    Ints,
+    Votes,
+    number_rows,
+    ratio,
+)
 from ensemble_eval.calibration.position import position_bias
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import identity
 from ensemble_eval.estimation.scales import with_unit_scales
 from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
+from ensemble_eval.estimation.weights import with_weights
 from ensemble_eval.fingerprints import QUESTION, fingerprints
 from ensemble_eval.outcomes import Outcome, outcome_of
 from ensemble_eval.readers.raters import about_spelling
@@ -57,7 +67,7 @@ def arrange(
     task, question = codes["task"], codes["id"]
     facets = [codes[name] for name in outcome.facets]
     repeats = [codes[name] for name in outcome.answer_keys[2:] if name not in systems]
-    criterion = facets[0] if facets else np.zeros_like(task)
+    criterion = facets[0] if outcome.result_facets else np.zeros_like(task)
     first, second = codes[systems[0]], codes[systems[-1]]
     swapped, model = first > second, np.minimum(first, second)
     opponent = np.maximum(first, second) if outcome.has_opponent else np.full(len(task), -1)
@@ -65,7 +75,7 @@ def arrange(
     # Labels say nothing about which rows exist, so they come last and are left out here.
     ends = np.cumsum([len(table) for table in parts])
     stated = ends[list(tables).index("verdicts")]
-    number = number_rows(task, criterion, model, opponent + 1, *repeats, question)[0]
+    number = number_rows(task, criterion, model, opponent + 1, *repeats, question, *facets)[0]
     line = line_of_each_row(number[:stated], int(number.max()) + 1)
     row = np.where(line >= 0, np.cumsum(line >= 0) - 1, -1)[number]
     line = line[line >= 0]
@@ -77,7 +87,7 @@ def arrange(
     np.minimum.at(first_line, cell, line)
     # A criterion that only a label names does not exist.
     present, of_cell = np.unique(criterion[first_line], return_inverse=True)
-    criteria = values[outcome.facets[0]][present] if facets else [UNNAMED]
+    criteria = values[outcome.facets[0]][present] if outcome.result_facets else [UNNAMED]
     cells = Cells(
         task=task[first_line],
         criterion=of_cell,
@@ -96,6 +106,10 @@ def arrange(
     )
     side = np.where(swapped[line], -1, 1).astype(np.int8)
     votes = replace(votes, question=number_rows(task[line], question[line])[0], side=side)
+    if outcome.weighted:
+        item = number_rows(votes.question, facets[0][line])[0]
+        lists = Checklists(np.ones(len(line)), repeats[0][line], item)
+        votes = replace(votes, checklists=lists)
     if "labels" in tables:
         votes = _with_labels(
             outcome, votes, tables["labels"], row_of["labels"], swapped_of["labels"], warnings
@@ -117,7 +131,7 @@ def arrange(
         sources={name: (table, row_of[name]) for name, table in tables.items()},
         warnings=warnings,
     )
-    vote_table = _with_weights(_with_identities(vote_table))
+    vote_table = with_weights(_with_identities(vote_table))
     return with_unit_scales(_with_exact_rows(_with_row_facts(vote_table)))
 
 
@@ -291,20 +305,16 @@ def _with_identities(vote_table: VoteTable) -> VoteTable:
     responses = list(np.where(vote_table.swapped, responses[::-1], responses))
     # A response is level with itself, whatever a judge or the order says.
     level = (responses[0] == responses[-1]) & (responses[0] != 0)
-    text = identity.texts(number_rows(question, votes.criterion)[0], key, responses)
+    criterion = factorize(keys["criterion"])[0] if outcome.weighted else votes.criterion
+    item = number_rows(question, criterion)[0]
+    text = identity.texts(item, key, responses)
+    lists = votes.checklists and votes.checklists._replace(item=item)
     return replace(
         vote_table,
         exact=np.where(level, outcome.even or np.nan, np.nan),
-        votes=replace(votes, question=question, text=text),
+        votes=replace(votes, question=question, text=text, checklists=lists),
         warnings=[*vote_table.warnings, *warnings],
     )
-
-
-def _with_weights(vote_table: VoteTable) -> VoteTable:
-    """Each question weighs the same, however many samples it has."""
-    cluster = vote_table.votes.cluster
-    votes = replace(vote_table.votes, weight=1 / np.bincount(cluster)[cluster])
-    return replace(vote_table, votes=votes)
 
 
 def _with_row_facts(vote_table: VoteTable) -> VoteTable:

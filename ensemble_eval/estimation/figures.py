@@ -10,6 +10,8 @@ from ensemble_eval.calibration.baselines.raw import verdict
 from ensemble_eval.calibration.checks import Replicates
 from ensemble_eval.calibration.data import Floats, Ints, group_mean, number_rows
 from ensemble_eval.calibration.duplicates import counted_lines, shared_labels
+from ensemble_eval.calibration.estimands import Means
+from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.intervals import Interval, interval
 from ensemble_eval.calibration.length import length_controlled, length_covariate, nearest_to_equal
 from ensemble_eval.estimation.draws import JointDraws, Wanted, cutpoints_of
@@ -18,6 +20,7 @@ from ensemble_eval.estimation.notes import cell_names
 from ensemble_eval.estimation.scores import Scores
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import listed
+from ensemble_eval.tables import WEIGHT
 
 
 def scores_of(
@@ -165,7 +168,9 @@ def judge_scores(vote_table: VoteTable) -> pd.DataFrame:
         own = votes.with_judges(np.array([vote_table.judges.index(name)]))
         on_scale = own.on_scale[votes.cells.criterion, 0]
         value = verdict(own) if votes.family.probabilities else own.value[:, 0].astype(float)
-        score = turned(votes.mean(value), vote_table.flipped)
+        fit = of_rows(value)
+        score = turned(Means(votes, fit)(fit.point, None)[:, 0], vote_table.flipped)
+        score = score.clip(0) if votes.checklists else score
         score = np.where(on_scale, vote_table.in_units(score, votes.cells.criterion), score)
         count = votes.total(~np.isnan(value)).astype(int)
         tables.append(systems.assign(judge=name, score=score, votes=count, on_scale=on_scale))
@@ -188,10 +193,11 @@ def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
         expected = np.where(np.isnan(label), expected, label)
     columns = {"vote": vote, "label": label, vote_table.outcome.expectation: expected}
     return vote_table.keys.assign(
+        **({WEIGHT: votes.checklists.points} if votes.checklists else {}),
         **{
             name: vote_table.in_units(
                 turned(values.astype(float).clip(0, 1), vote_table.swapped), votes.criterion
             )
             for name, values in columns.items()
-        }
+        },
     )

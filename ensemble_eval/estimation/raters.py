@@ -90,7 +90,7 @@ def table(
         lower, middle, upper = span * np.quantile(lean, [(1 - level) / 2, 0.5, (1 + level) / 2], 1)
         found = names.drop(columns="criterion")
         found = found.assign(lean=middle, lower=lower, upper=upper, noise=span * noise)
-    for facet in vote_table.outcome.facets:
+    for facet in vote_table.outcome.result_facets:
         found.insert(0, facet, pd.array([vote_table.scales[x].name for x in criterion], "str"))
     return found
 

@@ -222,7 +222,7 @@ class Result:
 
 def _outcome_in(result: Result) -> Outcome:
     if result.scales.empty:
-        return outcome_of(result.estimates)
+        return outcome_of(result.answers)
     rated = result.scales[result.scales["criterion"].isin(result.answers["criterion"])]
     rows = rated.reindex(columns=["criterion", "low", "high", "yes"], fill_value="").fillna("")
     criteria = (Criterion(name, low, high, yes=yes) for name, low, high, yes in rows.to_numpy())

@@ -38,8 +38,9 @@ class VoteTable:
 
     @cached_property
     def swapped(self) -> Bools:
-        """Rows whose ``model_a`` is the cell's opponent."""
-        return self.votes.side < 0
+        """Rows whose 1 is the model's 0: their ``model_a`` is the cell's opponent, or their
+        criterion is negative."""
+        return (self.votes.side < 0) | self.votes.negative
 
     @cached_property
     def failed(self) -> Bools:
@@ -82,7 +83,7 @@ class VoteTable:
         models = {
             name: self.models[side] for name, side in zip(outcome.systems, sides, strict=False)
         }
-        names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.facets, criteria)}
+        names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.result_facets, criteria)}
         return pd.DataFrame(names | models)
 
     def split(self, group: Ints) -> "VoteTable":

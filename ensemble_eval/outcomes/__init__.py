@@ -5,6 +5,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from ensemble_eval.outcomes.base import Outcome
+from ensemble_eval.readers.schemas import is_checklist
 
 __all__ = ["OUTCOMES", "Outcome", "outcome_of"]
 
@@ -18,9 +19,12 @@ OUTCOMES: dict[str, Outcome] = {
 def outcome_of(table: Any) -> Outcome:
     """The outcome of a table of rows, verdicts or estimates, by the systems that it names.
 
-    Never ratings: their scale must be stated, and without one ``criterion`` is a column like any.
+    Never ratings: their scale must be stated, and without one ``criterion`` is a column like any,
+    unless a ``weight`` beside it makes the table one of checklists.
     """
     columns = set(getattr(table, "columns", ()))
+    if is_checklist(columns):
+        return OUTCOMES["checklist"]
     named = (
         outcome
         for outcome in OUTCOMES.values()

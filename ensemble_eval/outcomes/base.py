@@ -114,7 +114,9 @@ class Outcome(ABC):
     systems: tuple[str, ...] = ("model",)
     """The keys that name what a figure is estimated for."""
     facets: tuple[str, ...] = ()
-    """The keys by which one answer is several rows, each with results of its own."""
+    """The keys by which one answer is several rows."""
+    weighted: bool = False
+    """Those rows have weights, and make one figure together. Otherwise each has its own."""
     responses: tuple[str, ...] = ("response",)
     verdict_facts: tuple[str, ...] = ("answer_type", "length")
     """Columns of a row that its verdicts repeat, because calibration goes by them."""
@@ -178,6 +180,10 @@ class Outcome(ABC):
         """Each row's criterion."""
         return pd.Series(UNNAMED, rows.index)
 
+    def result_criteria(self, rows: pd.DataFrame) -> pd.Series:
+        """The criterion under which the results have each row's figure."""
+        return criteria_in(rows.filter(self.result_facets))
+
     def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         """The columns that tell a labeller what is asked of each row."""
         return {}
@@ -226,6 +232,11 @@ class Outcome(ABC):
     def answer_keys(self) -> list[str]:
         """The keys of what is read once, whatever the number of its criteria."""
         return [key for key in self.keys if key not in self.facets]
+
+    @property
+    def result_facets(self) -> tuple[str, ...]:
+        """The facets that have results of their own, and so are columns of the estimates."""
+        return () if self.weighted else self.facets
 
     @property
     def value_type(self) -> type[float] | str:

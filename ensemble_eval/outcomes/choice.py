@@ -31,6 +31,13 @@ def continued(held: Outcome, asked: Outcome, folder: object, *, keeps_rows: bool
     """The outcome of a command on a folder that already holds a run. Ratings stay ratings."""
     if held.command != asked.command:
         return asked
+    if held.weighted or asked.weighted:
+        if asked.rubric or not held.weighted:
+            raise InputError(
+                f"{folder} holds {held.holds}, which cannot become {asked.holds}. Score the "
+                "answers again with --out and another folder."
+            )
+        return held
     if held.rubric is None:
         if asked.rubric:
             raise InputError(

@@ -3,18 +3,19 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 
-from ensemble_eval.errors import EnsembleEvalWarning
+from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
 from ensemble_eval.readers.explanations import with_reasoning
 from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input, Paths, as_paths, find_inputs
 from ensemble_eval.readers.keys import Ledger
 from ensemble_eval.readers.raters import by_file, check_unnamed, names_in
-from ensemble_eval.readers.rubric import Scale
+from ensemble_eval.readers.rubric import CHECKLIST, Scale
 from ensemble_eval.readers.schemas import (
     ANSWERS,
     LABELS,
@@ -23,6 +24,7 @@ from ensemble_eval.readers.schemas import (
     PAIRS,
     VERDICTS,
     Schema,
+    is_checklist,
 )
 from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.streaming import Chunk, check_holds, stream, stream_answers, stream_pairs
@@ -103,6 +105,8 @@ def read_verdicts(
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
+    if scale is None and holds_checklists(path, columns):
+        scale = CHECKLIST
     return _read(path, VERDICTS.rated(scale), columns, tidy_votes)
 
 
@@ -175,6 +179,17 @@ def holds_pairs(paths: Paths, columns: Columns = None) -> bool:
         else:
             return schema.paired
     raise refusals[0]
+
+
+def holds_checklists(paths: Paths, columns: Columns = None) -> bool:
+    """Whether these verdicts, read with no scale, are tables with a criterion and its weight."""
+    mapping, schema = parse_columns(columns), VERDICTS.rated(CHECKLIST)
+    with suppress(InputError):  # reading them reports it
+        inputs, _ = find_inputs(paths, schema.noun, partial(_check, schema, mapping))
+        for one in (one for one in inputs if not one.log):
+            with one.file.guard():
+                return is_checklist(next(table_frames(one.file, schema, mapping)).columns)
+    return False
 
 
 def _told(chunks: Iterable[Chunk]) -> Iterable[Chunk]:

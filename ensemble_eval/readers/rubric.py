@@ -164,6 +164,9 @@ class Rubric:
         return replace(self, found=(*self.found, *new))
 
 
+CHECKLIST = Rubric(others=(0.0, 1.0))
+"""Given as the scale, this very object says that each question has weighted criteria of its own."""
+
 Scale: TypeAlias = Rubric | str | Sequence[float] | Sequence[str] | Mapping[str, Any]
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.readers import cures, raters, ratings, values
-from ensemble_eval.readers.rubric import Rubric, Scale
+from ensemble_eval.readers.rubric import CHECKLIST, Rubric, Scale
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS
+from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS, WEIGHT
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,9 @@ class Schema:
         if scale is None:
             return self
         fields = {**self.fields, "criterion": "criteria aspect dimension"}
+        if scale is CHECKLIST:
+            fields |= {"criterion": "criteria", WEIGHT: ""}
+            return ChecklistSchema(self.noun, (*self.required, "criterion"), fields)
         for name, others in RATED.items():
             if name in fields and "response" not in fields:
                 fields[name] += f" {others}"
@@ -166,6 +169,27 @@ class RatingSchema(Schema):
         return ""
 
 
+class ChecklistSchema(Schema):
+    keys = RATING_KEYS
+
+    def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
+        if name != "label":
+            return super().outcomes(table, name, source)
+        cure = "Write 1 (met), 0.5 (half met) or 0 (not met), or leave it empty."
+        return values.floats(
+            table[name], values.grade, lambda x: np.isin(x, (0, 0.5, 1)), source, cure
+        )
+
+    def criterion_cure(self, table: pd.DataFrame) -> str:
+        return ""
+
+
+def is_checklist(headers: Collection[object]) -> bool:
+    """Whether a table of verdicts with these columns, and no scale, is one of checklists."""
+    names = set(map(plain, headers))
+    return {"criterion", WEIGHT} <= names and "model_a" not in names
+
+
 _QUESTION = {
     "task": "task_name dataset dataset_name benchmark",
     "id": "question_id qid doc_id sample_id example_id item_id problem_id prompt_id uid",
@@ -224,7 +248,7 @@ VERDICTS = Schema(
         **_ANSWER,
         **_VERDICT,
         "verdict": "vote judgment judgement score grade",
-        **dict.fromkeys(["extracted", "answer_type", "length"], ""),
+        **dict.fromkeys(["extracted", "answer_type", "length", WEIGHT], ""),
     },
 )
 LABELS = Schema(

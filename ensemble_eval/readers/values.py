@@ -255,6 +255,13 @@ def probabilities(column: pd.Series, source: Source) -> pd.Series:
     return floats(column, _number, lambda x: (x >= 0) & (x <= 1), source, cure)
 
 
+def weights(column: pd.Series, source: Source) -> pd.Series:
+    def parse(word: str) -> float:
+        return _number(word.replace("−", "-"))
+
+    return floats(ungrouped(column, source), parse, np.isfinite, source, "Write a number.")
+
+
 def flags(column: pd.Series, source: Source) -> pd.Series:
     return stated_flags(column, source).fillna(False).astype(bool)
 

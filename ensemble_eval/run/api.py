@@ -12,7 +12,7 @@ import pandas as pd
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.outcomes import OUTCOMES, Outcome
+from ensemble_eval.outcomes import OUTCOMES, Outcome, outcome_of
 from ensemble_eval.outcomes.choice import check_held, with_scale
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.notices import about_run
@@ -223,6 +223,8 @@ def _calibrate(
         source = open_run(Path(verdicts), labels, rows, by=by, over=settings.get("over"))
         check_held(source.outcome, outcome, verdicts)
     else:
+        if outcome is OUTCOMES["score"] and outcome_of(verdicts).weighted:
+            outcome = outcome_of(verdicts)
         source = Source.of_tables(verdicts, labels, rows, outcome)
     result = source.calibrate(profile, **passed)
     _warn(result.warnings)

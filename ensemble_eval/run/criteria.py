@@ -13,10 +13,11 @@ from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.panel_files import read_panel
 from ensemble_eval.labels import log
 from ensemble_eval.messages import listing, shown
-from ensemble_eval.outcomes import Outcome
+from ensemble_eval.outcomes import OUTCOMES, Outcome
 from ensemble_eval.outcomes.choice import continued, with_scale
 from ensemble_eval.outcomes.on_criteria import naming
 from ensemble_eval.readers import Chunk
+from ensemble_eval.readers.reading import holds_checklists
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
@@ -37,6 +38,9 @@ def outcome_for(outcome: Outcome, request: Request) -> Outcome:
     if request.scale is not None:
         stated = (stated or Rubric()).under(Rubric.of(request.scale))
     asked = with_scale(outcome, stated, request.panel)
+    may_be_checklists = request.verdicts and stated is None and not outcome.has_opponent
+    if may_be_checklists and holds_checklists(request.verdicts, request.columns):
+        asked = OUTCOMES["checklist"]
     held = _held_outcome(request.out)
     return continued(held, asked, request.out, keeps_rows=request.keeps) if held else asked
 

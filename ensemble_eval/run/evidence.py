@@ -20,7 +20,6 @@ from ensemble_eval.estimation.vote_table import line_of_each_row, turned
 from ensemble_eval.labels import frames
 from ensemble_eval.labels.log import IN_ITS_ROUND
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import criteria
 
 LABELS, JUDGES = "labels", "judges"
 
@@ -82,7 +81,8 @@ class Evidence:
     def _rows_of(self, gap: dict[str, Any]) -> Bools:
         """An average has no rows of its own, and rests on those of all its tasks or criteria."""
         keys, among = self._table.keys, np.ones(len(self._table.keys), bool)
-        for key, column in (("task", keys["task"]), ("criterion", criteria(keys))):
+        criteria = self._table.outcome.result_criteria(keys)
+        for key, column in (("task", keys["task"]), ("criterion", criteria)):
             if (named := (column == gap.get(key)).to_numpy()).any():
                 among &= named
         return among

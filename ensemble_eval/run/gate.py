@@ -235,7 +235,7 @@ def _on(*names: str) -> str:
 def _tested_criteria(source: Source, estimates: pd.DataFrame, margins: Margins) -> list[str]:
     """Each one or, if the user has them averaged, the average and those with their own margin."""
     names = list(estimates["criterion"].unique())
-    averages = set(names) - set(criteria(source.vote_table.keys).unique())
+    averages = set(names) - {scale.name for scale in source.vote_table.scales}
     if not averages:
         return names
     own = {name: margin for name, margin in margins.items() if name}
@@ -284,7 +284,7 @@ def _gaps(source: Source, result: Result, baseline: str) -> pd.DataFrame:
     above = table[table["model_a"] == baseline].rename(columns={"model_b": "model"})
     above = above.assign(estimate=-above["estimate"], lower=-above["upper"], upper=-above["lower"])
     gaps = pd.concat([below, above]).assign(baseline=baseline)
-    test = [*source.outcome.facets, "model"]
+    test = [*source.outcome.result_facets, "model"]
     gaps = gaps.filter(["task", *test, "baseline", *_FIGURES, "shared", "left_out"])
     gaps = gaps.dropna(subset="estimate").drop_duplicates(["task", *test], ignore_index=True)
     overall = gaps["task"].isna()

@@ -21,7 +21,7 @@ from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, verdicts
 from ensemble_eval.store.rows import RowWriter
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, flagged
+from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, TAGS, WEIGHT, flagged
 
 _SAID = ["label", "probability", "rater"]
 
@@ -139,7 +139,8 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
     keys = pd.concat(map(recorded, request.verdicts))
     others = keys.columns.drop(run.keys)
     by = request.settings.get("by", run.settings.by if request.keeps else ())
-    kept = [*run.keys, *others.intersection([*by, request.period_column(run, others)])]
+    wanted = [*by, request.period_column(run, others), *[WEIGHT, TAGS] * run.outcome.weighted]
+    kept = [*run.keys, *others.intersection(wanted)]
     return [Chunk(keys[kept].drop_duplicates(run.keys, ignore_index=True))]
 
 

@@ -13,7 +13,6 @@ from scipy.special import ndtri
 
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import criteria
 
 _CELL = ["task", "criterion"]
 _QUESTION = [*_CELL, "question"]
@@ -128,7 +127,7 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     outcome, vote_table = source.outcome, source.vote_table
     row = vote_table.sources["verdicts"][1]
     rows = result.answers.assign(
-        criterion=criteria(result.answers),
+        criterion=outcome.result_criteria(result.answers),
         question=vote_table.votes.question,
         text=vote_table.votes.text,
         value=result.answers[outcome.expectation],

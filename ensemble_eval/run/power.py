@@ -56,7 +56,7 @@ def step(source: Source, text: str, verb: str, *options: object) -> Step:
 
 def row_noun(source: Source) -> str:
     """What one row is called. On several criteria, an answer is several ratings."""
-    several, words = criteria(source.vote_table.keys).nunique() > 1, source.outcome.words
+    several, words = len(source.vote_table.scales) > 1, source.outcome.words
     return (several and words.planned) or words.judged
 
 
@@ -92,7 +92,7 @@ def advise(
     Each gap is measured from the value that its interval has to leave out, and so are the
     ``tests`` of those that a gate decides.
     """
-    every, noun = criteria(source.vote_table.keys), row_noun(source)
+    every, noun = source.outcome.result_criteria(source.vote_table.keys), row_noun(source)
     on = f" on {name(criterion)}" * (every.nunique() > 1)
     among = (every == criterion).to_numpy()
     # An average has no rows of its own, and rests on them all.

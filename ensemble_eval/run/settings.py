@@ -17,7 +17,6 @@ from ensemble_eval.readers.periods import column_and_unit, timeline
 from ensemble_eval.run.margins import check_margins
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, Settings
-from ensemble_eval.tables import criteria
 
 
 def take_settings(run: Run, request: Request) -> None:
@@ -63,7 +62,9 @@ def take_settings(run: Run, request: Request) -> None:
 def _scales(run: Run, settings: Settings) -> dict[str, tuple[float, float]]:
     """Those of the figures to come. Settings that cannot give any fail before a judge is paid."""
     check_method(settings.method, run.outcome)
-    asked = [run.outcome.scale_of(name) for name in criteria(run.index()).unique()]
+    asked = [
+        run.outcome.scale_of(name) for name in run.outcome.result_criteria(run.index()).unique()
+    ]
     scales = {one.name: (one.low, one.high) for one in asked}
     if settings.average_criteria and len(asked) > 1:
         check_averageable(asked)

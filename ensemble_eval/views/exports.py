@@ -123,7 +123,7 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
         tables["frontier"] = plan.frontier.drop(columns=["judges", "cascade"])
     changed = [
         questions[["task", "id"]].assign(
-            **dict.fromkeys(view.run.outcome.facets, one.criterion),
+            **dict.fromkeys(view.run.outcome.result_facets, one.criterion),
             model=one.model,
             baseline=one.baseline,
             newly=verb.removeprefix("newly ").removesuffix(" on"),

@@ -205,7 +205,7 @@ class Tables:
 
 def rater_severity(raters: pd.DataFrame, outcome: Outcome, level: float) -> Table:
     rows = raters.rename(columns={"lean": "estimate"})
-    rows = rows.sort_values([*outcome.facets, "estimate"], kind="stable")
+    rows = rows.sort_values([*outcome.result_facets, "estimate"], kind="stable")
     return Table(
         title=f"Each rater against the average rater, {outcome.words.severity}",
         names=wording.keys_shown(rows, ["criterion", "rater"]),

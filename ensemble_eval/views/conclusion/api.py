@@ -88,7 +88,8 @@ def conclude(
 
 def own_estimates(result: Result) -> pd.DataFrame:
     """The estimates that have rows of their own, which an average of criteria has not."""
-    return result.estimates[criteria(result.estimates).isin(criteria(result.answers).unique())]
+    own = criteria(result.answers.filter(result.estimates.columns)).unique()
+    return result.estimates[criteria(result.estimates).isin(own)]
 
 
 def _gaps_to(gate: Gate) -> str:

@@ -1,0 +1,79 @@
+"""Each question has its own weighted criteria, and a model's figure is the mean of its scores.
+
+A row is one answer on one criterion. Tables keep the user's coding, in which 1 is met, on a
+negative criterion too. All the criteria make one figure, so results have no ``criterion``.
+"""
+
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ensemble_eval import readers
+from ensemble_eval.calibration.families import IN_PART
+from ensemble_eval.errors import InputError
+from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.readers.rubric import CHECKLIST
+from ensemble_eval.readers.schemas import LABELS
+from ensemble_eval.readers.source import Source
+from ensemble_eval.tables import RATING_KEYS, WEIGHT
+
+
+class Checklist(Outcome):
+    kind, holds = "checklist", "checklists"
+    command = "score"
+    words = Words(
+        row="check",
+        judged="check",
+        figure="Score",
+        measure="score",
+        one_figure="A score",
+        gap="Score less that of",
+        changes=("does worse on", "does better on"),
+        worst_changes="The clearest changes for the worse",
+        disputes=("all judges say met against the label", "all judges say unmet against the label"),
+        success="met",
+        chance="that it is met",
+        signs={1.0: "met", 0.5: "half met", 0.0: "not met"},
+        ask="Met?  [y]es  [h]alf  [n]o",
+        prompt="Does the response meet this criterion?",
+        buttons={1.0: "Met", 0.5: "Half met", 0.0: "Not met"},
+        fill="1 (met), 0.5 (half met) or 0 (not met), on a negative criterion too",
+    )
+    read = Readers(
+        partial(readers.read_verdicts, scale=CHECKLIST),
+        partial(readers.read_labels, scale=CHECKLIST),
+        partial(readers.tidy_answers, text=False, rubric=CHECKLIST),
+        partial(readers.tidy_verdicts, rubric=CHECKLIST),
+        partial(readers.tidy_labels, rubric=CHECKLIST),
+    )
+    keys = RATING_KEYS
+    facets = ("criterion",)
+    weighted = True
+    verdict_facts = ("length", WEIGHT)
+    label_keys: ClassVar = {"y": 1.0, "1": 1.0, "h": 0.5, "n": 0.0, "0": 0.0}
+    label_menu = "1,0.5,0"
+    family = IN_PART
+    has_final_answers = False
+
+    def check_options(self, *, profile: bool, average_criteria: bool) -> None:
+        if profile:
+            raise InputError(
+                "A profile says how often judges pass wrong answers, and these are checklists. "
+                "Leave out --profile and --save-profile: labels measure the judges."
+            )
+        if average_criteria:
+            raise InputError(
+                "A checklist's criteria make one score already. Leave out --average-criteria."
+            )
+
+    def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.rint(2 * values) / 2
+
+    def sheet_labels(self, sheet: pd.DataFrame, source: Source) -> pd.Series:
+        return LABELS.rated(CHECKLIST).outcomes(sheet, "label", source)
+
+
+OUTCOME = Checklist()
