@@ -37,6 +37,9 @@ WEIGHT = "weight"
 TAGS = "tags"
 """A column of a checklist's rows: the list of the criterion's tags."""
 
+QUESTION_WEIGHT = "question_weight"
+"""A column of answers: the weight in the score that the user has given the question."""
+
 FINAL = "final"
 """The rater whose label settles a row."""
 

@@ -21,6 +21,8 @@ class Criterion:
         levels: What ratings mean, for some or all of them.
         yes: For a yes/no criterion, whose ``description`` is the question: whether a yes, which
             is 1, is a ``"pass"`` or a ``"failure"``. Empty for a rating.
+        in_checklist: It is an entry of its question's checklist, and both ``name`` and
+            ``description`` are its text. 1 is "met", also where it describes a fault.
     """
 
     name: str
@@ -29,6 +31,12 @@ class Criterion:
     description: str = ""
     levels: Mapping[float, str] = field(default_factory=dict, hash=False)
     yes: Literal["", "pass", "failure"] = ""
+    in_checklist: bool = False
+
+    @classmethod
+    def of_checklist(cls, text: str) -> "Criterion":
+        """An entry of a checklist, by its text."""
+        return cls(text, 0.0, 1.0, text, yes="pass", in_checklist=True)
 
     @property
     def scale(self) -> str:
@@ -38,7 +46,7 @@ class Criterion:
     @property
     def by_row(self) -> bool:
         """Its question has ``{criterion}`` in it, which stands for each row's own."""
-        return bool(self.yes and _OWN_QUESTION.search(self.description))
+        return bool(self.yes and not self.in_checklist and _OWN_QUESTION.search(self.description))
 
     def asking(self, own: str) -> "Criterion":
         """As it is asked of a row that has this question of its own."""
@@ -66,6 +74,8 @@ class Criterion:
     @property
     def text(self) -> str:
         """The criterion as a judge or a labeller reads it, a line for each level."""
+        if self.in_checklist:
+            return self.description
         scale = "1 for yes, 0 for no" if self.yes else f"{self.low:g} to {self.high:g}"
         heading = f"{self.name} ({scale})"
         lines = [f"{heading}: {self.description}" if self.description else heading]

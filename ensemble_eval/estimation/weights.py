@@ -17,7 +17,7 @@ from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted
-from ensemble_eval.tables import ANSWER_KEYS, WEIGHT, name_rows
+from ensemble_eval.tables import ANSWER_KEYS, QUESTION_WEIGHT, WEIGHT, name_rows
 
 
 def with_weights(vote_table: VoteTable) -> VoteTable:
@@ -26,7 +26,7 @@ def with_weights(vote_table: VoteTable) -> VoteTable:
     if votes.checklists is not None:
         return _with_points(vote_table, votes.checklists)
     weight = 1 / np.bincount(votes.cluster)[votes.cluster]
-    stated = _stated(vote_table, ["verdicts"], votes.cluster, "question")
+    stated = _stated(vote_table, QUESTION_WEIGHT, votes.cluster, "question")
     if np.isnan(stated).all():
         return replace(vote_table, votes=replace(votes, weight=weight))
     # A row that no judge saw has the weight that its question has for the other models.
@@ -49,7 +49,7 @@ def with_weights(vote_table: VoteTable) -> VoteTable:
 def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
     """With each negative criterion as its absence."""
     votes = vote_table.votes
-    points = _stated(vote_table, ["verdicts", "rows"], np.arange(len(votes.cell)), "criterion")
+    points = _stated(vote_table, WEIGHT, np.arange(len(votes.cell)), "criterion")
     _refuse(vote_table, np.isnan(points), "There is no weight for {}. Give every criterion one.")
     answer = number_rows(votes.cluster, lists.repeat)[0]
     _refuse(
@@ -75,12 +75,12 @@ def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
     return replace(vote_table, votes=votes, warnings=[*vote_table.warnings, *warnings])
 
 
-def _stated(vote_table: VoteTable, sources: list[str], group: Ints, noun: str) -> Floats:
-    """By row: the one weight that these tables give its group, or NaN."""
+def _stated(vote_table: VoteTable, in_rows: str, group: Ints, noun: str) -> Floats:
+    """By row: the one weight that its group has in the verdicts or ``in_rows``, or NaN."""
     least, most = np.full((2, group.max() + 1), np.nan)
-    for table, row in (vote_table.sources[name] for name in sources if name in vote_table.sources):
-        if WEIGHT in table:
-            stated = table[WEIGHT].to_numpy(float, na_value=np.nan)
+    for source, (table, row) in vote_table.sources.items():
+        if (name := {"verdicts": WEIGHT, "rows": in_rows}.get(source)) in table:
+            stated = table[name].to_numpy(float, na_value=np.nan)
             np.fmin.at(least, group[row], stated)
             np.fmax.at(most, group[row], stated)
     torn = (most - least > 1e-9 * np.abs(most))[group]

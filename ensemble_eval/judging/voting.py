@@ -123,8 +123,7 @@ def _missing(run: Run, member: Member, index: pd.DataFrame) -> pd.DataFrame:
 
 
 def _items(run: Run, member: Member, subjects: pd.DataFrame) -> Sequence[Item | PairItem]:
-    numbers = subjects[["text", "beside"]].to_numpy(int)
-    items = run.outcome.items(numbers, partial(rows.read_items, run.database))
+    items = run.outcome.items(subjects, partial(rows.read_items, run.database))
     return variables.filled(run.database, member.record, subjects, items)
 
 
@@ -188,9 +187,10 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
 def _shuffled(subjects: pd.DataFrame) -> pd.DataFrame:
     """In random order, so that a judge that runs out of money has seen a fair sample.
 
-    The two orders of a pair stay together.
+    The two orders of a pair stay together. So do an answer's criteria, whose prompts a server
+    can then cache, and whose numbers are negative.
     """
-    both = subjects[["text", "beside"]].to_numpy(int)
+    both = subjects[["text", "beside"]].to_numpy(int).clip(0)
     _, group = np.unique(np.sort(both, axis=1), axis=0, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(subjects))[group.ravel()]
     return subjects.iloc[np.argsort(order, kind="stable")]

@@ -337,10 +337,10 @@ class Outcome(ABC):
         return index[["row", "text"]].assign(second=0, side="a")
 
     def items(
-        self, subjects: NDArray[np.int64], read: Callable[[list[int]], list[Item]]
+        self, subjects: pd.DataFrame, read: Callable[[list[int]], list[Item]]
     ) -> Sequence[Item | PairItem]:
-        """What a judge is shown for each ``text`` and ``second``. ``read`` gives numbered texts."""
-        return read(subjects[:, 0].tolist())
+        """What a judge is shown for each ``text`` and ``beside``. ``read`` gives numbered texts."""
+        return read(subjects["text"].tolist())
 
     def spread(self, table: pd.DataFrame, criteria: Sequence[str] | pd.DataFrame) -> pd.DataFrame:
         """Answers or verdicts that name no criterion, once for each.

@@ -4,8 +4,11 @@ A row is one answer on one criterion. Tables keep the user's coding, in which 1 
 negative criterion too. All the criteria make one figure, so results have no ``criterion``.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,11 +17,16 @@ from numpy.typing import NDArray
 from ensemble_eval import readers
 from ensemble_eval.calibration.families import IN_PART
 from ensemble_eval.errors import InputError
+from ensemble_eval.judges.criteria import Criterion
+from ensemble_eval.judges.protocol import Item
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.on_criteria import number_of
+from ensemble_eval.outcomes.prompts import Prompt
+from ensemble_eval.readers.checklists import with_criteria_of
 from ensemble_eval.readers.rubric import CHECKLIST
 from ensemble_eval.readers.schemas import LABELS
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import RATING_KEYS, WEIGHT
+from ensemble_eval.tables import RATING_KEYS, TAGS, WEIGHT
 
 
 class Checklist(Outcome):
@@ -52,7 +60,7 @@ class Checklist(Outcome):
     keys = RATING_KEYS
     facets = ("criterion",)
     weighted = True
-    verdict_facts = ("length", WEIGHT)
+    verdict_facts = ("length", WEIGHT, TAGS)
     label_keys: ClassVar = {"y": 1.0, "1": 1.0, "h": 0.5, "n": 0.0, "0": 0.0}
     label_menu = "1,0.5,0"
     family = IN_PART
@@ -68,6 +76,44 @@ class Checklist(Outcome):
             raise InputError(
                 "A checklist's criteria make one score already. Leave out --average-criteria."
             )
+
+    def asked(self, name: str) -> Criterion:
+        return Criterion.of_checklist(name)
+
+    def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
+        return {"criterion": rows["criterion"]}
+
+    def prompts(self, rows: pd.DataFrame) -> list[Prompt]:
+        return [replace(self.prompt(), text=text) for text in rows["criterion"]]
+
+    def stream(
+        self, paths: Sequence[Path], columns: Sequence[str], baseline: str | None, graded: bool
+    ) -> Iterator[readers.Chunk]:
+        return readers.stream_answers(paths, columns, CHECKLIST)
+
+    def chunk(self, table: pd.DataFrame) -> readers.Chunk:
+        answers = readers.tidy_answers(table, rubric=CHECKLIST)
+        return readers.Chunk(*readers.split_verdicts(answers, CHECKLIST))
+
+    def facts(self, items: Sequence[Item]) -> dict[str, list[Any]]:
+        return {}
+
+    def subjects(self, index: pd.DataFrame, graded: bool) -> pd.DataFrame:
+        """``second`` stands for the criterion's text alone, so a new weight is not judged again."""
+        codes, texts = pd.factorize(index["criterion"])
+        numbers = np.array([number_of(self.asked(text)) for text in texts], np.int64)
+        subjects = super().subjects(index, graded)
+        return subjects.assign(second=numbers[codes], criterion=index["criterion"])
+
+    def items(self, subjects: pd.DataFrame, read: Callable[[list[int]], list[Item]]) -> list[Item]:
+        each = zip(read(subjects["text"].tolist()), subjects["criterion"], strict=True)
+        return [replace(item, criterion=self.asked(text)) for item, text in each]
+
+    def aligned(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        """Answers with no ``rubric`` have the criteria that the verdicts give them."""
+        if "rows" not in tables or "criterion" in tables["rows"]:
+            return tables
+        return tables | {"rows": with_criteria_of(tables["rows"], tables["verdicts"], [WEIGHT])}
 
     def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.rint(2 * values) / 2

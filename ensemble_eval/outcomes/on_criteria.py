@@ -7,9 +7,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ensemble_eval import readers
 from ensemble_eval.errors import InputError
@@ -94,17 +92,19 @@ class OnCriteria(Outcome):
         """
         if graded:
             return super().subjects(index[~index["criterion"].isin(self.rubric.questions)], graded)
-        numbers = {name: _number(self.asked(name)) for name in index["criterion"].unique()}
+        numbers = {name: number_of(self.asked(name)) for name in index["criterion"].unique()}
         second = index["criterion"].map(numbers).astype(int)
         return super().subjects(index, graded).assign(second=second)
 
     def items(
-        self, subjects: NDArray[np.int64], read: Callable[[list[int]], list[Item]]
+        self, subjects: pd.DataFrame, read: Callable[[list[int]], list[Item]]
     ) -> Sequence[Item]:
-        criteria = {_number(one): one for one in map(self.asked, self.rubric.names)}
+        criteria = {number_of(one): one for one in map(self.asked, self.rubric.names)}
         return [
             replace(item, criterion=criteria[second]) if second else item
-            for item, second in zip(read(subjects[:, 0].tolist()), subjects[:, 1], strict=True)
+            for item, second in zip(
+                read(subjects["text"].tolist()), subjects["beside"], strict=True
+            )
         ]
 
     def aligned(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -153,7 +153,7 @@ def naming(table: pd.DataFrame) -> pd.DataFrame:
     return table if named.any() else table[:0]
 
 
-def _number(criterion: Criterion) -> int:
+def number_of(criterion: Criterion) -> int:
     """Negative, so that it is never the number of a text."""
     wording = criterion.text + criterion.yes
     digest = blake2b(wording.encode(errors="replace"), digest_size=6).digest()

@@ -9,6 +9,7 @@ from ensemble_eval import readers
 from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
 from ensemble_eval.readers import values
+from ensemble_eval.readers.schemas import LABELS, VERDICTS
 from ensemble_eval.readers.source import Source
 
 
@@ -31,8 +32,8 @@ class RightWrong(Outcome):
         fill="1 (correct) or 0 (wrong)",
     )
     read = Readers(
-        readers.read_verdicts,
-        readers.read_labels,
+        partial(readers.verdicts_as, VERDICTS),
+        partial(readers.labels_as, LABELS),
         partial(readers.tidy_answers, text=False),
         readers.tidy_verdicts,
         readers.tidy_labels,

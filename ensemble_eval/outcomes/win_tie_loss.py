@@ -160,12 +160,12 @@ class WinTieLoss(Outcome):
         return pd.concat(sides).sort_index(kind="stable")
 
     def items(
-        self, subjects: NDArray[np.int64], read: Callable[[list[int]], list[Item]]
+        self, subjects: pd.DataFrame, read: Callable[[list[int]], list[Item]]
     ) -> Sequence[Item | PairItem]:
-        firsts = read(subjects[:, 0].tolist())
-        if not subjects[0, 1]:
+        firsts = read(subjects["text"].tolist())
+        if not subjects["beside"].iloc[0]:
             return firsts
-        return list(map(pair_of, firsts, read(subjects[:, 1].tolist())))
+        return list(map(pair_of, firsts, read(subjects["beside"].tolist())))
 
     def verdicts(self, said: pd.DataFrame, graded: bool) -> pd.DataFrame:
         return _by_correctness(said) if graded else _in_terms_of_models(said)

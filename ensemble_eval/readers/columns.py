@@ -94,6 +94,9 @@ def find_columns(
             found[field] = take(columns[field])
         elif columns[field] == field == "label" and not free.keys().isdisjoint(schema.names(field)):
             continue  # it vouches for the labels, under whichever of their usual names
+        elif field in schema.optional:
+            if columns[field] and field not in free and not schema.checklist:
+                source.warn(f"it has no column {shown(columns[field])}, so it gives no {field}.")
         # The option may be meant for another file, as a rater's is if this one holds the texts.
         elif columns[field] and field not in free and (field != "rater" or schema.noun == "labels"):
             raise OtherTableError(

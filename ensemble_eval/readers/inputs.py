@@ -45,7 +45,8 @@ class Input:
         if not (self.log and self.log.identity):
             return ()
         with laid_out(self.file):
-            return (self.log.name, *self.log.identity(self.file))
+            found = self.log.identity(self.file)
+        return found and (self.log.name, *found)
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -60,27 +61,29 @@ def find_inputs(
     noun: str,
     check: Callable[[Input], object],
     has_references: Callable[[Input], bool] = lambda _: False,
+    has_checklists: Callable[[Input], bool] = lambda _: False,
 ) -> tuple[list[Input], list[Source]]:
     """The inputs, and the folders, which may have something to say about what they left out.
 
     ``check`` raises ``OtherTableError`` at a file that holds something else than ``noun``.
-    Such a file is kept if it ``has_references`` for a log in its folder that has none.
+    Such a file is kept if it ``has_references`` for a log in its folder that has none, or if it
+    ``has_checklists``.
     """
     inputs: dict[Path, Input] = {}
     folders = []
     for path in as_paths(paths):
         if path.is_dir():
             folders.append(Source(str(path)))
-            found = _in_folder(path, folders[-1], noun, check, has_references)
+            found = _in_folder(path, folders[-1], noun, check, has_references, has_checklists)
         else:
-            found = [_input(path)]
+            found = [as_input(path)]
         for one in found:
             inputs.setdefault(one.file.path.resolve(), one)
     tell_apart(list(inputs.values()))
     return list(inputs.values()), folders
 
 
-def _input(path: Path) -> Input:
+def as_input(path: Path) -> Input:
     file = File(path)
     log = detect(file)
     file.source.format = log.name if log else ""
@@ -105,8 +108,9 @@ def _in_folder(
     noun: str,
     check: Callable[[Input], object],
     has_references: Callable[[Input], bool],
+    has_checklists: Callable[[Input], bool],
 ) -> list[Input]:
-    candidates = [_input(path) for path in files_in(folder)]
+    candidates = [as_input(path) for path in files_in(folder)]
     twins = {one.log.twin(one.file) for one in candidates if one.log and one.log.twin}
     candidates = [one for one in candidates if one.file.path.resolve() not in twins]
     # Harnesses write summaries and settings as JSON beside their logs.
@@ -121,7 +125,7 @@ def _in_folder(
             if not (companion and one.file.source.unnested):  # a summary may repeat the samples
                 found.append(one)
         except OtherTableError:
-            if bare and not one.log and has_references(one):
+            if not one.log and ((bare and has_references(one)) or has_checklists(one)):
                 found.append(one)
             elif not companion:
                 skipped.append(name)

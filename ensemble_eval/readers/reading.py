@@ -3,12 +3,12 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 
-from ensemble_eval.errors import EnsembleEvalWarning, InputError
+from ensemble_eval.errors import EnsembleEvalWarning
+from ensemble_eval.readers.checklist_files import holds_checklists, names_criteria
 from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
 from ensemble_eval.readers.explanations import with_reasoning
 from ensemble_eval.readers.frames import table_frames, whole_table
@@ -24,10 +24,15 @@ from ensemble_eval.readers.schemas import (
     PAIRS,
     VERDICTS,
     Schema,
-    is_checklist,
 )
 from ensemble_eval.readers.source import Source, summarise
-from ensemble_eval.readers.streaming import Chunk, check_holds, stream, stream_answers, stream_pairs
+from ensemble_eval.readers.streaming import (
+    Chunk,
+    check_holds,
+    stream,
+    stream_answers,
+    stream_pairs,
+)
 from ensemble_eval.readers.tidy import (
     DUPLICATE_CURES,
     one_label_each,
@@ -61,12 +66,17 @@ def read_answers(
         A row for each answer: ``task``, ``id``, ``model``, ``repeat``, ``response``,
         ``references`` and the file's other columns. A conversation is in ``messages``, in
         OpenAI's chat form, with its last answer as the ``response``. A harness's own scores are in
-        ``verdict:NAME`` columns, which ``judge`` passes on.
+        ``verdict:NAME`` columns, which ``judge`` passes on. A checklist is in ``rubric``, as a list
+        of ``criterion`` and ``weight``.
 
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
-    return _joined(chunk.rows for chunk in _told(stream(path, ANSWERS.rated(scale), columns)))
+    path = as_paths(path)
+    if scale is None and holds_checklists(path, columns):
+        scale = CHECKLIST
+    schema = ANSWERS.rated(scale)
+    return _joined(chunk.rows for chunk in _told(stream(path, schema, columns, whole=True)))
 
 
 def read_pairs(path: Paths, columns: Columns = None) -> pd.DataFrame:
@@ -101,13 +111,15 @@ def read_verdicts(
     Returns:
         A row for each answer and judge: the answer's keys, ``judge``, ``verdict`` (from 0 to 1,
         any number with a scale, or NaN) and ``status`` (``ok``, ``abstained`` or ``failed``).
+        Checklists have a row for each ``criterion``, with its ``weight``.
 
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
+    path = as_paths(path)
     if scale is None and holds_checklists(path, columns):
         scale = CHECKLIST
-    return _read(path, VERDICTS.rated(scale), columns, tidy_votes)
+    return verdicts_as(VERDICTS.rated(scale), path, columns)
 
 
 def read_pair_verdicts(path: Paths, columns: Columns = None) -> pd.DataFrame:
@@ -125,7 +137,7 @@ def read_pair_verdicts(path: Paths, columns: Columns = None) -> pd.DataFrame:
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
-    return _read(path, PAIR_VERDICTS, columns, tidy_votes)
+    return verdicts_as(PAIR_VERDICTS, path, columns)
 
 
 def read_labels(
@@ -141,11 +153,19 @@ def read_labels(
 
     Returns:
         A row for each answer and any ``rater``: its keys and ``label`` (1, 0, a rating, or NaN).
+        Labels of checklists have a row for each ``criterion``, and 0.5 where it is half met.
 
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
-    return _labels(path, LABELS.rated(scale), columns)
+    if isinstance(path, Mapping):
+        path = {rater: as_paths(own) for rater, own in path.items()}
+        files = [file for own in path.values() for file in as_paths(own)]
+    else:
+        path = files = as_paths(path)
+    if scale is None and names_criteria(files, columns):
+        scale = CHECKLIST
+    return labels_as(LABELS.rated(scale), path, columns)
 
 
 def read_pair_labels(path: LabelFiles, columns: Columns = None) -> pd.DataFrame:
@@ -163,7 +183,7 @@ def read_pair_labels(path: LabelFiles, columns: Columns = None) -> pd.DataFrame:
     Raises:
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
-    return _labels(path, PAIR_LABELS, columns)
+    return labels_as(PAIR_LABELS, path, columns)
 
 
 def holds_pairs(paths: Paths, columns: Columns = None) -> bool:
@@ -179,17 +199,6 @@ def holds_pairs(paths: Paths, columns: Columns = None) -> bool:
         else:
             return schema.paired
     raise refusals[0]
-
-
-def holds_checklists(paths: Paths, columns: Columns = None) -> bool:
-    """Whether these verdicts, read with no scale, are tables with a criterion and its weight."""
-    mapping, schema = parse_columns(columns), VERDICTS.rated(CHECKLIST)
-    with suppress(InputError):  # reading them reports it
-        inputs, _ = find_inputs(paths, schema.noun, partial(_check, schema, mapping))
-        for one in (one for one in inputs if not one.log):
-            with one.file.guard():
-                return is_checklist(next(table_frames(one.file, schema, mapping)).columns)
-    return False
 
 
 def _told(chunks: Iterable[Chunk]) -> Iterable[Chunk]:
@@ -219,7 +228,11 @@ def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return table
 
 
-def _labels(paths: LabelFiles, schema: Schema, columns: Columns) -> pd.DataFrame:
+def verdicts_as(schema: Schema, paths: Paths, columns: Columns = None) -> pd.DataFrame:
+    return _read(paths, schema, columns, tidy_votes)
+
+
+def labels_as(schema: Schema, paths: LabelFiles, columns: Columns = None) -> pd.DataFrame:
     if not isinstance(paths, Mapping):
         return _read(paths, schema, columns, tidy_truths)
     named = by_file((rater, path) for rater, own in paths.items() for path in as_paths(own))
@@ -255,7 +268,8 @@ def _read(
     if logs := [one for one in inputs if one.log]:
         for one in logs:
             _check(schema, mapping, one)
-        read = stream_pairs if schema.paired else partial(stream_answers, rubric=schema.rubric)
+        rubric = CHECKLIST if schema.checklist else schema.rubric
+        read = stream_pairs if schema.paired else partial(stream_answers, rubric=rubric)
         chunks = _told(read([one.file.path for one in logs], mapping))
         if tidy is tidy_truths:
             kept = [*schema.keys, "label", "rater"]

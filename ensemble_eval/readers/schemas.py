@@ -11,7 +11,7 @@ import pandas as pd
 from ensemble_eval.readers import cures, raters, ratings, values
 from ensemble_eval.readers.rubric import CHECKLIST, Rubric, Scale
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS, WEIGHT
+from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS, TAGS, WEIGHT
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Schema:
 
     keys: ClassVar[list[str]] = ANSWER_KEYS
     paired: ClassVar[bool] = False
+    checklist: ClassVar[bool] = False
+    optional: ClassVar[tuple[str, ...]] = (WEIGHT,)
+    """Fields that ``--columns`` may name for another of the command's files."""
 
     def rated(self, scale: Scale | None) -> "Schema":
         """The same table of ratings, if there is a scale."""
@@ -38,8 +41,7 @@ class Schema:
             return self
         fields = {**self.fields, "criterion": "criteria aspect dimension"}
         if scale is CHECKLIST:
-            fields |= {"criterion": "criteria", WEIGHT: ""}
-            return ChecklistSchema(self.noun, (*self.required, "criterion"), fields)
+            return self._of_checklists()
         for name, others in RATED.items():
             if name in fields and "response" not in fields:
                 fields[name] += f" {others}"
@@ -48,6 +50,13 @@ class Schema:
             fields["label"] += " human_rating human_score"
         fields |= {ON_SCALE: ""} if "judge" in fields else {}
         return RatingSchema(self.noun, self.required, fields, Rubric.of(scale), self.grades_suffice)
+
+    def _of_checklists(self) -> "Schema":
+        if "response" in self.fields:  # an answer may list its criteria, or get them elsewhere
+            return ChecklistSchema(self.noun, self.required, {**self.fields, **_CHECKLIST})
+        fields, value = {**self.fields, **_CRITERION}, GRADES["judge" in self.fields]
+        fields[value] += " criteria_met met"
+        return ChecklistSchema(self.noun, (*self.required, "criterion"), fields)
 
     def names(self, field: str, rarer: bool = False) -> list[str]:
         others = _RARER.get(field, []) if rarer and "response" in self.fields else []
@@ -171,14 +180,14 @@ class RatingSchema(Schema):
 
 class ChecklistSchema(Schema):
     keys = RATING_KEYS
+    checklist = True
+    optional = ("rubric", "criterion", WEIGHT)
 
     def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
-        if name != "label":
-            return super().outcomes(table, name, source)
-        cure = "Write 1 (met), 0.5 (half met) or 0 (not met), or leave it empty."
-        return values.floats(
-            table[name], values.grade, lambda x: np.isin(x, (0, 0.5, 1)), source, cure
-        )
+        return values.marks(table[name], source, by_people=name == "label")
+
+    def is_vote(self, word: str) -> bool:
+        return super().is_vote(word) or values.is_a_mark(word)
 
     def criterion_cure(self, table: pd.DataFrame) -> str:
         return ""
@@ -187,7 +196,8 @@ class ChecklistSchema(Schema):
 def is_checklist(headers: Collection[object]) -> bool:
     """Whether a table of verdicts with these columns, and no scale, is one of checklists."""
     names = set(map(plain, headers))
-    return {"criterion", WEIGHT} <= names and "model_a" not in names
+    both = all(names.intersection(CHECKLISTS.names(field)) for field in ("criterion", WEIGHT))
+    return both and "model_a" not in names
 
 
 _QUESTION = {
@@ -225,6 +235,8 @@ _VERDICT = {
     **dict.fromkeys(["status", "seconds", "tokens", "cost", "judge_version"], ""),
 }
 RATED = {"label": "rating human_rating human_score score", "verdict": "rating"}
+_CRITERION = {"criterion": "criterion_text criteria", WEIGHT: "points", TAGS: ""}
+_CHECKLIST = {"rubric": "rubrics rubric_items checklist", **_CRITERION}
 _LENGTHS = {"length_a": "", "length_b": ""}
 
 ANSWERS = Schema(
@@ -241,6 +253,7 @@ ANSWERS = Schema(
 QUESTIONS = Schema(
     "references", ("id",), {**_QUESTION, **_TEXT, "id": f"custom_id {_QUESTION['id']}"}
 )
+CHECKLISTS = ChecklistSchema("checklists", (), {**_ANSWER, **_TEXT, **_CHECKLIST})
 VERDICTS = Schema(
     "verdicts",
     ("id",),
@@ -290,7 +303,7 @@ FIELDS = {
     field
     for schema in (ANSWERS, VERDICTS.rated(Rubric()), LABELS, PAIRS, PAIR_VERDICTS, PAIR_LABELS)
     for field in schema.fields
-} | {"records", "reasoning"}
+} | {"records", "reasoning", *_CHECKLIST}
 
 
 def plain(name: object) -> str:

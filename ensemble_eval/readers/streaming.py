@@ -8,6 +8,8 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.messages import counted, listing
+from ensemble_eval.readers.checklist_files import Checklists, holds_checklists, lists_checklists
+from ensemble_eval.readers.checklists import one_criterion_a_row, with_question_weights
 from ensemble_eval.readers.columns import Columns, OtherTableError, parse_columns
 from ensemble_eval.readers.failures import answers_asked_for
 from ensemble_eval.readers.frames import table_frames
@@ -23,7 +25,7 @@ from ensemble_eval.readers.metrics import (
     with_reward,
 )
 from ensemble_eval.readers.records import Record, batches, frame
-from ensemble_eval.readers.rubric import Rubric
+from ensemble_eval.readers.rubric import CHECKLIST, Rubric
 from ensemble_eval.readers.schemas import (
     ANSWERS,
     INDEXES,
@@ -37,7 +39,7 @@ from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.tidy import tidy_rows, tidy_verdicts, tidy_votes
 from ensemble_eval.readers.traces.rows import Traces
 from ensemble_eval.readers.wide import FLAGS, REASONING, RECORDED, melt
-from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS
+from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, QUESTION_WEIGHT, TAGS, WEIGHT
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,10 @@ def split_verdicts(
         return answers, None
     kept = [name for name in (*VERDICTS.rated(rubric).keys, *FLAGS) if name in answers]
     kept += [ON_SCALE] * (rubric is not None and ON_SCALE in answers)
+    kept += [name for name in (WEIGHT, TAGS) if rubric is CHECKLIST and name in answers]
     votes = melt(answers[[*kept, *judges]], judges)
+    if QUESTION_WEIGHT in answers:
+        votes[WEIGHT] = answers[QUESTION_WEIGHT].tolist() * len(judges)
     reasons = [REASONING + name.removeprefix(RECORDED) for name in judges]
     if not answers.columns.intersection(reasons).empty:
         written = answers.reindex(columns=reasons).astype("str")
@@ -96,27 +101,38 @@ def split_verdicts(
         answers = answers.drop(columns=reasons, errors="ignore")
     votes = votes[votes["verdict"].notna()]
     if "rater" in answers:  # an answer may stand once for each
-        votes = votes.drop_duplicates()
-    if rubric:
+        votes = votes.drop_duplicates(votes.columns.drop(TAGS, errors="ignore"))
+    if rubric and rubric is not CHECKLIST:
         votes = on_criteria(votes, rubric, "label" in answers and answers["label"].notna().any())
     return answers.drop(columns=judges), tidy_verdicts(votes, rubric) if len(votes) else None
 
 
-def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
+def stream(paths: Paths, schema: Schema, columns: Columns, whole: bool = False) -> Iterator[Chunk]:
+    """With ``whole``, an answer that has a ``rubric`` stays one row."""
     mapping = parse_columns(columns)
     check = partial(check_holds, schema, mapping)
-    inputs, folders = find_inputs(paths, schema.noun, check, partial(has_references, mapping))
+    inputs, folders = find_inputs(
+        paths,
+        schema.noun,
+        check,
+        partial(has_references, mapping),
+        lambda one: schema.checklist and lists_checklists(mapping, one),
+    )
+    inputs, checklists = _set_checklists_aside(inputs, schema, mapping)
     inputs, references = _set_references_aside(inputs, mapping)
     if "response" in schema.fields and not folders:  # a folder may also hold a file of labels
         schema = replace(schema, grades_suffice=True)
-    reader = _Reader(schema, mapping, references, inputs)
+    reader = _Reader(schema, mapping, references, checklists, inputs)
     held = None  # one chunk is held back, so that the last can carry the notes
     for one in inputs:
         kept = []
         for chunk in reader.chunks(one):
             if held:
                 yield held
-            held = chunk
+            rows = chunk.rows
+            if schema.checklist and not whole:
+                rows = one_criterion_a_row(rows, one.file.source)
+            held = replace(chunk, rows=rows.reset_index(drop=True))
             for side in ("model_a", "model_b") if schema.paired else ("model",):
                 kept.append(chunk.rows.filter(["task", "id"]).assign(model=chunk.rows.get(side)))
         if held and one.file.source.rows and (lost := one.file.source.lost):
@@ -127,8 +143,32 @@ def stream(paths: Paths, schema: Schema, columns: Columns) -> Iterator[Chunk]:
         why = " ".join(sources[0].warnings) or "check that it is the right file."
         raise sources[0].error(f"it holds no {schema.noun}: {why}")
     references.tell_unanswered()
-    notes, warnings = summarise([*sources, *references.sources, *folders], schema.noun)
+    checklists.tell_unanswered()
+    sources += [*references.sources, *checklists.sources, *folders]
+    notes, warnings = summarise(sources, schema.noun)
     yield replace(held, notes=notes, warnings=warnings)
+
+
+def _set_checklists_aside(
+    inputs: list[Input], schema: Schema, columns: Mapping[str, str]
+) -> tuple[list[Input], Checklists]:
+    """A table of checklists with no responses is for the answers in the other files."""
+    tables = []
+    for one in (one for one in inputs if schema.checklist and not one.log):
+        try:
+            check_holds(schema, columns, one)
+        except OtherTableError as error:
+            if not holds_checklists(one.file.path, columns):
+                raise
+            tables.append(one)
+            if len(tables) == len(inputs):
+                raise OtherTableError(
+                    f"{error} If the answers are in another file, with the same ids, give both."
+                ) from None
+    if tables:
+        inputs = [one for one in inputs if one not in tables]
+        tell_apart(inputs)
+    return inputs, Checklists(tables, columns)
 
 
 def _set_references_aside(
@@ -163,6 +203,11 @@ def check_holds(schema: Schema, columns: Mapping[str, str], one: Input) -> None:
             f"{one.file.source.name}: this is {one.log.name}, with {holds} in it. "
             f"Use 'ensemble-eval {command}', or read_{holds} in Python."
         )
+    elif one.log.holds_checklists and not schema.checklist:
+        raise InputError(
+            f"{one.file.source.name}: this is {one.log.name}, in which each question has its own "
+            "criteria. Score it with no scale or criterion, and in a folder of its own."
+        )
     elif one.log.scale and not schema.rubric:
         low, high = one.log.scale
         raise InputError(
@@ -179,9 +224,11 @@ class _Reader:
         schema: Schema,
         columns: Mapping[str, str],
         references: References,
+        checklists: Checklists,
         inputs: list[Input],
     ) -> None:
         self.schema, self.columns, self._references = schema, columns, references
+        self._checklists = checklists
         self._traces = {
             log: Traces([one for one in inputs if one.log == log], columns, schema.rubric)
             for log in {one.log for one in inputs if one.log and one.log.holds_spans}
@@ -199,16 +246,20 @@ class _Reader:
                     table = table.assign(model=one.name)
                 if self.columns.get("verdict") != "":
                     table = with_reward(table, self.schema, source, self.columns.get("verdict", ""))
+                table = self._checklists.join(table, source)
+                if not self.schema.paired and not self.schema.checklist:
+                    table = with_question_weights(table, self.columns.get(WEIGHT), source)
                 rows = tidy_rows(table, self.schema, source, self._ledger)
                 self._ledger.check_spelling(rows, source)
-                is_trace = one.log in self._traces  # which has a row for each criterion and rater
-                source.rows += len(rows[ANSWER_KEYS].drop_duplicates() if is_trace else rows)
-                if not self.schema.paired and not self.schema.rubric:  # ratings need no reference
+                # These have a row for each criterion and rater.
+                is_long = one.log in self._traces or self.schema.checklist
+                source.rows += len(rows[ANSWER_KEYS].drop_duplicates() if is_long else rows)
+                if self.schema.keys == ANSWER_KEYS:  # criteria need no reference
                     lacking = rows["references"].map(len) == 0
                     for flag in rows.columns.intersection(FLAGS):
                         lacking &= ~rows[flag]
                     unreferenced += rows.index[lacking].tolist()
-                yield Chunk(rows.reset_index(drop=True), verdicts)
+                yield Chunk(rows, verdicts)
         if not source.rows and not one.log:
             problem = f"it is empty: there are no {self.schema.noun} in it."
             raise source.error(" ".join([problem, *source.warnings]))
@@ -259,7 +310,7 @@ class _Reader:
                 table = frame([number for number, _ in kept], [row for _, row in kept], source)
                 if judges := [name[len(RECORDED) :] for name in table if name.startswith(RECORDED)]:
                     source.note(f"its own verdicts as {listing(judges)}")
-                if one.log.takes_references:
+                if one.log.takes_references and not self._checklists.sources:
                     table = self._references.join(table, source)
                 elif stated := [name for name in INDEXES if self.columns.get(name)]:
                     table = table.rename(columns={"references": stated[0]})

@@ -17,6 +17,7 @@ from ensemble_eval.readers.chats import (
     with_quoted_conversations,
     without_unanswered,
 )
+from ensemble_eval.readers.checklists import one_criterion_a_row, with_checklists, with_tags
 from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
     graders_failures,
@@ -70,10 +71,13 @@ def tidy_answers(
     table: pd.DataFrame, *, text: bool = True, rubric: Rubric | None = None
 ) -> pd.DataFrame:
     """Checked answers. With ``text=False`` only the keys are needed, and no text is touched."""
-    if text:
-        return _in_memory(table, ANSWERS.rated(rubric), tidy_rows)
-    schema = Schema("answers", ("id",), ANSWERS.fields).rated(rubric)
-    return _in_memory(table, schema, partial(tidy_rows, text=False))
+    schema = ANSWERS if text else Schema("answers", ("id",), ANSWERS.fields)
+
+    def tidy(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
+        table = tidy_rows(table, schema, source, text=text)
+        return one_criterion_a_row(table, source) if schema.checklist else table
+
+    return _in_memory(table, schema.rated(rubric), tidy)
 
 
 def tidy_pairs(table: pd.DataFrame) -> pd.DataFrame:
@@ -133,6 +137,8 @@ def tidy_rows(
         table = with_conversations(table, schema, source)
     if text:
         table = with_text(with_attachments(table), schema, source)
+    if schema.checklist:
+        table = with_checklists(table, source)
     if (rubric := schema.rubric) and rubric.questions:
         table = for_questions(ratings.without_questions(table, rubric, source), rubric, source)
         if text and rubric.by_row and len(table):
@@ -251,7 +257,8 @@ def _converted(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
         changed |= {name: schema.outcomes(table, name, source) for name in recorded}
     if "label" in table and "label" in schema.fields:
         changed["label"] = schema.outcomes(table, "label", source)
-    return table.assign(**changed)
+    table = table.assign(**changed)
+    return with_tags(table) if schema.checklist and "criterion" in table else table
 
 
 def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:

@@ -17,8 +17,9 @@ from ensemble_eval.outcomes import OUTCOMES, Outcome
 from ensemble_eval.outcomes.choice import continued, with_scale
 from ensemble_eval.outcomes.on_criteria import naming
 from ensemble_eval.readers import Chunk
-from ensemble_eval.readers.reading import holds_checklists
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
+from ensemble_eval.run.checklists import ChecklistLayout, has_checklists
+from ensemble_eval.run.layout import Layout
 from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
@@ -38,8 +39,7 @@ def outcome_for(outcome: Outcome, request: Request) -> Outcome:
     if request.scale is not None:
         stated = (stated or Rubric()).under(Rubric.of(request.scale))
     asked = with_scale(outcome, stated, request.panel)
-    may_be_checklists = request.verdicts and stated is None and not outcome.has_opponent
-    if may_be_checklists and holds_checklists(request.verdicts, request.columns):
+    if stated is None and not outcome.has_opponent and has_checklists(request):
         asked = OUTCOMES["checklist"]
     held = _held_outcome(request.out)
     return continued(held, asked, request.out, keeps_rows=request.keeps) if held else asked
@@ -52,22 +52,11 @@ def _held_outcome(path: Path | None) -> Outcome | None:
         return database.outcome
 
 
-class Layout:
-    """The rows as the input has them, all on the one criterion."""
-
-    def chunks(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
-        return chunks
-
-    def check(self) -> None:
-        """Refuse labels that the rows have no criterion for."""
-
-    def check_labels(self) -> None:
-        """Refuse the run's labels if they are off a scale that was stated after them."""
-
-
 def layout_for(
     run: Run, request: Request, outcome: Outcome, panel: Panel | None, recorded: Recorded
 ) -> Layout:
+    if outcome.weighted:
+        return ChecklistLayout(run, request, recorded)
     rubric = outcome.rubric
     return RubricLayout(run, request, rubric, panel, recorded) if rubric else Layout()
 

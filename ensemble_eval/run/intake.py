@@ -16,12 +16,13 @@ from ensemble_eval.readers import Chunk, cures
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.schemas import plain
 from ensemble_eval.run import growth
-from ensemble_eval.run.criteria import Layout
+from ensemble_eval.run.checklists import of_criteria
+from ensemble_eval.run.layout import Layout
 from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, verdicts
 from ensemble_eval.store.rows import RowWriter
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, TAGS, WEIGHT, flagged
+from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, TAGS, flagged
 
 _SAID = ["label", "probability", "rater"]
 
@@ -89,7 +90,8 @@ def take_rows(
         growth.close_step(run, request, start)
     if scores:
         table = pd.concat(scores).merge(run.index()[["row", *run.keys]], on=run.keys)
-        table = table.drop_duplicates() if intake.by_people else table
+        if intake.by_people:
+            table = table.drop_duplicates(table.columns.drop(TAGS, errors="ignore"))
         verdicts.save_imported(run.database, verdicts.HARNESS, table, read)
         imported = run.database.get("imported")
         names = [*imported.get(verdicts.HARNESS, ()), *map(str, table["judge"].unique())]
@@ -139,7 +141,8 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
     keys = pd.concat(map(recorded, request.verdicts))
     others = keys.columns.drop(run.keys)
     by = request.settings.get("by", run.settings.by if request.keeps else ())
-    wanted = [*by, request.period_column(run, others), *[WEIGHT, TAGS] * run.outcome.weighted]
+    wanted = [*by, request.period_column(run, others)]
+    wanted += of_criteria(keys) if run.outcome.weighted else []
     kept = [*run.keys, *others.intersection(wanted)]
     return [Chunk(keys[kept].drop_duplicates(run.keys, ignore_index=True))]
 

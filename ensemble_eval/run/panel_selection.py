@@ -13,6 +13,7 @@ from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.metrics import is_a_tools_metric
+from ensemble_eval.run.checklists import NEEDS_A_MARKER
 from ensemble_eval.run.criteria import NEEDS_A_JUDGE
 from ensemble_eval.run.intake import Intake
 from ensemble_eval.run.request import Request
@@ -24,6 +25,12 @@ from ensemble_eval.tables import name_rows
 def choose_panel(outcome: Outcome, request: Request) -> Panel | None:
     """The judges to run. ``None`` keeps a run's own, which are then neither built nor run."""
     panel = _asked_for(outcome, request)
+    if panel and outcome.weighted:
+        if free := [member for member in panel.members if member.record.needs_references]:
+            raise InputError(
+                f"{free[0].record.name} cannot mark a checklist, so leave it out. {NEEDS_A_MARKER}"
+            )
+        return panel
     if panel is None or not outcome.rubric:
         return panel
     if outcome.rubric.is_yes_no and (
@@ -51,7 +58,7 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
         return None
     if request.add and request.out:
         return _own_panel(Run.open(request.out))
-    if request.verdicts or outcome.yes:
+    if request.verdicts or outcome.yes or outcome.weighted:
         return Panel()
     return replace(build_panel(call=outcome.call), default=True)
 
@@ -91,6 +98,11 @@ def record_panel(
 
 def _check_answered(run: Run, request: Request) -> None:
     """Somebody has to answer the yes/no criteria: a judge, or else people."""
+    if run.outcome.weighted and not run.judges and not request.labels and log.history(run).empty:
+        raise InputError(
+            f"{request.first} holds checklists, and no judge to mark them was named. "
+            f"{NEEDS_A_MARKER} To score by the references alone, add --columns rubric=."
+        )
     questions = run.outcome.rubric.questions if run.outcome.rubric else []
     if not questions:
         return

@@ -52,7 +52,8 @@ CREATE TABLE sources (source INTEGER PRIMARY KEY, digest TEXT UNIQUE, columns TE
 CREATE TABLE imported (
     source INTEGER, row INTEGER, judge TEXT, verdict, shown_first TEXT, probability_a REAL,
     status TEXT, extracted TEXT, seconds REAL, tokens REAL, cost REAL, judge_version TEXT,
-    answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER, reasoning TEXT);
+    answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER, reasoning TEXT,
+    weight REAL);
 {labels};
 CREATE TABLE picks (
     ticket TEXT PRIMARY KEY, round INTEGER, row INTEGER, probability REAL, swapped INTEGER,
@@ -71,6 +72,7 @@ _FROM_FORMAT_2 = """
 ALTER TABLE texts ADD COLUMN messages TEXT;
 ALTER TABLE verdicts ADD COLUMN reasoning TEXT;
 ALTER TABLE imported ADD COLUMN reasoning TEXT;
+ALTER TABLE imported ADD COLUMN weight REAL;
 PRAGMA user_version = 3
 """
 

@@ -14,7 +14,14 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.store import cascade, format_failures, rows, verdicts
 from ensemble_eval.store.database import FILE_NAME, Database, EmptyRunError
 from ensemble_eval.store.records import JudgeRecord, Settings, Stage
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
+from ensemble_eval.tables import (
+    HARNESS_SCORED,
+    LOG_LIKELIHOOD,
+    ON_SCALE,
+    QUESTION_WEIGHT,
+    TAGS,
+    WEIGHT,
+)
 
 _ONE_VOTE = ["row", "judge", "shown_first"]
 
@@ -148,8 +155,12 @@ class Run:
                 own = table["judge"].isin([j.name for j in self.judges if j.source == "harness"])
                 table[HARNESS_SCORED] = own & index[HARNESS_SCORED].to_numpy()[place]
             if (names := self.outcome.verdict_facts) and live.any():
-                facts = rows.read_columns(self.database, index, text=False, only=names)
-                for name in names:
+                wanted = [*names, QUESTION_WEIGHT]
+                facts = rows.read_columns(self.database, index, text=False, only=wanted)
+                absent = [name for name in (TAGS, QUESTION_WEIGHT) if name in wanted]
+                absent = [name for name in absent if facts[name].isna().all()]
+                facts = facts.drop(columns=absent).rename(columns={QUESTION_WEIGHT: WEIGHT})
+                for name in facts:
                     ours = facts[name].take(place).reset_index(drop=True).where(live.to_numpy())
                     table[name] = table[name].fillna(ours) if name in table else ours
         return pd.concat([index[self.keys].take(place).reset_index(drop=True), table], axis=1)

@@ -11,7 +11,7 @@ from ensemble_eval.outcomes.base import EFFORT
 from ensemble_eval.store import variables
 from ensemble_eval.store.database import Database, as_list
 from ensemble_eval.store.records import JudgeRecord
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
+from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE, WEIGHT
 
 Subject = tuple[int, int]
 """What a verdict is about: a text and 0, the two texts of a pair in the order shown, or a text
@@ -24,7 +24,7 @@ _LONGEST_REMARK = 1000
 _PATIENCE, _LONGEST_HOLD = 5, 0.5
 _IMPORTED = [
     *("judge", "shown_first", "verdict", "probability_a", "status", "extracted", *EFFORT),
-    *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE),
+    *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE, WEIGHT),
 ]
 _FIRST_TOKEN = "no log-probs: verdict read from the text"
 """How version 0.1.0 ends its note on a verdict that it took from a reply cut after one token.
@@ -232,7 +232,9 @@ def read_imported(database: Database, digest: str) -> pd.DataFrame:
     columns = [name for name in _IMPORTED if name in json.loads(found["columns"][0])]
     query = f"SELECT row, {', '.join(columns)} FROM imported WHERE source = ?"
     table = database.select(query, int(found["source"][0]))
-    types: dict[str, type | str] = dict.fromkeys([*EFFORT, "probability_a", "length"], float)
+    types: dict[str, type | str] = dict.fromkeys(
+        [*EFFORT, "probability_a", "length", WEIGHT], float
+    )
     types |= {"row": int, "verdict": database.outcome.value_type}
     return table.astype({name: types[name] for name in table if name in types})
 

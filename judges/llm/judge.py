@@ -26,7 +26,7 @@ _WINNERS: dict[str, Literal["first", "second", "tie"]] = {"A": "first", "B": "se
 _RATING_REVISION = 1
 # The version rests on these templates' text. A change to another needs a higher revision.
 _VERSIONED = ("reference", "rubric", "pair")
-_KINDS = (*_VERSIONED, "rating", "yes_no", "conversation", "conversation_pair")
+_KINDS = (*_VERSIONED, "rating", "yes_no", "checklist", "conversation", "conversation_pair")
 
 
 class LlmJudge(ModelJudge):
@@ -88,7 +88,7 @@ class LlmJudge(ModelJudge):
         if isinstance(row, PairItem):
             return "conversation_pair" if any(conversations_of(row)) else "pair"
         if row.criterion and row.criterion.yes:
-            return "yes_no"
+            return "checklist" if row.criterion.in_checklist else "yes_no"
         if any(conversations_of(row)):
             return "conversation"
         if row.criterion:
@@ -137,7 +137,8 @@ class LlmJudge(ModelJudge):
             return PREFERENCES
         if criterion and not criterion.yes:
             return ratings_of(criterion)
-        return YES_NO if criterion and (criterion.yes == "failure" or not self._own) else GRADES
+        may_be_a_fault = criterion and (criterion.yes == "failure" or criterion.in_checklist)
+        return YES_NO if may_be_a_fault or (criterion and not self._own) else GRADES
 
     def _read(self, row: Item | PairItem, reply: Reply) -> tuple[dict[str, float], dict[str, Any]]:
         """Each label's share, and the verdict's other fields."""

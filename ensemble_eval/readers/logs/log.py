@@ -55,6 +55,8 @@ class Log:
     holds_pairs: bool = False
     holds_spans: bool = False
     """Its ``rows`` are spans, which ``readers.traces`` makes a row for each trace of."""
+    holds_checklists: bool = False
+    """Its answers have a ``rubric``."""
     main_score_only: bool = False
     """Its other scores are no votes on whether an answer is right, unless the user says so."""
     takes_references: bool = False

@@ -1,0 +1,94 @@
+"""Whether a run is one of checklists, and where each of its answers gets its criteria."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from ensemble_eval import readers
+from ensemble_eval.errors import InputError
+from ensemble_eval.readers import Chunk
+from ensemble_eval.readers.checklists import with_criteria_of, with_tags
+from ensemble_eval.run.layout import Layout
+from ensemble_eval.run.recorded import Recorded
+from ensemble_eval.run.request import Request
+from ensemble_eval.store import Run
+from ensemble_eval.tables import ANSWER_KEYS, TAGS, WEIGHT, name_rows
+
+NEEDS_A_MARKER = (
+    "The free judges only compare an answer with its reference. To have each criterion marked, "
+    "add an LLM judge, such as --judge openai:MODEL@BASE_URL or --judge llm:MODEL, or --verdicts."
+)
+
+
+def has_checklists(request: Request) -> bool:
+    if isinstance(request.table, pd.DataFrame):
+        return readers.is_a_checklist(request.table)
+    paths = [*request.inputs, *request.verdicts, *([] if request.again else request.labels)]
+    return bool(paths) and readers.holds_checklists(paths, request.columns)
+
+
+def of_criteria(lines: pd.DataFrame) -> list[str]:
+    """The columns of tidy verdicts or labels that describe the criterion."""
+    return [WEIGHT, *(with_tags(lines[[TAGS]]) if TAGS in lines else ())]
+
+
+class ChecklistLayout(Layout):
+    """Gives an answer that lists no criteria those of the verdicts, the run or the labels."""
+
+    def __init__(self, run: Run, request: Request, recorded: Recorded) -> None:
+        self._run, self._request, self._recorded = run, request, recorded
+
+    def chunks(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        lines = None
+        for chunk in chunks:
+            if "criterion" not in chunk.rows:
+                lines = self._lines() if lines is None else lines
+                chunk = replace(chunk, rows=self._spread(chunk.rows, lines), verdicts=None)
+            weights = chunk.rows.get(WEIGHT, pd.Series(None, chunk.rows.index, float))
+            if weights.hasnans:
+                rows = name_rows(chunk.rows[weights.isna()], self._run.keys)
+                raise InputError(
+                    f"{self._request.first}: there is no weight for {rows}. Give every criterion "
+                    "one, in a 'weight' column."
+                )
+            yield chunk
+
+    def _lines(self) -> pd.DataFrame:
+        run, request = self._run, self._request
+        tables = [table for table in map(self._recorded, request.verdicts) if WEIGHT in table]
+        if not tables and request.add:
+            tables = [run.rows(text=False).assign(model="", repeat="")]
+        for path in () if tables else request.labels:
+            if WEIGHT in (table := run.outcome.read.labels(path, request.columns)):
+                tables.append(table)
+                warning = (
+                    f"The checklists are those of {path}, so it must list every criterion of an "
+                    "answer, labelled or not. If it does not, give each answer a 'rubric'."
+                )
+                run.keep_warnings("checklists", [warning])
+        if not tables:
+            raise InputError(
+                f"{request.first} has no checklists, and {run.path} is a run of those. Give each "
+                "answer a 'rubric', or give --out another folder."
+            )
+        return pd.concat(tables, ignore_index=True)
+
+    def _spread(self, answers: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
+        request = self._request
+        if "label" in answers and answers.pop("label").notna().any():
+            raise InputError(
+                f"{request.first}: its labels are of whole answers, and a checklist's are of "
+                "single criteria. To pass over them, add --columns label=."
+            )
+        by = request.settings.get("by", self._run.settings.by if request.keeps else ())
+        asked = [name for name in by if name not in answers and name not in self._run.keys]
+        rows = with_criteria_of(answers, lines, [*of_criteria(lines), *asked])
+        kept = pd.MultiIndex.from_frame(rows[ANSWER_KEYS])
+        if not (found := pd.MultiIndex.from_frame(answers[ANSWER_KEYS]).isin(kept)).all():
+            raise InputError(
+                f"{request.first}: no criterion is listed for "
+                f"{name_rows(answers[~found], ANSWER_KEYS)}. Make the files' keys agree, give "
+                "each answer a 'rubric', or delete those rows."
+            )
+        return rows
