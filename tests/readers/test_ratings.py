@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ensemble_eval import InputError, readers
+from ensemble_eval.outcomes import OUTCOMES
 from ensemble_eval.readers.rubric import Rubric
 from tests.readers.helpers import write
 from tests.readers.test_logs import INSPECT_HEADER, INSPECT_SAMPLES
@@ -88,7 +89,7 @@ def test_each_criterion_has_its_own_scale_in_rows_or_in_columns(tmp_path):
         (readers.read_labels, "id,label\na,7/10\n", "--scale 1..10"),
         (readers.read_labels, "id,rating\na,2\nb,5\n", "--scale 1..5"),
         (readers.read_labels, "id,note,tone,wit\na,ok,3,2\n", "--scale tone=1..3"),
-        (readers.read_labels, "id,criterion,label\na,x,1\na,y,0\n", "--scale 0..1"),
+        (OUTCOMES["score"].read.labels, "id,criterion,label\na,x,1\na,y,0\n", "--scale 0..1"),
         (readers.read_verdicts, "id,judge,verdict\na,j,85\n", "--scale 0..100"),
         (readers.read_verdicts, "id,gpt,claude\na,7,9\n", "--scale 1..10"),
     ],
