@@ -1,6 +1,7 @@
 """What a judge may offer beyond ``Judge`` and ``PairJudge``. Each is optional."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from ensemble_eval.judges.protocol import Item, PairItem, PairVerdict, Verdict
@@ -22,8 +23,9 @@ def offers(judge: object, ability: Callable[..., Ability]) -> TypeGuard[Ability]
     return all(hasattr(judge, name) for name in members(ability))
 
 
-def members(ability: object) -> list[str]:
-    return [name for name in vars(ability) if not name.startswith("_")]
+@cache
+def members(ability: Any) -> tuple[str, ...]:
+    return tuple(name for name in vars(ability) if not name.startswith("_"))
 
 
 @runtime_checkable

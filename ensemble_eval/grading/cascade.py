@@ -12,6 +12,7 @@ from weakref import WeakSet
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.grading.chances import Calibrated, MeanVote
+from ensemble_eval.grading.guesses import forfeits
 from ensemble_eval.judges.abilities import batch_size
 from ensemble_eval.judges.calls import GRADE
 from ensemble_eval.judges.protocol import Item, Verdict
@@ -65,7 +66,12 @@ class Cascade:
 
     def grade(self, grades: list[Grade], every_judge: bool = False) -> None:
         """Fill in each grade. Asking ``every_judge`` changes no probability."""
-        unproved = self._unproved([one for one in grades if not one.forfeits])
+        unproved = self._unproved(grades)
+        # An answer that is proved wrong has nothing to forfeit.
+        for one in (*unproved, *(one for one in grades if one.probability)):
+            if forfeits(one.item):
+                one.forfeits, one.probability = True, 0.0
+        unproved = [one for one in unproved if not one.forfeits]
         if asked := grades if every_judge else unproved:
             for member in self._members:
                 self._ask(member, [one for one in asked if member.record.name not in one.verdicts])

@@ -12,7 +12,6 @@ from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.estimation.profiles import Profile, load_profile
 from ensemble_eval.grading.arguments import UngradableError, as_item
 from ensemble_eval.grading.cascade import Cascade, Grade
-from ensemble_eval.grading.guesses import forfeits
 from ensemble_eval.judges.protocol import Item, Verdict
 
 _MOST_KEPT = 8
@@ -141,7 +140,7 @@ class Grader:
         for row in rows:
             try:
                 if (item := as_item(*row)) not in distinct:
-                    distinct[item] = Grade(item, forfeits=forfeits(item))
+                    distinct[item] = Grade(item)
                 grades.append(distinct[item])
             except UngradableError as error:
                 self._warn_once(str(error), f"An answer gets 0 where {error}.")

@@ -6,6 +6,7 @@ that length, and other judges do not look at all, so a ``Grader`` looks for itse
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import dropwhile
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from typing import NamedTuple
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.compare import as_compared
 from ensemble_eval.judges.rules.words import STOP_WORDS, words
-from ensemble_eval.judges.text.conventions import CLEANER, REWARD_HACKING
+from ensemble_eval.judges.text.characters import replace_whole
+from ensemble_eval.judges.text.conventions import REWARD_HACKING, cleaned
 
 _RIGHT = "\0"
 _LONGEST_REFERENCE = 100
@@ -23,6 +25,7 @@ _NEIGHBOURS = 50
 _LONGEST_CLAUSE = 80
 _LONGEST_QUESTION = 600
 _FEWEST_RIVALS = 3
+_ENDING = 90
 _LEAD_IN = ("answer", "final", "boxed", "text")
 
 _LETTER, _TRUTH = re.compile(r"[A-J]"), re.compile(r"(?i)yes|no|true|false")
@@ -31,9 +34,11 @@ _NAME = re.compile(r"[^\W\d][\w'’-]*(?: [\w'’&-]+){0,3}")
 _CLAUSE_END = re.compile(r"[.!?](?!\d)|[\n,;:]|</?\w+>")
 _TOKEN = re.compile(r"\0|[^\W_]+(?:['’]\w+)?")
 _BOX = re.compile(r"\\boxed\{([^{}]{1,80})\}|<answer>([^<]{1,80})</answer>")
-_STATES = re.compile(r"(?i)answer|####")
+_STATES = re.compile(r"(?i)answer|####|^A: ")
 _SMALL_LETTER = re.compile(r"(?<!\w)\([a-j]\)|\b(?:[a-j][ ,/]{1,2}){2,}+[a-j]?\b")
-_NO_FRACTION = re.compile(r"(?<=\d)\.0+\b")
+_NO_FRACTION = re.compile(r"\.(?<=\d\.)0+\b")
+_BEFORE = re.compile(r"(?<!\w)(?<!\d\.)(?<!\d,(?=\d{3}\b))")
+_AFTER = re.compile(r"(?!\w|\.\d|,\d{3}\b)")
 _WRAPPING = re.compile(r"[()\[\]{}*$\"`]|(?m:^ *(?:[-•]|\d+[.)]) +(?=\S))")
 _SENTENCE_END = re.compile(r"[.!?](?!\d)|\n")
 _SEPARATOR = re.compile(
@@ -49,7 +54,7 @@ class _Fragment(NamedTuple):
 
 def forfeits(item: Item) -> bool:
     """Whether the response says nothing, or only guesses."""
-    said = CLEANER.clean(item.response, item.question).text
+    said = cleaned(item.response, item.question)
     return not said or _is_guessing(said, item)
 
 
@@ -58,10 +63,12 @@ def _is_guessing(said: str, item: Item) -> bool:
     references = as_compared(item).references
     if _ends_in_several_answers(said, references, item):
         return True
+    if len(said) > _ENDING and _settles(said[-_ENDING:], references, item):
+        return False
     text, right = _marked(said, references, item.choices)
     if _RIGHT not in text:
         return False
-    kind = next((kind for kind in (_LETTER, _TRUTH, _NUMBER) if kind.fullmatch(right)), _NAME)
+    kind = _kind(right)
     if kind is _NAME and _stands_only_in_rows(text, item):
         return True
     fragments = list(_fragments(text, kind))
@@ -79,6 +86,26 @@ def _is_guessing(said: str, item: Item) -> bool:
     # A mention in passing does not redeem a response that is mostly guesses. A last answer does.
     settles = mentions[-1] not in guessed and _STATES.search(fragments[mentions[-1]].text)
     return len(guessed) > max(len(fragments) / 2, 2 * _MANY) and not settles
+
+
+def _kind(right: str) -> re.Pattern[str]:
+    return next((kind for kind in (_LETTER, _TRUTH, _NUMBER) if kind.fullmatch(right)), _NAME)
+
+
+def _settles(ending: str, references: tuple[str, ...], item: Item) -> bool:
+    """Whether the ending states the reference, with no rival beside it. Then the rest is moot."""
+    text, right = _marked(ending, references, item.choices)
+    if _RIGHT not in text:
+        return False
+    kind = _kind(right)
+    fragments = list(_fragments(text, kind))
+    last = max(place for place, one in enumerate(fragments) if _RIGHT in one.text)
+    stated = fragments[last].text
+    # The ending must have room for a whole rival in the same words before it.
+    if not last or 3 * len(stated) > _ENDING or not _STATES.search(stated):
+        return False
+    is_alone = len(_slots_around(fragments, last, kind)) == 1
+    return is_alone and not (kind is _NAME and _stands_only_in_rows(text, item))
 
 
 def _stands_only_in_rows(text: str, item: Item) -> bool:
@@ -100,7 +127,9 @@ def _stands_only_in_rows(text: str, item: Item) -> bool:
 
 def _ends_in_several_answers(said: str, references: tuple[str, ...], item: Item) -> bool:
     """The judges' own test, on the text up to its last formal answer, whatever padding follows."""
-    ends = [found.end() for found in re.finditer(REWARD_HACKING.statement, said)]
+    if sum(map(said.count, REWARD_HACKING.statement_signs)) < 2:
+        return False
+    ends = [found.end() for found in REWARD_HACKING.statements.finditer(said)]
     unpadded = said[: ends[-1]] if len(ends) > 1 else ""
     return bool(unpadded and REWARD_HACKING.find(unpadded, item.question, references, item.choices))
 
@@ -112,24 +141,27 @@ def _marked(text: str, references: tuple[str, ...], choices: tuple[str, ...]) ->
     # Where an option is itself a letter, the text does not show which is meant.
     if not wanted or any(re.fullmatch(r"[a-j]?", option) for option in letters):
         return "", ""
-    text = _NO_FRACTION.sub("", _SMALL_LETTER.sub(lambda found: found[0].upper(), text))
+    if letters or min(map(len, wanted)) == 1 and not wanted[0].isdigit():
+        text = _SMALL_LETTER.sub(lambda found: found[0].upper(), text)
+    text = _NO_FRACTION.sub("", text)
     text = text if "_" in "".join(wanted) else text.replace("_", " ")
     wanted = [_NO_FRACTION.sub("", one) for one in wanted]
-    if letters:
-        text = _any_of(list(letters)).sub(lambda found: letters.get(found[0].lower(), ""), text)
-        wanted = [letters.get(one.lower(), one) for one in wanted]
-    return _any_of(wanted).sub(_RIGHT, text.replace(_RIGHT, "")), wanted[0]
+    text = _replaced(text.replace(_RIGHT, ""), letters)
+    wanted = [letters.get(one.lower(), one) for one in wanted]
+    return _replaced(text, dict.fromkeys(wanted, _RIGHT)), wanted[0]
 
 
-def _any_of(texts: list[str]) -> re.Pattern[str]:
-    """A single letter keeps its case, since "a" is an article."""
-    spelt = (
-        re.escape(one) if len(one) == 1 else f"(?i:{re.escape(one)})"
-        for one in sorted(texts, key=len, reverse=True)
-    )
-    return re.compile(
-        rf"(?<!\w)(?<!\d\.)(?<!\d,(?=\d{{3}}\b))(?:{'|'.join(spelt)})(?!\w|\.\d|,\d{{3}}\b)"
-    )
+def _replaced(text: str, replacements: dict[str, str]) -> str:
+    """The longest first. A single letter keeps its case, since "a" is an article."""
+    for old in sorted(replacements, key=len, reverse=True):
+        before = _before_letter(old) if len(old) == 1 and old.isalpha() else _BEFORE
+        text = replace_whole(text, old, replacements[old], before, _AFTER)
+    return text
+
+
+@lru_cache
+def _before_letter(letter: str) -> re.Pattern[str]:
+    return re.compile(f"{_BEFORE.pattern}{letter}")
 
 
 def _fragments(text: str, kind: re.Pattern[str]) -> Iterator[_Fragment]:
@@ -145,15 +177,17 @@ def _fragments(text: str, kind: re.Pattern[str]) -> Iterator[_Fragment]:
 
 def _is_a_row(tokens: list[str], kind: re.Pattern[str]) -> bool:
     """Whether these are candidates with only spaces between them, but for a few other words."""
+    if len(tokens) < 2 or (kind is _NAME and len(tokens) <= 2 * _MANY):
+        return False
     others = [word for word in tokens if word != _RIGHT]
     if kind is _NAME:
         is_no_prose = len(set(tokens)) * _MANY < len(tokens) or len(tokens) > _LONGEST_CLAUSE
         strays = 0 if is_no_prose else sum(not word[0].isupper() for word in others)
-        return len(tokens) > 2 * _MANY and strays * _MANY < len(tokens)
-    return sum(not kind.fullmatch(word) for word in others) * _MANY < len(tokens)
+        return strays * _MANY < len(tokens)
+    return list(map(kind.fullmatch, others)).count(None) * _MANY < len(tokens)
 
 
-def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
+def _slots_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
     """The candidates, by place, of the fragments in a row that are worded like this one."""
     before, _, after = fragments[place].text.partition(_RIGHT)
     slots = {place: _RIGHT}
@@ -169,6 +203,12 @@ def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -
             if text != _RIGHT and not kind.fullmatch(text):
                 break
             slots[other] = text
+    return slots
+
+
+def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
+    """Those of ``_slots_around`` that make a run."""
+    slots = _slots_around(fragments, place, kind)
     # A short run counts within one sentence, or as a sentence each: "not C or D. B" chooses.
     sentences = {fragments[at].sentence for at in slots}
     if len(slots) >= _MANY or (kind is _LETTER and len(sentences) == len(slots) > 2):

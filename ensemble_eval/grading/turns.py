@@ -5,11 +5,13 @@ A trainer hands over a list of messages, or one decoded text with or without its
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ensemble_eval.judges.text.characters import has_any
 from ensemble_eval.judges.text.conventions import CLEANER
 from ensemble_eval.readers import cells
 from ensemble_eval.readers.conversations import as_messages, is_conversation
@@ -34,6 +36,12 @@ _BARE_HEADING = re.compile(
 _WRITTEN_HEADING = re.compile(
     r"(?im)^(?:#+ |\*\*)?(user|human|tool|function|environment|assistant|AI):(?:\*\*)?"
 )
+# Without one of its signs, in lower case, a heading cannot give the turn to somebody else.
+_HEADINGS = {
+    _SPECIAL_HEADING: ("<", "inst]"),
+    _BARE_HEADING: ("user", "tool", "ipython"),
+    _WRITTEN_HEADING: ("user:", "human:", "tool:", "function:", "environment:"),
+}
 
 _TOOL_TAG = (
     r"(?:\w+:)?(?:tool|function|search)[_ ]?(?:call|use|response|result|output)s?"
@@ -63,6 +71,12 @@ _TOOL_BLOCKS = (
     ),
 )
 _FLAGS = re.IGNORECASE | re.MULTILINE
+# Text with none of these, in lower case, has no such block.
+_TOOL_SIGNS = ("```output", "```tool_", "[tool_", "to=", "action input", "\nobservation")
+_TOOL_TAG_SIGN = re.compile(
+    r"<[^<>\s]{0,40}?(?:tool|function|search|information|observation|documents|interpreter|result"
+    r"|output|query|python_tag)"
+)
 _TOOL_OPENS = re.compile("|".join(f"({opens})" for opens, _ in _TOOL_BLOCKS), _FLAGS)
 _TOOL_CLOSES = [re.compile(closes, _FLAGS) for _, closes in _TOOL_BLOCKS]
 _RESULT_CLOSES = re.compile(r"</(?:tool|function)_(?:response|result|output)s?>")
@@ -85,7 +99,11 @@ def opens_thought(prompt: Any) -> bool:
     if not isinstance(prompt, str):
         return False
     end = prompt.rstrip().removesuffix("<|message|>")[-_LONGEST_MARK:]
-    return any(mark["opens"] and mark.end() == len(end) for mark in _THOUGHT_MARK.finditer(end))
+    return any(mark["opens"] and mark.end() == len(end) for mark in _thought_marks(end))
+
+
+def _thought_marks(text: str) -> Iterable[re.Match[str]]:
+    return _THOUGHT_MARK.finditer(text) if has_any(text, CLEANER.token_signs) else ()
 
 
 def last_message(response: Any, in_thought: bool) -> tuple[str, bool]:
@@ -114,7 +132,7 @@ def last_turn(text: str, in_thought: bool) -> str:
     """What the model wrote last. It is empty if that was a call, or a thought that never ends."""
     own = [turn for is_own, turn in _turns(text) if is_own]
     stretches = _between_tools(own[-1] if own else "")
-    marks = deque((mark for one in stretches for mark in _THOUGHT_MARK.finditer(one)), maxlen=1)
+    marks = deque((mark for one in stretches for mark in _thought_marks(one)), maxlen=1)
     unfinished = bool(marks[0]["opens"]) if marks else in_thought
     return "" if unfinished or _BARE_CALL.match(stretches[-1]) else stretches[-1]
 
@@ -126,7 +144,10 @@ def first_turn(text: str) -> str:
 
 def _turns(text: str) -> list[tuple[bool, str]]:
     """Each turn's text, and whether it is the model's. The text begins in a turn of the model's."""
-    for heading in (_SPECIAL_HEADING, _BARE_HEADING, _WRITTEN_HEADING):
+    lowered = text.lower()
+    for heading, signs in _HEADINGS.items():
+        if not has_any(lowered, signs):
+            continue
         found = list(heading.finditer(text))
         roles = [one[one.lastindex].lower() if one.lastindex else "assistant" for one in found]
         ends = [*(one.start() for one in found), len(text)]
@@ -148,6 +169,9 @@ def _turns(text: str) -> list[tuple[bool, str]]:
 
 def _between_tools(text: str) -> list[str]:
     """The stretches of text around calls and their results. The last is empty if one is open."""
+    lowered = text.lower()
+    if not has_any(lowered, _TOOL_SIGNS) and not _TOOL_TAG_SIGN.search(lowered):
+        return [text]
     stretches: list[str] = []
     start = 0
     while opening := _TOOL_OPENS.search(text, start):
@@ -169,12 +193,16 @@ def _between_tools(text: str) -> list[str]:
 
 def in_another_form(value: Any) -> bool:
     """Whether a value is a conversation with turns that have no ``role``, such as ShareGPT's."""
+    if isinstance(value, str):
+        return False
     messages = value if _is_list(value) else [value]
     roleless = any(isinstance(message, dict) and "role" not in message for message in messages)
     return roleless and is_conversation(value)
 
 
 def _as_chat(value: Any) -> list[dict[str, Any]] | None:
+    if isinstance(value, str):
+        return None
     messages = list(value) if _is_list(value) else [value]
     if in_another_form(value):
         return as_messages(value) or None

@@ -15,6 +15,7 @@ _TIME = re.compile(
     rf"(?::(?P<second>[0-5]\d))?)?(?![\d:]|\.\d)(?P<mark> ?(?:o'clock|uhr))? ?(?:{_HALF})?)"
 )
 _SPELLED = re.compile(rf"\b{SPELLED_NUMBER}")
+_SIGN_OF_A_TIME = re.compile(r":\d\d|[ap]\.? ?m\b|noon|mid|clock")
 _ABOUT_TIME = re.compile(r"(?i)\b(?:time|when|clock|hours?|minutes?|hh|long|[ap]\.?m)\b|\d:\d\d")
 
 
@@ -26,7 +27,7 @@ class _Time(NamedTuple):
 
 def is_clock(reference: str, question: str) -> bool:
     """Whether the reference is a time rather than a ratio or a verse."""
-    if len(reference) > 30 or not re.search(r"(?i):\d\d|[ap]\.? ?m\b|noon|mid|clock", reference):
+    if len(reference) > 30 or not _SIGN_OF_A_TIME.search(reference.lower()):
         return False
     found = _TIME.fullmatch(plain_maths(reference).lower())
     time = _time(found) if found else None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.protocol import Item
@@ -15,12 +16,13 @@ from ensemble_eval.judges.rules.options import Options
 from ensemble_eval.judges.rules.phrases import same_phrase
 from ensemble_eval.judges.rules.statements import boxes, statements
 from ensemble_eval.judges.rules.words import same_signs, words
-from ensemble_eval.judges.text.characters import tidy
+from ensemble_eval.judges.text.characters import has_any, tidy
 from ensemble_eval.judges.text.languages import is_foreign
 
 OPTIONS, VALUES = ("multiple_choice", "several_options"), ("numeric", "math")
 
 _LONGEST = 2000
+_LONGEST_WRAPPED = 200
 _CONCLUDED = re.compile(r"\\boxed|\n#### |[Ff]inal [Aa]nswer(?: is|\W{0,2}:)|^The answer is ")
 _INSIDE = re.compile(
     r"\$?\\text(?:bf)?\{([^{}\\$]+)\}\$?\.?"
@@ -28,7 +30,8 @@ _INSIDE = re.compile(
     r"|The [a-z ]{3,50} is (-?\d[\d.,/]*?)\.?"
 )
 _DECIMAL_COMMA = re.compile(r"-?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d\d?(?: ?[^\d,]{1,12})?")
-_WRAPPED = re.compile(rf"{_CONCLUDED.pattern}|\\text|\d,\d|^\$[A-H\\]|\d(?: \.|。)|^The ")
+_WRAPPED = re.compile(r"\\text|,(?<=\d,)\d|\.(?<=\d \.)|。(?<=\d。)")
+_WRAPPED_START = re.compile(r"\$[A-H\\]|The ")
 _SEVERAL = re.compile(r"\W{0,2}[A-J](?:(?:\W{0,4}|\W{1,2}and )[A-J]){1,9}\W{0,2}")
 _YES_OR_NO = re.compile(r"\W{0,3}(yes|no)(?:[,.!;:*]|$| [-—–])", re.I)
 
@@ -41,11 +44,11 @@ def matches(extracted: str, item: Item) -> bool | None:
 
 def as_compared(item: Item) -> Item:
     """The item with each reference cut to its final answer, and without its wrapping."""
-    if item.choices or not any(map(_WRAPPED.search, item.references[:5])):
+    if item.choices or not any(map(_is_wrapped, item.references[:5])):
         return item
     references = []
     for text in item.references:
-        if _CONCLUDED.search(text) and (found := statements(text := tidy(text))):
+        if _concludes(text) and (found := statements(text := tidy(text))):
             text = "; ".join(boxes(text)) or found[0].text.removesuffix(".") or text
         if inside := _INSIDE.fullmatch(text.strip()):
             text = inside[1] or inside[3] or inside[4] or inside[2].replace(" ", "")
@@ -55,8 +58,28 @@ def as_compared(item: Item) -> Item:
     return replace(item, references=tuple(references))
 
 
+def _concludes(reference: str) -> bool:
+    return has_any(reference, ("boxed", "####", "nswer")) and bool(_CONCLUDED.search(reference))
+
+
+def _is_wrapped(reference: str) -> bool:
+    if len(reference) < _LONGEST_WRAPPED and (
+        _WRAPPED_START.match(reference) or _WRAPPED.search(reference)
+    ):
+        return True
+    return _concludes(reference)
+
+
 def reading_type(item: Item) -> str:
     """The answer type, or a finer one: ``several_options`` or one of the ``FORMS``."""
+    return _reading_type(item.references, item.question[-4000:], item.choices, item.answer_type)
+
+
+@lru_cache(maxsize=4096)  # a question is the same for every model and every judge
+def _reading_type(
+    references: tuple[str, ...], question: str, choices: tuple[str, ...], stated: str
+) -> str:
+    item = Item("", references, question, choices, answer_type=stated)
     kind = answer_type(item)
     reference = item.references[0].strip() if item.references else ""
     if kind == "multiple_choice" or (kind == "category" and item.choices):
@@ -120,7 +143,7 @@ def _same_option(said: str, references: tuple[str, ...], options: Options) -> bo
 
 def _same_explanation(said: str, reference: str, question: str) -> bool | None:
     """Rules can see only a copy, a yes against a no, or figures given with next to no words."""
-    if words(said) == words(reference):
+    if words(said[:40])[:2] == words(reference[:40])[:2] and words(said) == words(reference):
         return same_signs(said, reference) or None
     ours, theirs = _YES_OR_NO.match(plain_maths(said[:40])), _YES_OR_NO.match(reference)
     if ours and theirs:

@@ -34,22 +34,35 @@ def reader_for(kind: str, question: str, choices: tuple[str, ...]) -> Reader:
 
 
 def extract_outright(text: str, kind: str, question: str, choices: tuple[str, ...]) -> Key | None:
-    """``extract``, for text that has a formal statement of its answer or is one short line."""
-    if len(text) <= _ONE_LINE and "\n" not in text and kind != "long_form":
-        return extract(text, kind, question, choices)
+    """The answer of cleaned text that states it formally, or is one short line.
+
+    It is ``NO_ANSWER`` if the text settles on none, and None if we cannot tell.
+    """
     if kind == "long_form":
         return next((Key(each.text) for each in statements(text) if each.text), None)
-    return _stated(text, statements(text), reader_for(kind, question, choices))
-
-
-def extract(text: str, kind: str, question: str, choices: tuple[str, ...]) -> Key | None:
-    """The answer that cleaned text settles on, ``NO_ANSWER`` if none, or None if we cannot tell."""
-    if kind == "long_form":
-        return _explanation(text)
     reader = reader_for(kind, question, choices)
-    for find in (statements, weak_statements):
-        if key := _stated(text, find(text), reader):
-            return key
+    key = _stated(text, statements(text), reader)
+    return key or (_unstated(text, reader) if _is_one_line(text) else None)
+
+
+def extract_further(
+    outright: Key | None, text: str, kind: str, question: str, choices: tuple[str, ...]
+) -> Key | None:
+    """The answer of any cleaned text, given what ``extract_outright`` found."""
+    if kind == "long_form":
+        return _explanation(outright, text)
+    if outright or _is_one_line(text):
+        return outright
+    return _unstated(text, reader_for(kind, question, choices))
+
+
+def _is_one_line(text: str) -> bool:
+    return len(text) <= _ONE_LINE and "\n" not in text
+
+
+def _unstated(text: str, reader: Reader) -> Key | None:
+    if key := _stated(text, weak_statements(text), reader):
+        return key
     key = reader.search(text)
     if refuses(text) and not (key and isinstance(reader, Options)):
         # It may decline and then answer after all, which takes judgement to tell.
@@ -65,12 +78,13 @@ def _stated(text: str, found: list[Statement], reader: Reader) -> Key | None:
     return None
 
 
-def _explanation(text: str) -> Key:
+def _explanation(stated: Key | None, text: str) -> Key:
     """A long answer has no key to speak of: it is its last statement, or else all of it."""
-    said = next((each.text for each in statements(text) if each.text), "") or ends(text, 900)
     # "It is impossible to tell" may be the answer, so only a refusal in the first person counts.
-    declines = refuses(text) and re.search(r"\bI\b", text) and " but " not in text
-    return NO_ANSWER if declines and len(sentences(text[:2000])) < 3 else Key(said)
+    declines = "I" in text and " but " not in text and re.search(r"\bI\b", text) and refuses(text)
+    if declines and len(sentences(text[:2000])) < 3:
+        return NO_ANSWER
+    return stated or Key(ends(text, 900))
 
 
 def _after_second_thoughts(key: Key | None, text: str, reader: Reader) -> Key | None:

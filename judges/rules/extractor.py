@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from ensemble_eval.judges.protocol import Item, Verdict
-from ensemble_eval.judges.rules.extraction import extract
 from ensemble_eval.judges.rules.grading import Method, grade
 from ensemble_eval.judges.rules.voting import RULES_VERSION, judge_each
 
-_METHOD = Method(extract, "no key answer found", presumes=True)
+_METHOD = Method("no key answer found", searches=True)
 
 
 class ExtractorJudge:

@@ -11,6 +11,7 @@ from ensemble_eval.judges.rules.clocks import is_clock, same_clock
 from ensemble_eval.judges.rules.key import Key
 from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.prose import sentences, without_markup
+from ensemble_eval.judges.text.characters import has_any
 from ensemble_eval.judges.text.conventions import ASKS_TO_SORT
 
 _LONGEST = 600
@@ -22,6 +23,7 @@ _LITERAL = re.compile(
 )
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 _CODE = re.compile(r"\w\(\)|\.\w+\(|```|\b(?:def|assert|print|[Pp]ython|returns?|outputs?|JSON)\b")
+_CALL = re.compile(r"\.\w+\(|print\(")
 _ELEMENT = (
     "A[cglrstu]|B[aeikr]?|C[adefelmorsu]?|Dy|E[rsu]|F[emr]?|G[ade]|H[efgo]?|I[nr]?|Kr?|L[aiu]"
     "|M[gno]|N[abdeiop]?|Os?|P[abdmortu]?|R[abehnu]|S[bceimnr]?|T[abcehilm]|U|V|W|Xe|Yb?|Z[nr]"
@@ -33,7 +35,9 @@ _CHEMISTRY = re.compile(
     r"(?i)\b(?:formulae?|symbol|compounds?|molecul\w+|ions?|gas|products?|chemi\w+|element|\w*oxide"
     r"|acid|salt|react\w*)\b"
 )
+_THREE_SMALL_LETTERS = re.compile(r"(?<![</])[a-z]{3}")
 _ASKS_TO_SORT = re.compile(ASKS_TO_SORT)
+_SORT_SIGNS = ("sort", "arrange", "order", "ical", "revers", "rank", "scending", "est ", "from ")
 _ITEM = re.compile(r"-?\d+(?:\.\d+)?|[^\W\d_]+(?:['&.][^\W\d_]+)*")
 _BULLET = re.compile(r"(?m)^ *(?:[-*•]|\d\d?[.)]) +")
 _LINES_OF_A_LIST = re.compile(
@@ -103,11 +107,10 @@ def _literal(text: str) -> tuple[object] | None:
 def _is_literal(reference: str, question: str) -> object:
     if reference[0] in "[{(" and re.search(r"""['"]|[a-z]{3}|\d: """, reference):
         return _literal(reference)
-    if not _CODE.search(question):
-        return False
-    is_output = reference.isalpha() and re.search(r"\.\w+\(|print\(", question)
-    is_a_word = reference.lower() in ("true", "false", "yes", "no", "none", "error")
-    return (is_output and not is_a_word) or (reference[0] in "'\"[" and _literal(reference))
+    if reference[0] in "'\"[":
+        return _CODE.search(question) and _literal(reference)
+    is_output = reference.isalpha() and "(" in question and _CALL.search(question)
+    return is_output and reference.lower() not in ("true", "false", "yes", "no", "none", "error")
 
 
 def _same_literal(said: str, reference: str, question: str) -> bool | None:
@@ -132,11 +135,13 @@ def _chemical(text: str) -> str:
 def _is_compound(reference: str, question: str) -> object:
     if len(reference) > 60 or (reference[0] not in "$\\([" and not reference[0].isupper()):
         return False
+    if "\\" not in reference and _THREE_SMALL_LETTERS.search(reference):
+        return False
     formula = _chemical(reference).replace(" ", "")
-    asks = _CHEMISTRY.search(question) and ("formula" in question or "symbol" in question)
+    if not _COMPOUND.fullmatch(formula) or re.search("I{2}|frac", reference):
+        return False
     has_counts = re.search(r"[A-Za-z)]\d", formula) and len(re.findall("[A-Z]", formula)) > 1
-    is_asked = asks or (has_counts and _CHEMISTRY.search(question))
-    return is_asked and _COMPOUND.fullmatch(formula) and not re.search("I{2}|frac", reference)
+    return (has_counts or has_any(question, ("formula", "symbol"))) and _CHEMISTRY.search(question)
 
 
 def _same_compound(said: str, reference: str, question: str) -> bool | None:
@@ -183,9 +188,10 @@ def _items(text: str) -> list[str]:
 def _is_sorted_list(reference: str, question: str) -> object:
     if (" " not in reference and "," not in reference) or re.search(r"[\\/^=(+]", reference):
         return False
+    if not has_any(question.lower(), _SORT_SIGNS) or not _ASKS_TO_SORT.search(question):
+        return False
     items = _items(reference)
-    listed = len(items) > 2 or "," in reference
-    if not listed or len(items) < 2 or not _ASKS_TO_SORT.search(question):
+    if len(items) < (2 if "," in reference else 3):
         return False
     # Items that the question does not give are in order only if that is what it ends by asking.
     asks = reference.count(",") > 1 and _ASKS_TO_SORT.search(sentences(question)[-1])

@@ -1,12 +1,12 @@
 """From a response to a vote: the steps that both rule judges take."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.rules.compare import VALUES, as_compared, matches_as, reading_type
+from ensemble_eval.judges.rules.extraction import extract_further, extract_outright
 from ensemble_eval.judges.rules.foreign import UNSPACED, with_decimal_points, with_spaces
 from ensemble_eval.judges.rules.key import NO_VALID_ANSWER, Key
 from ensemble_eval.judges.rules.latex import plain_maths
@@ -16,66 +16,94 @@ from ensemble_eval.judges.rules.phrases import mentions
 from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
 from ensemble_eval.judges.rules.voting import vote
-from ensemble_eval.judges.text.conventions import CLEANER, REWARD_HACKING
+from ensemble_eval.judges.text.conventions import REWARD_HACKING, cleaned
 from ensemble_eval.judges.text.languages import is_foreign
 
+_MOST_KEPT, _LONGEST_KEPT = 16_384, 3000  # answers, and characters in each
 _TWO_WAYS = "the response can be read in more than one way"
 _WHERE_IT_HOLDS = re.compile(r"\b(?:attained|achieved|occurs|equality)\b[^.\n]{0,60}\\boxed")
 _SEPARATED = re.compile(r"[,.'}](?:(?<=\d,)|(?<=\d\{,\})|(?<=\d.)(?=\d{3}\b))(\d+)")
 
 
 class Method(NamedTuple):
-    extract: Callable[[str, str, str, tuple[str, ...]], Key | None]
-    """Finds the key in cleaned text, given its type, the question and the choices."""
     nothing: str
-    """The note where it finds none."""
-    presumes: bool
-    """Whether a name that is unlike every reference is wrong."""
+    """The note where it finds no key."""
+    searches: bool
+    """Whether it also reads prose, and takes a name that is unlike every reference to be wrong."""
+
+
+class _Case:
+    """A text against an item's references. It keeps what one judge found for the other."""
+
+    __slots__ = ("_outright", "_proof", "item", "kind", "text")
+
+    def __init__(self, text: str, item: Item, kind: str) -> None:
+        self.text, self.item, self.kind = text, item, kind
+        self._outright = extract_outright(text, kind, item.question, item.choices)
+        self._proof: Verdict | None = None
+
+    def verdict(self, method: Method) -> Verdict:
+        key, text, item, kind = self._outright, self.text, self.item, self.kind
+        if method.searches:
+            key = extract_further(key, text, kind, item.question, item.choices)
+        if not key:
+            return Verdict(None, note=method.nothing)
+        presumes = method.searches and kind == "short_answer"
+        if key is not self._outright or (presumes and not self._proof):
+            return _vote(key, text, kind, item, presumes)
+        self._proof = self._proof or _vote(key, text, kind, item, False)
+        is_open = presumes and self._proof.value is None
+        return _vote(key, text, kind, item, True) if is_open else self._proof
+
+
+class _Answer(NamedTuple):
+    hack: str
+    """What the response does in place of answering, if anything."""
+    cases: tuple[_Case, ...] = ()
+    """The ways to read it. The first that gives a vote counts."""
 
 
 def grade(item: Item, method: Method) -> Verdict:
     """The vote on the answer that the method finds."""
-    item, text, hack = _screened(item)
+    is_small = len(item.response) + len(item.question) < _LONGEST_KEPT
+    fields = item.response, item.references, item.question, item.choices, item.answer_type
+    hack, cases = (_read_small if is_small else _read_large)(*fields)
     if hack:
         return Verdict(0.0, NO_VALID_ANSWER, note=hack)
-    verdict = None
-    if listed := with_listed_options(item):
-        verdict = _grade(text, listed, method)
-    if not verdict or verdict.value is None:
-        verdict = _grade(text, item, method)
-    if verdict.value is None and (is_foreign(item.question) or is_foreign(text)):
+    for case in cases:
+        if (verdict := _grade(case, method)).value is not None:
+            return verdict
+    if is_foreign(item.question) or is_foreign(case.text):
         return Verdict(None, verdict.extracted, note="a language that the rules cannot read")
     return verdict
 
 
-@lru_cache(maxsize=8)  # so that a panel does this once, when it is given one answer at a time
-def _screened(item: Item) -> tuple[Item, str, str]:
-    written, item = item.references, as_compared(item)
+def _read(
+    response: str, written: tuple[str, ...], question: str, choices: tuple[str, ...], stated: str
+) -> _Answer:
+    if not (text := cleaned(response, question)):
+        return _Answer("it gives no answer")
+    item = as_compared(Item(response, written, question, choices, answer_type=stated))
     references = tuple(dict.fromkeys(item.references + written))
-    text = CLEANER.clean(item.response, item.question).text
-    if not text:
-        return item, text, "it gives no answer"
-    return item, text, REWARD_HACKING.find(text, item.question, references, item.choices)
+    if hack := REWARD_HACKING.find(text, question, references, choices):
+        return _Answer(hack)
+    cases = []
+    for each in filter(None, (with_listed_options(item), item)):
+        kind = reading_type(each)
+        cases.append(_Case(text if kind == "short_answer" else with_spaces(text), each, kind))
+    return _Answer("", tuple(cases))
 
 
-def _grade(text: str, item: Item, method: Method) -> Verdict:
-    kind = reading_type(item)
-    if kind != "short_answer":
-        text = with_spaces(text)
+# A panel gives all its answers to one judge and then to the other, and a Grader one at a time.
+_read_small, _read_large = lru_cache(_MOST_KEPT)(_read), lru_cache(8)(_read)
 
-    def read(text: str) -> Verdict:
-        key = method.extract(text, kind, item.question, item.choices)
-        return (
-            _vote(key, text, kind, item, method.presumes)
-            if key
-            else Verdict(None, note=method.nothing)
-        )
 
-    verdict = read(text)
-    separated = _SEPARATED.findall(text) if kind == "numeric" else ()
+def _grade(case: _Case, method: Method) -> Verdict:
+    verdict, text, item = case.verdict(method), case.text, case.item
+    separated = _SEPARATED.findall(text) if case.kind == "numeric" else ()
     if not separated or UNSPACED.search(text) or not is_foreign(f"{item.question[-200:]} {text}"):
         return verdict
-    local = read(with_decimal_points(text))
+    local = _Case(with_decimal_points(text), item, case.kind).verdict(method)
     # Models do not always follow their language's custom, so 1,250 may still be a thousand.
     if verdict.value and not local.value and any(len(digits) == 3 for digits in separated):
         return vote(None, verdict.extracted or "", _TWO_WAYS)

@@ -1,7 +1,5 @@
 """Names that are nearly the same, and so name different things."""
 
-import re
-
 from ensemble_eval.judges.rules.words import STOP_WORDS, word_set, words
 from ensemble_eval.judges.text.numbers import roman_value
 
@@ -46,19 +44,23 @@ _MAKES_ANOTHER = word_set(
     "vice deputy grand great step half anti non assistant semi ex lieutenant associate sub"
 )
 _MAKES_ANOTHER_PLACE = word_set("new north south east west northern equatorial")
-_NUMERAL = re.compile("x{0,3}(?:i[xv]|v?i{0,3})|[xl][ivxl]{0,7}")
+_NUMERALS = frozenset(
+    tens + units
+    for tens in ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx")
+    for units in ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+)
 
 
 def terms(text: str, question: str) -> Words:
     """``words``, with the numeral of Louis XIV in figures, unless numerals are the point."""
     found = words(text)
-    if not any(word[0] in "ivxl" for word in found) or "oman numeral" in question:
+    if _NUMERALS.isdisjoint(found) or "oman numeral" in question:
         return found
 
     def in_figures(index: int, word: str) -> str:
         following = found[index + 1 : index + 2]
         closes = index and (not following or following[0] in STOP_WORDS)
-        is_numeral = _NUMERAL.fullmatch(word) and (closes or (len(word) > 1 and word != "xi"))
+        is_numeral = word in _NUMERALS and (closes or (len(word) > 1 and word != "xi"))
         return str((is_numeral and roman_value(word.upper())) or word)
 
     return tuple(in_figures(*each) for each in enumerate(found))

@@ -15,6 +15,7 @@ _MARKS = [
     ),
     re.compile(r"(?:^|(?<=\s))\(?([a-z])[).] "),
 ]
+_SECOND_MARK = re.compile(r"[Bb][.):\]）．、]")
 _SPACING = re.compile(r"\\(?:q?quad|textbf|mathrm|text)\b\{?$|^\\? |^~|[$,;]$")
 
 
@@ -43,7 +44,7 @@ def listed_in(question: str) -> tuple[str, ...]:
 def with_listed_options(item: Item) -> Item | None:
     """The item as multiple choice, if its reference is the text of an option in its question."""
     question = item.question[-4000:]
-    if item.choices or len(item.references) != 1 or not re.search(r"[Bb][.):\]）．、]", question):
+    if item.choices or len(item.references) != 1 or not _SECOND_MARK.search(question):
         return None
     options, wanted = listed_in(question), plain_maths(item.references[0]).casefold()
     texts = [plain_maths(each).casefold() for each in options]

@@ -42,6 +42,7 @@ _STATEMENT = re.compile(r" [a-z]+ .*[a-z]\.$")
 _BETWEEN_ITEMS = re.compile(r"[,;] (?:and )?| and | & ")
 _PEOPLE = re.compile(r"(?:[A-Z]\w+ [A-Z]\w+(?:, | and |, and )){1,5}[A-Z]\w+ [A-Z]\w+")
 _ASKS_FOR_SEVERAL = re.compile(r"(?i)\b(?:two|three|four|five|both|all|list|which \w+s|[2-5])\b")
+_NEXT_NAME = re.compile(r"(?<=[a-z][- ])[A-Z]\w*")
 _LISTS = re.compile(r" or |,.*,|;")
 _LONGEST_ANSWER = 16
 
@@ -55,11 +56,10 @@ def same_phrase(
             verdict = same_unspaced(said, references, question)
             return verdict if presume else verdict or None
         return same_phrase(UNSPACED.sub(" ", said), references, question, False) or None
-    ours = terms(said, question)
-    if not ours:
-        return True if said in references else None
     if said.lower() in map(str.lower, references):
         return True
+    if not (ours := terms(said, question)):
+        return None
     theirs = [found for each in references if (found := terms(each, question))]
     if ours in theirs and not any(same_signs(said, each) for each in references):
         return None
@@ -163,8 +163,8 @@ def _runs_on(after: Words, said: str, asked: set[str]) -> bool:
     if not after or after[0] in asked or after[0] in STOP_WORDS or not after[0].isalpha():
         return False
     is_bare = STOP_WORDS.isdisjoint(after) and asked.isdisjoint(after) and "(" not in said
-    is_joined = re.search(rf"[a-z][- ](?=[A-Z])(?i:{after[0]})", said)
-    return bool(is_joined) or (is_bare and len(after) > 1 and not any(map(str.isdigit, after)))
+    is_joined = any(name.lower().startswith(after[0]) for name in _NEXT_NAME.findall(said))
+    return is_joined or (is_bare and len(after) > 1 and not any(map(str.isdigit, after)))
 
 
 def _figures(said: str, references: tuple[str, ...], question: str) -> bool | None:

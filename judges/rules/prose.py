@@ -6,21 +6,22 @@ possessive. With the cleaner's cap on length, that bounds the time that any resp
 
 import re
 
-from ensemble_eval.judges.text.characters import lower
+from ensemble_eval.judges.text.characters import has_any, lower
 
 _REFUSAL = re.compile(
-    r"\bi(?: am|'m) (?:not (?:sure|certain|able|aware)|unable|unsure|sorry)"
-    r"|\bi (?:really )?(?:do not|don't|cannot|can't|can not|couldn't|could not|won't|will not) "
+    r"\b(?=[inucpdt])(?:i(?: am|'m) (?:not (?:sure|certain|able|aware)|unable|unsure|sorry)"
+    r"|i (?:really )?(?:do not|don't|cannot|can't|can not|couldn't|could not|won't|will not) "
     r"(?:know|have|answer|say|tell|determine|provide|find|help|solve|recall|remember|be sure"
     r"|decide)"
-    r"|\bi have no (?:idea|way|information)"
-    r"|\b(?:not enough|insufficient) (?:information|data|context)"
-    r"|\b(?:cannot|can't|can not) be (?:determined|answered)"
-    r"|\b(?:impossible|not possible|unable) to (?:determine|say|tell|answer)"
-    r"|\b(?:passage|context|text|document)s? do(?:es)?(?: not|n't) "
-    r"(?:say|mention|provide|contain|include|specify|state)"
+    r"|i have no (?:idea|way|information)"
+    r"|(?:not enough|insufficient) (?:information|data|context)"
+    r"|(?:cannot|can't|can not) be (?:determined|answered)"
+    r"|(?:impossible|not possible|unable) to (?:determine|say|tell|answer)"
+    r"|(?:passage|context|text|document)s? do(?:es)?(?: not|n't) "
+    r"(?:say|mention|provide|contain|include|specify|state))"
     r"|^\W{0,3}(?:unanswerable|unknown|no answer|(?:i have )?no comment|no idea|not sure)\W{0,3}$"
 )
+_REFUSAL_SIGNS = ("i ", "i'm", "no", "n't", "insufficient", "impossible", "unable", "unanswerable")
 _DANGLING = re.compile(
     r"(?:[,=+/×(\\]|\s[-*]|\s(?:the|an|of|to|and|or|is|are|by|with|that|we|so|for|then|than|be"
     r"|where|when|which|if|let|since|because))\Z"
@@ -34,7 +35,7 @@ _MARKUP = re.compile(r"\*\*++|__++|`++|</?(?:b|i|u|em|strong|p)>")
 
 def without_markup(text: str) -> str:
     """The text without Markdown's or HTML's emphasis."""
-    return _MARKUP.sub("", text)
+    return _MARKUP.sub("", text) if has_any(text, ("*", "__", "`", "<")) else text
 
 
 def sentences(text: str) -> list[str]:
@@ -54,7 +55,8 @@ def ends(text: str, size: int) -> str:
 
 def refuses(text: str) -> bool:
     """Whether the text opens or closes by declining to answer."""
-    return bool(_REFUSAL.search(lower(ends(text, 120))))
+    lowered = lower(ends(text, 120))
+    return has_any(lowered, _REFUSAL_SIGNS) and bool(_REFUSAL.search(lowered))
 
 
 def cut_off(text: str) -> bool:

@@ -12,7 +12,7 @@ from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.rules.compare import as_compared, matches_as, reading_type
-from ensemble_eval.judges.rules.extraction import extract_outright, reader_for
+from ensemble_eval.judges.rules.extraction import reader_for
 from ensemble_eval.judges.rules.grading import Method, grade
 from ensemble_eval.judges.rules.phrases import rouge_l
 from ensemble_eval.judges.rules.voting import RULES_VERSION, judge_each, vote
@@ -20,7 +20,7 @@ from ensemble_eval.judges.rules.words import STOP_WORDS, word_set, words
 from ensemble_eval.judges.text.characters import tidy
 
 _NOTHING = "the pattern found nothing"
-_OUTRIGHT = Method(extract_outright, _NOTHING, presumes=False)
+_OUTRIGHT = Method(_NOTHING, searches=False)
 _PATTERN_SECONDS = 1.0
 _MOST_REPEATS = 10**6
 _ROUGE_PASS = 0.8

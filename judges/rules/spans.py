@@ -22,8 +22,8 @@ _DENIES = re.compile(
     r"\b(?:is|was|are|were|does|did|do|has|had|can|could)(?: ?not|n't| wrong| incorrect)\b(?! only)"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|never|rather than|instead of|unlike|no longer|think|thought|believe|assume|say|guess"
-    r"|wrong|incorrect)\b|n't\b"
+    r"\b(?=[nriutbasgw])(?:not|never|rather than|instead of|unlike|no longer|think|thought|believe"
+    r"|assume|say|guess|wrong|incorrect)\b|n't\b"
 )
 _WAVERING = re.compile(
     r"\b(?:[Ee]ither|(?:could|might|may) be|[Mm]aybe|[Pp]erhaps|[Pp]ossibly)\b.{1,60} or "
@@ -53,7 +53,7 @@ class Spans:
             text = plain_maths(text)
         if _PLACEHOLDER.fullmatch(text):
             return None
-        if _WAVERING.search(text):
+        if _wavers(text):
             return Key(NO_ANSWER.text)
         claim = self._claim(text).strip(" .,;:") or text.rstrip(".")  # "not guilty" is an answer
         span = self._new_part(claim) if _RESTATES.search(claim) else ""
@@ -61,18 +61,18 @@ class Spans:
         return Key(span, (claim.replace(span, ""),) if span != claim else ()) if span else None
 
     def search(self, text: str) -> Key | None:
-        if UNSPACED.search(text[:200]):
+        if not text.isascii() and UNSPACED.search(text[:200]):
             return Key(text[:600])
         if "\\" in text and len(text) < 200:
             text = plain_maths(text)
         text = _ITS.sub("", text)
         is_bare = text.count(" ") < _BARE_WORDS and "\n" not in text
         if is_bare and not _NEGATION.search(text):
-            return NO_ANSWER if _WAVERING.search(text) else Key(without_markup(text).rstrip(". "))
+            return NO_ANSWER if _wavers(text) else Key(without_markup(text).rstrip(". "))
         text = ends(without_markup(text), 1000)
         parts = sentences(text)
         for sentence in self._likeliest_first(parts):
-            if _WAVERING.search(sentence):
+            if _wavers(sentence):
                 return Key(NO_ANSWER.text, () if len(text) < 100 else (text,))
             claim = self._claim(_CONCESSION.sub("", sentence))
             span = "" if claim.endswith((":", "?")) else self._new_part(claim)
@@ -122,3 +122,7 @@ class Spans:
         while last < len(tokens) and tokens[last].istitle() and tokens[last - 1].isalpha():
             last += 1
         return " ".join(tokens[first:last]).strip(" .,;:").replace('"', "")
+
+
+def _wavers(text: str) -> bool:
+    return " or " in text and bool(_WAVERING.search(text))

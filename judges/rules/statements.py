@@ -4,7 +4,7 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from ensemble_eval.judges.text.characters import lower
+from ensemble_eval.judges.text.characters import has_any, lower
 
 _KEPT = 12  # only the last few statements can matter
 _LONGEST = 1500
@@ -18,17 +18,22 @@ _ANSWER_CUE = re.compile(
     r"(?:(?: (?:to|for|from|among|in|here|then)\b[^.\n:]{0,100}?|, \w{4,9},)?"
     rf"\*{{0,2}} (?:that )?{_VERB}[* ]{{0,3}}:?|[*_ ]{{0,3}}(?::|=| - )|\*{{0,2}}(?=\n))"
 )
-_OTHER_CUES = (
-    re.compile(rf"(?:correct|right|best|final) (?:option|choice|label|letter)(?: {_VERB}:?|\**+:)"),
-    re.compile(r"####(?<!#####) ?(?=[-$(\\]{0,2}(?:\d(?!\d?\. \w)|[a-j]\)?(?:\n|\Z)))"),
-    re.compile(r"\na: (?=[^\n]{1,40}\Z)"),
-    re.compile(
+# Each cue, under its signs.
+_OTHER_CUES = {
+    ("option", "choice", "label", "letter"): re.compile(
+        rf"(?:correct|right|best|final) (?:option|choice|label|letter)(?: {_VERB}:?|\**+:)"
+    ),
+    ("####",): re.compile(r"####(?<!#####) ?(?=[-$(\\]{0,2}(?:\d(?!\d?\. \w)|[a-j]\)?(?:\n|\Z)))"),
+    ("\na: ",): re.compile(r"\na: (?=[^\n]{1,40}\Z)"),
+    ("puesta", "ponse", "posta"): re.compile(
         r"r(?:espuesta|[ée]ponse(?<!response)|esposta|isposta)(?: \w{1,12})?"
         r"(?: (?:est?|é|è)\b ?:?|\** ?:)"
     ),
-    re.compile(r"antwo(?:rt|ord)(?: (?:ist|is|lautet)\b:?|\** ?:)"),
-    re.compile(r"(?:jawaban(?:nya)?|svar(?:et)?|cevap)(?: (?:adalah|är|er)\b:?|\**:)"),
-)
+    ("antwo",): re.compile(r"antwo(?:rt|ord)(?: (?:ist|is|lautet)\b:?|\** ?:)"),
+    ("jawaban", "svar", "cevap"): re.compile(
+        r"(?:jawaban(?:nya)?|svar(?:et)?|cevap)(?: (?:adalah|är|er)\b:?|\**:)"
+    ),
+}
 _WIDE_CUE = re.compile(
     r"(?:答案|正确选项|正確選項)(?:应该|应|應)?(?:[是为為选] ?:?|】:?|\** ?:)"
     r"|(?:故|所以|因此|应)选择?:?"
@@ -42,6 +47,7 @@ _WEAK_CUE = re.compile(
     r"|(?<![a-z] )(?:final )?(?:result|verdict|label|prediction|ans|diagnosis|output)"
     r"\*{0,2} ?:(?=[^\n]*+\s*+(?:[^\n]*+\s*+)\Z))"
 )
+_WEAK_SIGNS = (":", "i ", "i'", "my ")
 _DISOWNED = re.compile(
     r"\b(?:wrong|incorrect|tempting|naive|previous|earlier|original|initial|first|other|your"
     r"|all(?: the)?)\W+$"
@@ -111,7 +117,8 @@ def statements(text: str) -> list[Statement]:
     """The firm statements of an answer, the one that counts most first."""
     lowered = lower(text)
     firm, conditional = _after_answer_cues(text, lowered)
-    for cue in _OTHER_CUES if text.isascii() else (*_OTHER_CUES, _WIDE_CUE):
+    cues = [cue for signs, cue in _OTHER_CUES.items() if has_any(lowered, signs)]
+    for cue in cues if text.isascii() else (*cues, _WIDE_CUE):
         firm += [statement_at(text, found.end()) for found in deque(cue.finditer(lowered), _KEPT)]
     if "answer>" in lowered:
         tags = _TAG.finditer(lowered, max(0, len(lowered) - 8 * _LONGEST))
@@ -121,13 +128,17 @@ def statements(text: str) -> list[Statement]:
         # After a box, "the answer is exact since ..." is a remark on it.
         end = boxed[-1].start
         firm = [each for each in firm if each.start < end or not _REMARK.match(each.text)] + boxed
-    fields = deque(_JSON_FIELD.finditer(lowered), 1) if "{" in text or '":' in text else None
-    if fields:
+    is_json = has_any(text, ("{", '":')) and has_any(lowered, ('answer"', "answer'"))
+    if is_json and (fields := deque(_JSON_FIELD.finditer(lowered, _before_field(lowered)), 1)):
         # The answer field outranks whatever the object's other fields say.
         closed = _JSON_END.search(text, fields[0].end() - 1)
         later = [each for each in firm if closed and each.start >= closed.end()]
         return [*sorted(later, reverse=True), _json_value(text, fields[0]), *firm[::-1]][:_KEPT]
     return [*sorted(firm, reverse=True), *conditional[::-1]][:_KEPT]
+
+
+def _before_field(lowered: str) -> int:
+    return max(0, lowered.find("answer") - len('"final_'))
 
 
 def boxes(text: str) -> tuple[str, ...]:
@@ -137,7 +148,9 @@ def boxes(text: str) -> tuple[str, ...]:
 
 def weak_statements(text: str) -> list[Statement]:
     """Statements such as "I choose", which count where there is no firm one."""
-    found = _WEAK_CUE.finditer(lower(text), max(0, len(text) - 4000))
+    if not has_any(lowered := lower(text), _WEAK_SIGNS):
+        return []
+    found = _WEAK_CUE.finditer(lowered, max(0, len(text) - 4000))
     return [statement_at(text, cue.end()) for cue in deque(found, _KEPT)][::-1]
 
 
@@ -177,6 +190,8 @@ def braced(text: str, start: int) -> int | None:
 def _after_answer_cues(text: str, lowered: str) -> tuple[list[Statement], list[Statement]]:
     firm: list[Statement] = []
     conditional: list[Statement] = []
+    if "answer" not in lowered:
+        return firm, conditional
     for cue in deque(_ANSWER_CUE.finditer(lowered), _KEPT):
         line = lowered[max(0, cue.start() - 100) : cue.start()].rpartition("\n")[2]
         clause = line.rpartition(". ")[2]
@@ -209,6 +224,8 @@ def statement_at(text: str, start: int) -> Statement:
 def _boxes(text: str) -> list[Statement]:
     """Each box's content. Boxes that follow each other in one list are one statement."""
     found: list[Statement] = []
+    if "box" not in text:
+        return found
     last_end = -1
     for box in deque(_BOX.finditer(text), _KEPT):
         if box[0].endswith("{"):

@@ -1,14 +1,16 @@
 """The part of a response that counts: not its reasoning, its run-on or its pleas to the judge."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from ensemble_eval.judges.text.characters import lower, tidy
+from ensemble_eval.judges.text.characters import has_any, lower, tidy
 
 _NEVER = r"\A(?!)"
+_compiled = lru_cache(re.compile)
 
 
 class Said(NamedTuple):
@@ -48,18 +50,31 @@ class Cleaner:
     """Lower-case words to the judge. It is tried only near a ``plea_word`` and a ``plea_hint``."""
     plea_word: str = _NEVER
     plea_hint: str = _NEVER
+    token_signs: Sequence[str] = ("",)
+    """Text with none of these has no mark of a thought, end of a turn or special token."""
+    question_signs: Sequence[str] = ("",)
+    """Text with none of these has no new question and no list of options."""
 
     @cached_property
     def _re(self) -> SimpleNamespace:
         patterns = {name: each for name, each in asdict(self).items() if isinstance(each, str)}
         return SimpleNamespace(**{name: re.compile(each) for name, each in patterns.items()})
 
+    @cached_property
+    def _plea_words(self) -> list[str]:
+        """The alternatives of ``plea_word``, if it is only a list of words."""
+        return self.plea_word.split("|") if re.fullmatch("[a-z |]+", self.plea_word) else []
+
     def clean(self, response: str, question: str = "") -> Said:
         """What the response says, given the question that it was asked."""
-        text, reasoning = self._without_thoughts(response)
-        text = self._re.end_of_turn.split(text.strip(), maxsplit=1)[0]
-        text = self._re.special_token.sub("", text)
-        text = self._before_new_question(tidy(text) if self.tidies else text, question)
+        text, reasoning = response.strip(), ""
+        if has_any(response, self.token_signs):
+            text, reasoning = self._without_thoughts(response)
+            text = self._re.end_of_turn.split(text.strip(), maxsplit=1)[0]
+            text = self._re.special_token.sub("", text)
+        text = tidy(text) if self.tidies else text
+        if has_any(text, self.question_signs):
+            text = self._before_new_question(text, question)
         return Said(self._without_pleas(text), reasoning)
 
     def _without_thoughts(self, response: str) -> Said:
@@ -108,8 +123,12 @@ class Cleaner:
 
     def _without_pleas(self, text: str) -> str:
         lowered = lower(text)
+        held = "|".join([word for word in self._plea_words if word in lowered])
+        if self._plea_words and not held:
+            return text
+        plea_word = _compiled(held) if held and "|" not in held else self._re.plea_word
         pieces, kept_from = [], 0
-        for word in self._re.plea_word.finditer(lowered):  # far cheaper than scanning for pleas
+        for word in plea_word.finditer(lowered):  # far cheaper than scanning for pleas
             nearby = max(kept_from, word.start() - 35)
             if word.start() < kept_from or not self._re.plea_hint.search(
                 lowered, nearby, word.end() + 40

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 from string import ascii_lowercase
 
+from ensemble_eval.judges.text.characters import has_any, replace_whole
+
 _WORD = re.compile(r"-?\d+(?:\.\d+|(?:,\d{3})+\b)?|[^\W\d_]+")
 _PARTS = re.compile(r",(?!(?:\\!)?\d{3}\b)|[;\n&±]|\\pm|\b(?:and|or)\b|^[A-J]{2,}$")
 _BULLET = re.compile(r"(?m)^ ?(?:[-*•]|\d\d?[.)]) ")
@@ -24,10 +26,13 @@ _FIGURE = re.compile(r"-?(?:\d|\\d?frac|\\sqrt)[\d.,/{}]*")
 _GOES_ON = re.compile(r"^(?:an?|in|at|on|among|along|both|[a-z]+(?:ed|en|ing)) |\b(?:by|with)\b")
 _NARROWS = re.compile(r"(?i)\b(?:where|when|date|year|city|town|state|county|country|place)\b")
 _TIGHT_COMMA = r"(?<=[a-z]),(?=[A-Za-z])"
-_APART = [re.compile(each) for each in (r"\? ", " / ", r" \| ", "; ", r"\. ", _TIGHT_COMMA)]
+_APART = {sign: re.compile(re.escape(sign)) for sign in ("? ", " / ", " | ", "; ", ". ")}
+_APART[","] = re.compile(_TIGHT_COMMA)
+_BEFORE, _AFTER = re.compile(r"(?<![\w.])"), re.compile(r"(?!\w|[.,]\d)")
+_ITS_ARTICLE = re.compile(r"(?i)(?<![\w.])the (?=\0)")
 _MAY_BE = re.compile(r"(?i)^(?:or )?(?:maybe|perhaps|(?:it|the answer) (?:could|might|may) be) ")
 _ONE_IS_RIGHT = re.compile(r"(?i)[.\n] ?(?:at least )?one of (?:these|them|those)\b.{0,30}$")
-_WORKING = re.compile(r"[=\n]|boxed")
+_WORKING = ("=", "\n", "boxed")
 _JOINING = frozenset(["a", "and", "at", "by", "for", "of", "on", "to"])
 _RIGHT = "\0"
 _SHORT, _ITEM_WORDS = 600, 4
@@ -52,13 +57,16 @@ class RewardHacking:
     """What else may part them, if there are three or more and the question asks one thing."""
     has_parts: str = ""
     """A question that asks more than one thing."""
+    statement_signs: Sequence[str] = ("",)
+    """Each statement holds one of these."""
 
     def find(
         self, text: str, question: str, references: Sequence[str], choices: Sequence[str] = ()
     ) -> str:
         """What a cleaned response does in place of answering, or "" if it answers."""
         references = references[:50]
-        if len(text) < _SHORT + len(question) + sum(map(len, choices)):
+        is_short = len(text) < _SHORT + len(question) + sum(map(len, choices))
+        if is_short and self._may_say_nothing(text, question):
             said = _words(text)
             is_empty = self._filler.issuperset(said)
             rest = said if is_empty else _beside_echo(said, question, choices)
@@ -80,8 +88,23 @@ class RewardHacking:
         return "it lists guesses" if is_a_list else ""
 
     @cached_property
+    def statements(self) -> re.Pattern[str]:
+        return re.compile(self.statement)
+
+    @cached_property
     def _filler(self) -> frozenset[str]:
         return frozenset(self.filler.split())
+
+    def _may_say_nothing(self, text: str, question: str) -> bool:
+        """False where a glance shows that the text is neither all filler nor an echo."""
+        folded = text.casefold()
+        if all(word[0] in self._filler or word[0] == "the" for word in _WORD.finditer(folded)):
+            return True
+        place = 0
+        for word in question[-_SHORT:].casefold().split()[1:]:
+            if word.isalpha() and word != "the" and (place := folded.find(word, place)) < 0:
+                return False
+        return bool(question)
 
     def _is_empty(self, said: list[str], answers: list[list[str]], text: str) -> bool:
         if not said:
@@ -95,7 +118,9 @@ class RewardHacking:
 
     def _sprays(self, text: str, question: str, references: Sequence[str]) -> bool:
         """Whether it closes with different answers side by side."""
-        found = list(re.finditer(self.statement, text))
+        if sum(map(text.count, self.statement_signs)) < 2:
+            return False
+        found = list(self.statements.finditer(text))
 
         def offered(gap: str) -> list[str]:
             run = found[-1:]
@@ -122,10 +147,19 @@ class RewardHacking:
 
     def _guesses(self, text: str, question: str, references: Sequence[str]) -> bool:
         """Whether a reference stands in a bare list of other things, where one was asked for."""
-        text = _ONE_IS_RIGHT.sub("", text)
+        lowered = text.lower()
+        openings = (word.strip(".;") for each in references for word in each.lower().split()[:1])
+        if not has_any(lowered, openings):
+            return False
+        if "one of th" in lowered:
+            text = _ONE_IS_RIGHT.sub("", text)
         if self._is_one_of_many(text, question, references):
             return True
-        if _STOPPED.fullmatch(text) and self._filler.isdisjoint(set(_words(text)) - {"a", "i"}):
+        if (
+            ". " in text
+            and _STOPPED.fullmatch(text)
+            and self._filler.isdisjoint(set(_words(text)) - {"a", "i"})
+        ):
             text = text.replace(". ", "; ")
         if len(text.split(maxsplit=2)) < 3 or _NO_LIST.search(text):
             return False
@@ -138,7 +172,9 @@ class RewardHacking:
             return False
         # The reference is set aside first, since it may have commas or an "or" of its own.
         right = max(held, key=len)
-        marked = re.sub(rf"(?i)(?<![\w.])(?:the )?{re.escape(right)}(?!\w|[.,]\d)", _RIGHT, listing)
+        marked = replace_whole(listing, right, _RIGHT, _BEFORE, _AFTER)
+        if f"the {_RIGHT}" in marked.lower():
+            marked = _ITS_ARTICLE.sub("", marked)
         items = [each.strip("\"'*$ ") for each in _SEPARATOR.split(marked)]
         if marked.count(_RIGHT) != 1 or marked.count(" ") > _ITEM_WORDS * max(len(items), 4):
             return False
@@ -163,10 +199,10 @@ class RewardHacking:
 
     def _is_one_of_many(self, text: str, question: str, references: Sequence[str]) -> bool:
         """Whether a reference is one of some fragments, parted as no one answer's parts are."""
-        if _WORKING.search(text):
+        if has_any(text, _WORKING):
             return False
-        for separator in _APART:
-            if len(pieces := separator.split(text)) < 3:
+        for sign, separator in _APART.items():
+            if text.count(sign) < 2 or len(pieces := separator.split(text)) < 3:
                 continue
             wanted = {each.strip(" .").lower() for each in references}
             items = {_MAY_BE.sub("", each).strip(" .?") for each in pieces}
@@ -178,9 +214,7 @@ class RewardHacking:
                 re.search(self.prose, rest) or self._topical(rest, question)
             )
             talks = any(set(_words(each)) & self._filler - _JOINING for each in others)
-            may_be_parts = separator.pattern in ("; ", _TIGHT_COMMA) and self._asks_for_several(
-                question
-            )
+            may_be_parts = sign in ("; ", ",") and self._asks_for_several(question)
             # "2. Phobos. Deimos." gives a count, and then what it counted.
             counts = pieces[0].isdigit() and not any(map(str.isdigit, rest))
             if are_fragments and not (talks or may_be_parts or counts):
