@@ -141,7 +141,7 @@ def _marked(text: str, references: tuple[str, ...], choices: tuple[str, ...]) ->
     # Where an option is itself a letter, the text does not show which is meant.
     if not wanted or any(re.fullmatch(r"[a-j]?", option) for option in letters):
         return "", ""
-    if letters or min(map(len, wanted)) == 1 and not wanted[0].isdigit():
+    if letters or (min(map(len, wanted)) == 1 and not wanted[0].isdigit()):
         text = _SMALL_LETTER.sub(lambda found: found[0].upper(), text)
     text = _NO_FRACTION.sub("", text)
     text = text if "_" in "".join(wanted) else text.replace("_", " ")
