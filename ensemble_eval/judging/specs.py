@@ -31,6 +31,7 @@ BUILT_IN = (
     BuiltIn("regex", "rules.regex:RegexJudge", "pattern"),
     BuiltIn("extractor", "rules.extractor:ExtractorJudge"),
     BuiltIn("encoder", "encoder.judge:EncoderJudge", "model"),
+    BuiltIn("grounded", "grounded.judge:GroundedJudge", "model"),
     BuiltIn("extractor", "llm.factory:build_llm_judge", "spec"),
     BuiltIn("llm", "llm.factory:build_llm_judge", "spec"),
     BuiltIn("vllm", "llm.factory:build_llm_judge", "spec"),

@@ -74,7 +74,7 @@ class EncoderJudge:
                     verdicts[item] = Verdict(None, failed=True, note=repr(error))
         if inputs:
             logits = self._loaded.logits(list(inputs), list(inputs.values()))
-            verdicts.update(zip(inputs, map(_verdict, logits), strict=True))
+            verdicts.update(zip(inputs, map(as_verdict, logits), strict=True))
         return [verdicts[item] for item in items]
 
     def trained_on(self, items: Sequence[Item]) -> list[bool]:
@@ -82,7 +82,7 @@ class EncoderJudge:
         return [folder.content_hash(item) in self._source.trained_on for item in items]
 
 
-def _verdict(logit: float) -> Verdict:
+def as_verdict(logit: float) -> Verdict:
     if not math.isfinite(logit):
         return Verdict(None, failed=True, note=f"the model gave {logit}")
     return Verdict(round(0.5 + 0.5 * math.tanh(logit / 2), 6))

@@ -1,6 +1,7 @@
 """The parts of a long response that decide its grade: its conclusion, and what bears on the
 reference. Reading only those keeps the encoder fast, and its input like that of training."""
 
+import math
 import re
 from collections.abc import Callable
 
@@ -32,6 +33,20 @@ def clip(text: str, budget: int, around: int = 0) -> str:
     anchor = sum(end <= around for _, end in spans)
     first = 0 if anchor < budget * 3 // 4 else min(anchor - budget // 2, len(spans) - budget)
     return text[spans[first][0] : spans[first + budget - 1][1]]
+
+
+def windows(text: str, budget: int) -> list[str]:
+    """The whole text in parts of at most ``budget`` tokens, cut after a comma where one is near."""
+    pieces = list(_PIECE.finditer(text))
+    parts, first, start = [], 0, 0
+    while (left := len(pieces) - first) > budget:
+        even = math.ceil(left / math.ceil(left / budget))
+        near = range(first + even - 1, first + even // 2, -1)
+        pauses = (i for i in near if text.startswith((", ", "; "), pieces[i].start()))
+        last = next(pauses, near.start)
+        parts.append(text[start : pieces[last].end()])
+        first, start = last + 1, pieces[last + 1].start()
+    return [*parts, text[start:]]
 
 
 def sentences(text: str) -> list[str]:

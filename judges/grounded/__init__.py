@@ -1,0 +1,1 @@
+"""The groundedness judge: whether a context supports all that a response claims."""
