@@ -12,6 +12,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.judges.training.examples import Example
 from ensemble_eval.labels import log
 from ensemble_eval.outcomes import OUTCOMES
+from ensemble_eval.readers.cells import as_references
 from ensemble_eval.readers.raters import mean_labels
 from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
@@ -111,5 +112,8 @@ def _examples(table: pd.DataFrame) -> list[Example]:
         label = row["label"] if given else row.get("_taught")
         human = given and row.get("label_source") != "rule"
         model, folder = row.get("model") or "", row.get("_folder") or ""
-        found.append(Example(item, label, row["task"], model, human, folder))
+        spans = tuple(as_references(row.get("spans"), written_out=True))
+        found.append(
+            Example(item, label, row["task"], model, human, folder, id=str(row["id"]), spans=spans)
+        )
     return found

@@ -2,17 +2,22 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder
 from ensemble_eval.judges.encoder.network import Network, load_pretrained, longest_input, pad_token
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.grounded.support import Checker
+from ensemble_eval.judges.training.examples import Example
 from ensemble_eval.judges.training.quantise import restore
 from ensemble_eval.judges.training.reading import READING
 from ensemble_eval.judges.training.recipe import Recipe
@@ -24,6 +29,17 @@ class Base:
     tokenizer: Tokenizer
     encoder: Encoder
     pad_id: int
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.encoder)
+
+    def encode(self, example: Example) -> NDArray[np.int32]:
+        """The input to train on. A grounded example's response is one claim."""
+        item = example.item
+        if example.grounded:
+            return self.encoder.marked(self.checker.evidence(item, item.response))
+        return self.encoder.encode_for_training(item)
 
 
 def load_base(recipe: Recipe, trust_remote_code: bool) -> Base:

@@ -17,7 +17,10 @@ _MOST_FROM_A_SOURCE = 200
 _SIGNS = {
     "constant": (None, None),
     "unread": (None, None),
+    "log_claims": (None, None),
     "figures_missing": (None, 0),
+    "names_missing": (None, 0),
+    "words_missing": (None, 0),
     "network_unread": (None, 0),
 }
 

@@ -26,6 +26,14 @@ class Example:
     folder: str = ""
     """The name of its file's folder, by which a recipe can name a set of many tasks."""
     weight: float = 1.0
+    id: str = ""
+    spans: tuple[str, ...] = ()
+    """The parts of the response that its context does not support."""
+
+    @property
+    def grounded(self) -> bool:
+        """Whether the label says that a context supports it, there being no reference to match."""
+        return bool(self.item.context.strip()) and not any(map(str.strip, self.item.references))
 
     def named_by(self, patterns: Iterable[str]) -> str | None:
         """The first of a recipe's patterns that fits its task or its folder."""
@@ -34,10 +42,15 @@ class Example:
 
 
 def split(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], list[Example]]:
-    """Rows to train on, and rows to calibrate and measure on. No question is in both."""
+    """Rows to train on, and rows to calibrate and measure on. No question is in both.
+
+    Rows with a context and no reference are split by the context's first passage.
+    """
     training, held_out = [], []
     for example in examples:
         question = example.item.question or "\n".join(example.item.references)
+        if example.grounded:
+            question = example.item.context.strip().partition("\n\n")[0]
         if held_out_question(question, recipe.held_out) or example.named_by(recipe.left_out):
             held_out.append(example)
         elif not (example.named_by(recipe.held_out_models) and held_out_model(example.model)):

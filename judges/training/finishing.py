@@ -37,6 +37,8 @@ def finish(
     progress: Callable[[str, int, int], None],
 ) -> dict[str, Any]:
     """The manifest is written last: a folder that has one is complete."""
+    grounded = [e for e in held_out if e.grounded and base.checker.claims(e.item)]
+    held_out = [e for e in held_out if not e.grounded]
     inputs = [base.encoder.encode(example.item) for example in held_out]
     sample = [each[0] for each in inputs[:: max(1, len(inputs) // _PARITY_ROWS)]]
     progress("Exporting", 0, 1)
@@ -58,7 +60,14 @@ def finish(
         chunk = inputs[start : start + _CHUNK]
         items = [example.item for example in held_out[start : start + _CHUNK]]
         signals += blend.signals(items, chunk) if blend else network_signals(network, chunk)
-        progress("Checking", len(signals), len(inputs))
+        progress("Checking", len(signals), len(inputs) + len(grounded))
+    # Responses to one context share most of their claims, which are then scored once.
+    grounded.sort(key=lambda example: example.item.context)
+    for start in range(0, len(grounded), _CHUNK):
+        checks = [base.checker.checks(e.item) for e in grounded[start : start + _CHUNK]]
+        signals += [found.signals for found in base.checker.support(checks, network)]
+        progress("Checking", len(signals), len(inputs) + len(grounded))
+    held_out += grounded
     labels = np.array([example.label for example in held_out], dtype=float)
     weights = np.array([example.weight for example in held_out])
     sources = [example.named_by(recipe.blend) or example.task for example in held_out]

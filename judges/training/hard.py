@@ -12,6 +12,7 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training import hard_exact
 from ensemble_eval.judges.training.examples import Example
 from ensemble_eval.judges.training.hard_exact import Built
+from ensemble_eval.judges.training.hard_near import NearMiss
 from ensemble_eval.judges.training.hard_reports import report
 from ensemble_eval.judges.training.hard_text import Fact, Texts
 from ensemble_eval.judges.training.hard_written import Written
@@ -27,6 +28,7 @@ def build(
     facts: Sequence[Fact],
     written: Sequence[Written],
     random: Random,
+    near: Sequence[NearMiss] = (),
 ) -> list[Example]:
     """Up to ``counts[kind]`` different examples of each kind, from the questions of ``seeds``."""
     texts = Texts(seeds, facts)
@@ -49,6 +51,7 @@ def build(
         "fact": texts.fact,
         "edit": texts.edit,
         "report": report,
+        "near-miss": _drawn_from(near, NearMiss.answer),
         "written": _drawn_from(written, Written.answer),
         "written-peer": _drawn_from(written, Written.against_peer),
         "written-long": _drawn_from(written, lambda each, r: each.against_paragraph(written, r)),

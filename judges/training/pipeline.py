@@ -33,6 +33,8 @@ from ensemble_eval.judges.training.examples import (
     weighed,
 )
 from ensemble_eval.judges.training.finishing import finish
+from ensemble_eval.judges.training.grounded import bare_answers, labelled_claims, written_responses
+from ensemble_eval.judges.training.hard_near import near_misses
 from ensemble_eval.judges.training.hard_text import written_facts
 from ensemble_eval.judges.training.hard_written import written_answers
 from ensemble_eval.judges.training.loop import fit
@@ -57,8 +59,7 @@ def train_judge(
 
     Under ``accelerate launch`` every process calls this, and all but the first get ``None``.
     """
-    usable = [e for e in examples if any(map(str.strip, e.item.references))]
-    training, held_out = _rows(usable, recipe)
+    training, held_out = _rows(_usable(examples, recipe), recipe)
     processes = PartialState(cpu=not torch.accelerator.is_available())
     with processes.main_process_first():
         _claim(out, _fingerprint(examples, recipe), processes.is_main_process)
@@ -70,28 +71,37 @@ def train_judge(
     trainer = _Trainer(base, out / WORK, progress)
     random = Random(recipe.seed)
 
-    screen = None
+    claims = weighed(labelled_claims([e for e in training if e.grounded], base.checker), recipe)
+    screen, training = None, [e for e in training if not e.grounded]
     if recipe.screen:
         screen, training = trainer.screen(training, recipe, random)
-    chosen = mix(training, recipe, random)
+    chosen = mix(training + claims, recipe, random)
     trainer.fit("encoder", base.network, chosen, recipe)
     processes.destroy_process_group()
     if not processes.is_main_process:
         return None
 
     earlier = folder.read_trained_on(Path(recipe.start_from)) if recipe.start_from else frozenset()
-    folder.write_trained_on(
-        out, earlier | {folder.content_hash(e.item) for e in examples if e.human}
-    )
+    seen = [e for e in examples if e.named_by(recipe.blend) or not e.named_by(recipe.left_out)]
+    folder.write_trained_on(out, earlier | {folder.content_hash(e.item) for e in seen if e.human})
     counts = Counter(example.named_by(recipe.blend) or example.task for example in chosen)
     return finish(base, screen, held_out, recipe, counts, out, progress)
+
+
+def _usable(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
+    """Rows with a reference and, if the recipe teaches groundedness, those with only a context."""
+    usable = [e for e in examples if any(map(str.strip, e.item.references))]
+    if recipe.grounded:
+        usable += bare_answers(usable, Random(recipe.seed))
+        usable += [e for e in examples if e.grounded] + written_responses(examples)
+    return usable
 
 
 def _rows(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], list[Example]]:
     """Labelled rows for training and for checking, each with hard examples from its own side."""
     sides = []
     random = Random(recipe.seed)
-    all_facts, all_written = written_facts(), written_answers()
+    all_facts, all_written, all_near = written_facts(), written_answers(), near_misses()
     for aside, seeds in enumerate(split(examples, recipe)):
         # An empty response is wrong without asking the model, so it has nothing to teach it.
         rows = [e for e in seeds if e.label is not None and e.item.response.strip()]
@@ -105,7 +115,10 @@ def _rows(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], l
         facts = [f for f in all_facts if held_out_question(f[1], recipe.held_out) == aside]
         # Whole fields are held out, so that the card's figure is for subjects never seen.
         written = [w for w in all_written if held_out_question(w.field, recipe.held_out) == aside]
-        sides.append(weighed(rows + hard.build(counts, seeds, facts, written, random), recipe))
+        near = [n for n in all_near if held_out_question(n.field, recipe.held_out) == aside]
+        seeds = [e for e in seeds if not e.grounded]
+        built = hard.build(counts, seeds, facts, written, random, near)
+        sides.append(weighed(rows + built, recipe))
     training, held_out = thinned(sides[0], recipe, random), sides[1]
     if len({(example.label or 0) > 0.5 for example in training}) == 1:
         raise JudgeError("The labels are all correct, or all wrong. A judge needs some of each.")
@@ -151,7 +164,7 @@ class _Trainer:
     def encode(self, examples: Sequence[Example]) -> list[NDArray[np.int32]]:
         inputs = []
         for example in examples:
-            inputs.append(self.base.encoder.encode_for_training(example.item))
+            inputs.append(self.base.encode(example))
             if len(inputs) % 500 == 0 or len(inputs) == len(examples):
                 self.progress("Reading", len(inputs), len(examples))
         return inputs

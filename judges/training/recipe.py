@@ -21,6 +21,7 @@ class Recipe:
     layout: Literal["plain", "marked"] = "plain"
     with_question: bool = True
     english: bool = False
+    grounded: bool = False
     max_tokens: int = 1024
     epochs: float = 1.0
     learning_rate: float = 2e-5
@@ -84,6 +85,7 @@ class Recipe:
                 bool(self.embedder) == bool(self.blend)
                 and (not self.blend or self.layout == "marked")
             ),
+            "grounded needs a blend": not self.grounded or bool(self.blend),
             "most, mix, blend and hard_examples must give whole numbers of rows": all(
                 type(count) is int and count >= 0 for count in counts
             ),
