@@ -20,6 +20,8 @@ Bools = NDArray[np.bool_]
 
 TRACE = 1e-14
 """The weight of a row that counts for nothing, and still shows how the judges err."""
+RELATIVE_WEIGHT = "weight"
+"""The covariate that sets a row's stated weight against the usual one."""
 
 
 class CalibrationError(ValueError):
@@ -154,6 +156,15 @@ class Votes:
         return np.array(steps)[self.cells.criterion]
 
     @cached_property
+    def question_step(self) -> Floats:
+        """By cell: how far a step of one label can move its question's score, up to 1."""
+        if self.checklists is None:
+            return self.step
+        largest = np.zeros(len(self.cells))
+        np.maximum.at(largest, self.cell, self.stakes(self.sample))
+        return np.minimum(self.step * largest, 1)
+
+    @cached_property
     def size(self) -> Floats:
         """Rows in each cell."""
         return self.total(np.ones(len(self.cell)))
@@ -175,6 +186,12 @@ class Votes:
     def cluster(self) -> Ints:
         """Numbers the samples of one question in one cell alike, in the order of the cells."""
         return number_rows(self.cell, self.question)[0]
+
+    @cached_property
+    def sample(self) -> Ints:
+        """Numbers alike the rows of one answer on a checklist."""
+        assert self.checklists
+        return number_rows(self.cluster, self.checklists.repeat)[0]
 
     @cached_property
     def questions(self) -> Floats:
@@ -201,15 +218,15 @@ class Votes:
             return np.ones(len(self.cells))
         return ratio(self.total(self.weight), self.questions, empty=1)
 
-    def stakes(self, group: Ints) -> Floats:
-        """What each row of a checklist can cost its question's score within its group.
+    def stakes(self, group: Ints, rows: Ints | slice = slice(None)) -> Floats:
+        """What each of these rows of a checklist can cost its question's score within its group.
 
         An answer's score is the weights met over the sum of its positive weights, which is 1 less
         the stakes that it lost. An answer with no positive weight has no score, and no stakes.
         """
         assert self.checklists
-        points, cluster = self.checklists.points, number_rows(group, self.question)[0]
-        answer, example = number_rows(cluster, self.checklists.repeat)
+        points, cluster = self.checklists.points[rows], number_rows(group, self.question[rows])[0]
+        answer, example = number_rows(cluster, self.checklists.repeat[rows])
         possible = np.bincount(answer, points.clip(0))
         samples = np.bincount(cluster[example], possible > 0)[cluster]
         return ratio(np.maximum(np.abs(points), TRACE), possible[answer] * samples, empty=0)

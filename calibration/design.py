@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from ensemble_eval.calibration.centring import faded, matching_cutpoints, raw_rates, shift_to
+from ensemble_eval.calibration.checklists import with_checklist_context
 from ensemble_eval.calibration.cutpoints import Levels
 from ensemble_eval.calibration.data import (
+    RELATIVE_WEIGHT,
     Floats,
     Ints,
     Votes,
@@ -61,9 +63,13 @@ def build_design(
 ) -> Design:
     """The prior is centred on the profile's prediction, or else on the votes as they stand."""
     judged = votes if profile else comparable(votes)
-    patterns, pattern = count_patterns(_with_context(judged))
+    with_context = with_checklist_context if votes.checklists else _with_context
+    patterns, pattern = count_patterns(with_context(judged))
     levels, family = Levels.of(votes), votes.family
     criterion = votes.cells.criterion[patterns.cell]
+    # A checklist's criteria are one, but for the negative ones.
+    negative = np.bincount(pattern, votes.negative) > 0
+    kind = criterion + negative
     signals = _signals(patterns)
     vote = mean_vote(signals, patterns.copies) - patterns.covariates.get("position", 0)
     silent = np.isnan(vote)
@@ -80,7 +86,7 @@ def build_design(
     offset = slope * np.where(silent, 0, vote)
     base_rate = priors.base_rate_slope * patterns.covariates.get(_OTHERS, 0) * family.probabilities
     offset = offset + base_rate
-    labels = np.bincount(votes.criterion, votes.labelled, len(votes.levels))[criterion]
+    labels = np.bincount(kind[pattern], votes.labelled)[kind]
     if family.probabilities:
         cutpoints = levels.cutpoints(np.zeros(1), np.ones(1) + slope**2)
         cutpoints -= cutpoints.mean(axis=1, keepdims=True)
@@ -105,14 +111,15 @@ def build_design(
         offset = offset + (shift if family.levels else faded(shift, votes, pattern, priors))
 
     context = ndtri(np.nan_to_num(rate, nan=0.5)) if family.probabilities else 2 * slope * usual
-    shared = group_mean(criterion, context, patterns.rows)[criterion] * (not family.contrast)
+    shared = group_mean(kind, context, patterns.rows)[kind] * (not family.contrast)
     panel = [priors.slope_sd * slope * vote]
     panel += [priors.contextual_sd * x for x in (context - shared, shared)]
     if not family.contrast:
         # Labels on one criterion cannot show how kind the judges are on another.
-        own = np.where(labels > 0, criterion, -1)
+        own = np.where(labels > 0, kind, -1)
         panel += [priors.intercept_sd * (own == number) for number in np.unique(own)]
         panel += [priors.intercept_sd * silent] * bool(silent.any())
+        panel += [panel[0] * negative] * bool(negative.any())
 
     # A model can sway the judges' guesses more than their proofs, as a profile's spread shows.
     exposure = spread / priors.usual_spread if profile else np.ones(len(vote))
@@ -196,6 +203,8 @@ def _judge_columns(patterns: Patterns, signals: Floats, vote: Floats, sd: Floats
         np.nan_to_num(signals - mean_vote(signals, patterns.copies).astype(np.float32)[:, None])
     ]
     together = [*patterns.covariates.values()]
+    if RELATIVE_WEIGHT in patterns.covariates:
+        together.append(vote * patterns.covariates[RELATIVE_WEIGHT])
     if patterns.family.probabilities:
         # Zero at 0, a half and 1: it lets 0.9 mean much less than 0.999.
         each.append(np.nan_to_num(signals * (1 - signals**2)))

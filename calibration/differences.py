@@ -120,8 +120,9 @@ class Paired:
         leaderboard = votes.cells.leaderboard[cells[0]]
         self._leaderboard, (self._target,) = estimand.leaderboards[leaderboard], estimand.targets
         self._votes, self._fit = votes, fit
+        self._worth = estimand.means.questions[self._leaderboard.cells].round(6)
         self._place = np.searchsorted(self._leaderboard.cells, cells)
-        self.models, self._step = votes.cells.model[cells], float(votes.step[cells[0]])
+        self.models, self._step = votes.cells.model[cells], float(votes.question_step[cells].max())
         own = found.take(slice(*estimand.starts[leaderboard : leaderboard + 2]))
         self._estimate = np.nan_to_num(own.estimate, nan=0.5).reshape(
             len(self._leaderboard.cells), -1
@@ -141,7 +142,8 @@ class Paired:
         both, size = shared[first, others], shared.diagonal()
         if self._fit.error:
             estimate, draws = self._with_error(first, others, estimate, draws)
-        questions = np.where(both > 0, both, np.minimum(size[first], size[others]))
+        worth = np.minimum(self._worth[first], self._worth[others])
+        questions = np.where(both > 0, np.minimum(both, worth), worth)
         return Differences(
             estimate=estimate,
             draws=draws,
@@ -159,6 +161,7 @@ class Paired:
         differing = 1 - ratio(
             self._identical(first, others), self._leaderboard.shared[first, others], 0
         )
+        differing = differing.clip(0) * self._votes.at_stake[cells].max()
         least, most = (-differing - estimate)[:, None], (differing - estimate)[:, None]
         correction = np.broadcast_to(fit.correction, len(self._votes.cells))[:, None]
         correction, error = (
@@ -174,10 +177,10 @@ class Paired:
 
     @cached_property
     def _answers(self) -> sparse.csr_array:
-        """Cells by distinct answers: the share of its question's samples that each is."""
+        """Cells by distinct answers: each one's share of its question's weight."""
         votes, cells = self._votes, self._leaderboard.cells
         rows = np.flatnonzero(np.isin(votes.cell, cells))
-        share = 1 / np.bincount(votes.cluster[rows])[votes.cluster[rows]]
+        share = votes.question_weight[rows] / np.bincount(votes.cluster[rows])[votes.cluster[rows]]
         place = np.searchsorted(cells, votes.cell[rows]), number_rows(votes.text[rows])[0]
         return sparse.csr_array((share, place))
 

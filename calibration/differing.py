@@ -16,6 +16,8 @@ class Contrast:
     """By row. The baseline's are negative. The rows of an answer that both models gave cancel."""
     share: Floats
     """By question: its share of the gap."""
+    origin: float = 0.5
+    """Stands for that half. Checklists have 1, since a score is 1 less what was lost."""
 
 
 def contrast(votes: Votes, model: int, baseline: int, among: Bools | bool = True) -> Contrast:
@@ -29,15 +31,19 @@ def contrast(votes: Votes, model: int, baseline: int, among: Bools | bool = True
     board = cells.leaderboard[votes.cell[rows]]
     unit = number_rows(board, votes.question[rows])[0]
     sides = 1 if votes.family.contrast else 2
-    size = votes.weight[rows] * (np.bincount(unit, votes.weight[rows])[unit] > sides - 0.5)
-    questions = np.bincount(board, size) / sides
-    size = ratio(size, questions[board] * np.count_nonzero(questions), empty=0)
+    part = (votes.weight / np.bincount(votes.cluster, votes.weight)[votes.cluster])[rows]
+    shared = np.bincount(unit, part)[unit] > sides - 0.5
+    share = shared * part * votes.question_weight[rows]
+    side = number_rows(board, (sign[rows] > 0) * (sides - 1))[0]
+    whole = np.bincount(side, share)[side] * np.count_nonzero(np.bincount(board, share))
     weight = np.zeros(len(sign))
-    weight[rows] = sign[rows] * size
+    weight[rows] = sign[rows] * ratio(shared * votes.weight[rows], whole, empty=0)
+    share = ratio(share, whole * sides, empty=0)
     net = np.bincount(votes.text, weight)
     return Contrast(
         weight=np.where(np.abs(net[votes.text]) > 1e-12, weight, 0),
-        share=np.bincount(votes.question[rows], size / sides, votes.question.max() + 1),
+        share=np.bincount(votes.question[rows], share, votes.question.max() + 1),
+        origin=1.0 if votes.checklists else 0.5,
     )
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -53,9 +53,34 @@ class Draws:
     def take(self, figures: Ints | Bools | slice) -> Draws:
         return Draws(self.estimate[figures], {name: x[figures] for name, x in self.of.items()})
 
+    def cut(self) -> Draws:
+        """To the scale, which negative criteria can take a mean below."""
+        return Draws(self.estimate.clip(0, 1), {name: x.clip(0, 1) for name, x in self.of.items()})
+
     def combined(self, weights: sparse.csr_array) -> Draws:
         """Weighted sums of the figures, such as their averages."""
         return Draws(weights @ self.estimate, {name: weights @ x for name, x in self.of.items()})
+
+
+class Members(NamedTuple):
+    """A line for each row in each of its groups."""
+
+    row: Ints
+    group: Ints
+
+    @classmethod
+    def of_cells(cls, votes: Votes) -> Members:
+        return cls(np.arange(len(votes.cell)), votes.cell)
+
+    def take(self, lines: Bools) -> Members:
+        return Members(self.row[lines], self.group[lines])
+
+    def cells(self, votes: Votes) -> Ints:
+        """By group."""
+        return votes.cell[self.row[number_rows(self.group)[1]]]
+
+    def total(self, values: Floats | Bools) -> Floats:
+        return np.bincount(self.group, values[self.row])
 
 
 class Means:
@@ -66,16 +91,15 @@ class Means:
     targets: tuple[str, ...] = TARGETS
     corrected = True
 
-    def __init__(self, votes: Votes, fit: Fit, group: Ints | None = None) -> None:
-        group = votes.cell if group is None else group
-        self.cell = np.zeros(group.max() + 1, int)
-        self.cell[group] = votes.cell
-        rows = np.flatnonzero(~np.isnan(fit.point.value[fit.answer, 0]))
+    def __init__(self, votes: Votes, fit: Fit, members: Members | None = None) -> None:
+        self.cell = members.cells(votes) if members else np.arange(len(votes.cells))
+        members = members or Members.of_cells(votes)
+        rows, group = members.take(~np.isnan(fit.point.value[fit.answer[members.row], 0]))
         if votes.checklists:
-            stakes = votes.take(rows).stakes(group[rows])
-            rows, stakes = rows[stakes > 0], stakes[stakes > 0]
-        cluster, first = number_rows(group[rows], votes.question[rows])
-        self.group, self.question = group[rows[first]], votes.question[rows[first]]
+            stakes = votes.stakes(group, rows)
+            rows, group, stakes = (x[stakes > 0] for x in (rows, group, stakes))
+        cluster, first = number_rows(group, votes.question[rows])
+        self.group, self.question = group[first], votes.question[rows[first]]
         """By cluster, which is the samples of one question in one group."""
         self.weight = votes.question_weight[rows[first]]
         share = stakes if votes.checklists else 1 / np.bincount(cluster)[cluster]

@@ -97,8 +97,10 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
     error = np.nan_to_num(answers.label - fitted)
     residual = answers.centred(error)
     expected = fitted + error - residual
-    least, most = (net @ (np.where(known, answers.label, end) - 0.5) for end in (net < 0, net > 0))
-    estimate = np.clip(net @ (fitted - 0.5) + (sign * answers.weight) @ error, least, most)
+    least, most = (
+        net @ (np.where(known, answers.label, end) - gap.origin) for end in (net < 0, net > 0)
+    )
+    estimate = np.clip(net @ (fitted - gap.origin) + (sign * answers.weight) @ error, least, most)
 
     # The slopes and the two means were fitted to these same labels.
     errors = answers.scaled(error)
@@ -107,14 +109,17 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
     down, up = (max(by_question(answers.noise * x).max(), answers.noise.max()) for x in rooms)
 
     squares = (by_question(sign * residual * np.sqrt(answers.weight * np.abs(net))) ** 2).sum()
-    spread = _within_tasks(votes, gap, by_question(net * (expected - 0.5)))
+    spread = _within_tasks(votes, gap, by_question(net * (expected - gap.origin)))
     sampling = spread @ (spread + 2 * by_question(sign * answers.weight * residual)) + squares
 
     noise, unlabelled = by_question(answers.noise), by_question(~known) > 0
     # A sample of one side alone is worth nothing to a gap.
     reached = max(1 - answers.unreached / max(np.abs(net[~known]).sum() / 2, 1e-12), 0)
     labelled = reached * float(ratio(noise.sum() ** 2, noise @ noise, empty=0))
-    share, step = gap.share[unlabelled | (noise > 0)], votes.step[votes.cell[gap.weight != 0]].min()
+    share, step = (
+        gap.share[unlabelled | (noise > 0)],
+        votes.question_step[votes.cell[gap.weight != 0]].min(),
+    )
     # With few labels, one answer in eight is taken to be misjudged, as the model's prior has it.
     seen, assumed = float(ratio(squares, share @ share, empty=0)), step / 4
     return GapTest(
@@ -142,10 +147,10 @@ def _within_tasks(votes: Votes, gap: Contrast, parts: Floats) -> Floats:
 
 def judges_alone(votes: Votes, gap: Contrast, predicted: Floats) -> tuple[float, float]:
     """The gap by the panel's verdicts, and its standard error from the sampling of questions."""
-    parts = np.bincount(votes.question, gap.weight * (predicted[:, 0] - 0.5), len(gap.share))
+    parts = np.bincount(votes.question, gap.weight * (predicted[:, 0] - gap.origin), len(gap.share))
     spread, one_question = (
         _within_tasks(votes, gap, parts),
-        votes.step.min() * gap.share @ gap.share,
+        votes.question_step.min() * gap.share @ gap.share,
     )
     error = np.sqrt(spread @ spread + 2 * PRIORS.pseudo_count * one_question**2)
     return parts.sum() if gap.share.any() else np.nan, error

@@ -27,6 +27,9 @@ def likelihood_weights(votes: Votes, alike: Ints) -> Floats:
     if np.isnan(votes.picked[votes.labelled]).all():
         return np.ones(int(votes.labelled.sum()))
     others, stratum = design_weights(votes) - 1, number_rows(alike[votes.labelled])[0]
+    if votes.checklists:
+        # Heavy criteria are picked more often because they count for more.
+        others *= votes.weight[votes.labelled]
     others[(np.bincount(stratum, others) <= 0)[stratum]] = 1
     # Each stratum's weights add up to its effective number of labels (Kish's formula).
     return others * (np.bincount(stratum, others) / np.bincount(stratum, others**2))[stratum]

@@ -13,10 +13,10 @@ from ensemble_eval.calibration.fit import TARGETS, draw_count
 from ensemble_eval.calibration.inference import SampleCache
 from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation import figures, notes, raters, slices, trend
+from ensemble_eval.estimation import figures, losses, notes, raters, slices, trend
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.leaderboard import score_leaderboards
-from ensemble_eval.estimation.methods import METHODS, Estimator, check_method
+from ensemble_eval.estimation.methods import METHODS, Estimator, check_method, check_weights
 from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
 from ensemble_eval.estimation.results import Result, no_shares, no_trend, scales_table
@@ -52,7 +52,8 @@ def result_of(
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
     asked, level, outcome = level, min(level, HIGHEST_LEVEL), vote_table.outcome
-    check_method(method, outcome)
+    check_method(method, outcome, over)
+    check_weights(method, vote_table)
     labelled = vote_table.votes.labelled.any()
     shipped = method in ("anchored", "strict") or (method == "bwrs" and not labelled)
     periods, period_names = trend.find_periods(vote_table, over) if over else (None, [])
@@ -146,6 +147,7 @@ def result_of(
             [*vote_table.scales, *tables.more_scales] if outcome.result_facets else []
         ),
         shares=figures.shares(estimator, draws, target, level) if by_level else no_shares(),
+        losses=losses.table(vote_table, draws.expected, raw.expected),
         checks=figures.checks(scores, scores["labels"], replicates, level),
         trend=trend.table(estimator, periods, period_names, target, level, average_criteria)
         if periods
@@ -170,7 +172,7 @@ def _draw(
     wanted = Wanted(
         differences=() if votes.family.contrast else (target,),
         shares=len(votes.family.levels) != 2 and not votes.checklists,
-        slices=sliced.of_row if sliced else None,
+        slices=sliced.members if sliced else None,
         repeats=sampling.cells,
     )
     draws = JointDraws(

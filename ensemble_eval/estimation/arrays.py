@@ -331,7 +331,8 @@ def _with_row_facts(vote_table: VoteTable) -> VoteTable:
     if "length" in facts and (length := judged.column("length")) is not None:
         size = np.log1p(length.astype(float))
         size -= size.groupby(votes.cells.task[votes.cell]).transform("median")
-        votes = replace(votes, covariates={"length": np.tanh(size.fillna(0).to_numpy() / 2)})
+        length = np.tanh(size.fillna(0).to_numpy() / 2)
+        votes = replace(votes, covariates=votes.covariates | {"length": length})
     return replace(vote_table, votes=votes, answer_types=answer_types)
 
 

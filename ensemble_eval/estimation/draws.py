@@ -10,7 +10,14 @@ import numpy as np
 from ensemble_eval.calibration.data import Floats, Ints, Votes
 from ensemble_eval.calibration.differences import Paired, SharedMeans
 from ensemble_eval.calibration.duplicates import shared_labels
-from ensemble_eval.calibration.estimands import Draws, Estimand, LevelShares, Means, evaluate
+from ensemble_eval.calibration.estimands import (
+    Draws,
+    Estimand,
+    LevelShares,
+    Means,
+    Members,
+    evaluate,
+)
 from ensemble_eval.calibration.fit import Fit
 from ensemble_eval.calibration.intervals import JUDGED, Figures
 from ensemble_eval.calibration.repeats import Repeats
@@ -24,8 +31,7 @@ class Wanted:
     differences: tuple[str, ...] = ()
     """The targets for which models are to be compared."""
     shares: bool = False
-    slices: Ints | None = None
-    """By row: the number of its cell's slice."""
+    slices: Members | None = None
     repeats: Mapping[int, tuple[list[int], Ints | None]] | None = None
     """By cell: the values of k, and each row's final answer, if known."""
 
@@ -38,7 +44,7 @@ class JointDraws:
         self._fit, self._means = fit, Means(votes, fit)
         known = shared_labels(votes).labelled | ~np.isnan(estimator.vote_table.exact)
         self._unknown = votes.total(~known) > 0
-        self._unknown_slices = wanted.slices is not None and np.bincount(wanted.slices, ~known) > 0
+        self._unknown_slices = wanted.slices is not None and wanted.slices.total(~known) > 0
         self._estimands: dict[str, Estimand] = {"scores": self._means}
         self._shared = {x: SharedMeans(votes, self._means, x) for x in wanted.differences}
         # Where all models answered the same questions, a gap is the difference of two scores.
@@ -58,13 +64,17 @@ class JointDraws:
         self._found, self.expected = evaluate(
             votes, fit, self._estimands, estimator.draws, estimator.seed
         )
+        if votes.checklists:
+            # A score is cut at the end, which for a gap is after the method's own error.
+            uncut = self._shared.keys() if fit.error else ()
+            self._found |= {name: x.cut() for name, x in self._found.items() if name not in uncut}
         for name, shared in self._shared.items():
             self._found.setdefault(name, self._found["scores"].take(shared.cell))
 
     def figures(self, name: str = "scores") -> Figures:
         estimand, cells = self._estimands[name], self._votes.cells
         # A comparison that was not seen may be a loss, and not just a tie.
-        step = np.maximum(self._votes.step[estimand.cell], self._votes.family.probabilities)
+        step = np.maximum(self._votes.question_step[estimand.cell], self._votes.family.contrast)
         found, unknown = self._found[name], self._unknown[estimand.cell]
         plain = np.broadcast_to(self._fit.plain, len(cells))[estimand.cell]
         judged = found.of["benchmark"].clip(0, 1) * ~plain[:, None]

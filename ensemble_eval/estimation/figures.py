@@ -8,9 +8,9 @@ from scipy.special import expit, logit
 
 from ensemble_eval.calibration.baselines.raw import verdict
 from ensemble_eval.calibration.checks import Replicates
-from ensemble_eval.calibration.data import Floats, Ints, group_mean, number_rows
+from ensemble_eval.calibration.data import Floats, group_mean, number_rows
 from ensemble_eval.calibration.duplicates import counted_lines, shared_labels
-from ensemble_eval.calibration.estimands import Means
+from ensemble_eval.calibration.estimands import Means, Members
 from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.intervals import Interval, interval
 from ensemble_eval.calibration.length import length_controlled, length_covariate, nearest_to_equal
@@ -24,13 +24,13 @@ from ensemble_eval.tables import WEIGHT
 
 
 def scores_of(
-    estimator: Estimator, draws: JointDraws, raw: JointDraws, slices: Ints | None = None
+    estimator: Estimator, draws: JointDraws, raw: JointDraws, slices: Members | None = None
 ) -> Scores:
-    """Each cell's or, given each row's slice, each slice's."""
+    """Each cell's or, given the slices' rows, each slice's."""
     vote_table, name = estimator.vote_table, "scores" if slices is None else "slices"
     votes = shared_labels(vote_table.votes)
-    group = votes.cell if slices is None else slices
-    cell = votes.cell[number_rows(group)[1]]
+    members = slices or Members.of_cells(votes)
+    cell = members.cells(votes)
     cells, plain = votes.cells.take(cell), raw.figures(name)
     low, span = vote_table.ends(cells.criterion)
     facts = {
@@ -40,8 +40,8 @@ def scores_of(
         "low": low,
         "span": span,
         "flipped": vote_table.flipped[cell],
-        "answers": np.bincount(group),
-        "labels": np.bincount(group, votes.labelled),
+        "answers": np.bincount(members.group),
+        "labels": members.total(votes.labelled),
         "basis": estimator.basis[cell],
         "known": estimator.known[cell],
         "voted": ~np.isnan(plain.draws.estimate),

@@ -38,15 +38,31 @@ DESIGN_BASED = ("ppi", "strict")
 PUBLISHED = ("dawid-skene", "bwrs")
 BASES = ("unchecked", "profile", "labels")
 """What a correction can rest on, the weakest first."""
+_UNWEIGHTED = (
+    "{method} cannot use weights: as published, it counts every row alike. Use anchored, strict, "
+    "ppi or raw."
+)
 
 
-def check_method(method: str, outcome: Outcome) -> None:
+def check_method(method: str, outcome: Outcome, over: str | None = None) -> None:
+    if outcome.weighted and over:
+        raise InputError(
+            "--over cannot follow a checklist's score. For each period's score, slice by that "
+            "column with --by."
+        )
+    if outcome.weighted and method in PUBLISHED:
+        raise InputError(_UNWEIGHTED.format(method=method))
     if method in PUBLISHED and not outcome.family.probabilities:
         raise InputError(
             f"{method} cannot estimate a {outcome.words.measure}: as published, it counts how "
             "often a judge mistakes right for wrong, and a rating is neither. Use anchored, "
             "strict, ppi or raw."
         )
+
+
+def check_weights(method: str, vote_table: VoteTable) -> None:
+    if method in PUBLISHED and not np.allclose(vote_table.votes.question_weight, 1):
+        raise InputError(_UNWEIGHTED.format(method=method))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,7 +127,12 @@ class Estimator:
     def fit(self) -> Fit:
         if self.by_row:
             return self.raw if self.method == "raw" else self.anchored
-        return self._over_periods() if self.carries_over else self._whole(self._by_cell[0])
+        if self.carries_over:
+            return self._over_periods()
+        # Such a method corrects the rows' weighted mean, and a score moves by what is at stake.
+        fit, at_stake = self._whole(self._by_cell[0]), self.vote_table.votes.at_stake
+        error = {target: at_stake[:, None].astype(x.dtype) * x for target, x in fit.error.items()}
+        return replace(fit, correction=at_stake * fit.correction, error=error)
 
     @cached_property
     def shifted(self) -> tuple[Shifted, Floats]:

@@ -103,6 +103,7 @@ def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
         InputError: A table is malformed, or no judged row has a label.
     """
     vote_table = arrange(verdicts, labels)
+    vote_table.outcome.check_options(profile=True, average_criteria=False)
     votes = vote_table.votes
     if not votes.labelled.any() or not vote_table.judges:
         raise InputError("A profile needs judged rows that have labels. Label some first.")
@@ -214,7 +215,7 @@ def find_profile(
     With no profile and ``shipped``, the default panel's applies to those of its judges that voted.
     """
     judges, versions, kind = vote_table.judges, vote_table.versions, vote_table.outcome.kind
-    if not vote_table.votes.family.probabilities:
+    if not vote_table.votes.family.probabilities or vote_table.outcome.weighted:
         return None, ["A profile is about right and wrong, so it was not used."] * bool(profile)
     if profile is None:
         ours = _ours(vote_table) if shipped else []

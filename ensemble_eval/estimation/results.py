@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ensemble_eval.charts import wording
 from ensemble_eval.errors import InputError
+from ensemble_eval.estimation.losses import no_losses
 from ensemble_eval.estimation.raters import no_raters
 from ensemble_eval.estimation.repeats import no_repeats
 from ensemble_eval.judges.criteria import Criterion
@@ -59,7 +60,8 @@ class Result:
     A *system* is a model in a score, and a pair of models in a comparison. With ratings every
     table has a ``criterion``, and each criterion has figures of its own, in its own units. They
     are NaN where no label checks the judges and no judge uses the labels' scale. On a failure mode
-    every figure is a failure rate, and a lower one ranks higher.
+    every figure is a failure rate, and a lower one ranks higher. A checklist's criteria make one
+    score, and ``answers`` and ``labels`` count single criteria.
 
     Attributes:
         estimates: A row per task and system: ``task``, ``model`` (or ``model_a``, ``model_b``),
@@ -96,11 +98,16 @@ class Result:
         answers: A row per answer or comparison: its keys, the panel's ``vote``, its ``label`` and
             the calibrated ``probability`` that it is correct (or that ``model_a`` wins, a tie as
             half).
-            With ratings: ``vote``, ``label`` and the ``expected`` rating.
+            With ratings: ``vote``, ``label`` and the ``expected`` rating. With checklists: a row
+            per ``criterion``, with its ``weight`` and the ``probability`` that it is met.
         scales: With ratings: each ``criterion``, and the ``low`` and ``high`` ends of its scale.
             With yes/no criteria, also whether ``yes`` is a ``pass`` or a ``failure``.
         shares: On an ordinal scale: ``task``, ``criterion``, ``model``, and for each ``level`` but
             the lowest the share of ratings at or above it: ``estimate``, ``lower``, ``upper``.
+        losses: With checklists, for each ``task`` and ``model``: the 20 criteria that cost it most,
+            and then the 20 tags. A row has a ``criterion`` or a ``tag``, the score ``lost`` on it,
+            the same by the ``raw`` vote, its mean ``weight``, the share ``met``, and its numbers of
+            ``questions`` and ``labels``. ``id`` names the question where there is only one.
         checks: A posterior predictive check, for each row of ``estimates`` with ``labels``: their
             ``observed`` mean, the mean that the model ``expected`` had the judges treated this
             system as they do the others, its ``lower`` and ``upper``, and a two-sided ``p_value``.
@@ -135,6 +142,7 @@ class Result:
     answers: pd.DataFrame
     scales: pd.DataFrame = field(default_factory=no_scales)
     shares: pd.DataFrame = field(default_factory=no_shares)
+    losses: pd.DataFrame = field(default_factory=no_losses)
     checks: pd.DataFrame
     trend: pd.DataFrame = field(default_factory=no_trend)
     draws: NDArray[np.float64]
@@ -165,6 +173,7 @@ class Result:
             "judge_scores",
             "scales",
             "shares",
+            "losses",
             "checks",
             "trend",
         )

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Ints, number_rows
+from ensemble_eval.calibration.data import Bools, Ints, number_rows
+from ensemble_eval.calibration.estimands import Members
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.vote_table import VoteTable
+from ensemble_eval.messages import listed
 
 MOST_SLICES = 200
 
@@ -20,12 +22,15 @@ MOST_SLICES = 200
 class Slices(NamedTuple):
     """The slices of every cell."""
 
-    of_row: Ints
+    members: Members
     values: pd.DataFrame
 
 
 def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Slices | None]:
-    """With each row's slice, in each of which the judges may then err differently."""
+    """With each row's slice, in each of which the judges may then err differently.
+
+    On a checklist, a row whose cell is a list, such as its tags, is in the slice of each value.
+    """
     if not by:
         return vote_table, None
     columns = {}
@@ -33,19 +38,51 @@ def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Sl
         if (column := vote_table.column(name)) is None:
             known = ", ".join(vote_table.columns)
             raise InputError(f"There is no column {name!r} to slice by. Choose from: {known}.")
-        # Lists and other values that cannot be sorted are compared as text.
-        columns[name] = column.map(str, na_action="ignore") if column.dtype == object else column
+        columns[name] = column
     votes, values = vote_table.votes, pd.DataFrame(columns)
-    codes = [pd.factorize(values[name], sort=True)[0] + 1 for name in columns]
-    if (count := len(number_rows(*codes)[1])) > MOST_SLICES:
+    mixed = [name for name in columns if values[name].dtype == object]
+    for name in mixed if votes.checklists else ():
+        values = values.explode(name)
+    # Lists and other values that cannot be sorted are compared as text.
+    values = values.assign(**{name: values[name].map(str, na_action="ignore") for name in mixed})
+    kind = number_rows(*(pd.factorize(values[name], sort=True)[0] + 1 for name in columns))[0]
+    if (count := kind.max() + 1) > MOST_SLICES:
         raise InputError(
             f"Slicing by {', '.join(by)} makes {count:,} slices, and the limit is {MOST_SLICES}. "
             "Group the values first."
         )
-    stratum, cells = number_rows(*codes)[0], votes.cells
-    of_row, example = number_rows(cells.leaderboard[votes.cell], stratum, votes.cell)
-    found = Slices(of_row, values.iloc[np.asarray(example)].reset_index(drop=True))
-    return replace(vote_table, votes=replace(votes, stratum=stratum)), found
+    row = values.index.to_numpy()
+    lines = np.sort(number_rows(row, kind)[1])
+    votes = replace(votes, stratum=_rarest(row[lines], kind[lines]))
+    vote_table = replace(vote_table, votes=votes)
+    if votes.checklists:
+        scored = votes.stakes(number_rows(kind, votes.cell[row])[0][lines], row[lines]) > 0
+        warnings = _about_unscored(values, kind, lines, scored)
+        vote_table = replace(vote_table, warnings=[*vote_table.warnings, *warnings])
+        lines = lines[scored]
+    cell = votes.cell[row[lines]]
+    group, example = number_rows(votes.cells.leaderboard[cell], kind[lines], cell)
+    names = values.iloc[lines[example]].reset_index(drop=True)
+    return vote_table, Slices(Members(row[lines], group), names)
+
+
+def _rarest(row: Ints, kind: Ints) -> Ints:
+    """By row: the smallest of the slices that it is in, which says most about it."""
+    order = np.lexsort((kind, np.bincount(kind)[kind], row))
+    return kind[order][np.diff(row[order], prepend=-1) > 0]
+
+
+def _about_unscored(values: pd.DataFrame, kind: Ints, lines: Ints, scored: Bools) -> list[str]:
+    if scored.all():
+        return []
+    text = (
+        "A slice's score is a share of its positive weights, so it leaves out the answers that "
+        "have only negative criteria in it."
+    )
+    empty = lines[~np.isin(kind[lines], kind[lines[scored]])]
+    if len(names := values.iloc[empty].drop_duplicates().to_numpy()):
+        text += f" That leaves no score for {listed([', '.join(map(str, x)) for x in names])}."
+    return [text]
 
 
 def table(
@@ -59,11 +96,11 @@ def table(
     outcome = estimator.vote_table.outcome
     if estimator.fit.error:
         # A method that speaks of whole cells is run again, with each slice as one.
-        estimator = replace(estimator, vote_table=estimator.vote_table.split(slices.of_row))
+        estimator = replace(estimator, vote_table=estimator.vote_table.split(slices.members))
         draws, raw = (JointDraws(estimator, x, Wanted()) for x in (estimator.fit, estimator.raw))
         found = figures.scores_of(estimator, draws, raw).table(target, level)
     else:
-        found = figures.scores_of(estimator, draws, raw, slices.of_row).table(target, level)
+        found = figures.scores_of(estimator, draws, raw, slices.members).table(target, level)
     if outcome.has_opponent:
         ties = draws.ties("shares" if estimator.fit.error else "slice shares")
         found = found.assign(**figures.win_tie_loss(found["estimate"], ties))

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from ensemble_eval.calibration.data import Bools, Floats, Ints, indicator, number_rows
-from ensemble_eval.calibration.estimands import Draws
+from ensemble_eval.calibration.estimands import Draws, Members
 from ensemble_eval.calibration.intervals import interval
 from ensemble_eval.calibration.periods import Periods, panel_vote
 from ensemble_eval.estimation.draws import JointDraws, Wanted
@@ -63,7 +63,9 @@ def table(
     whole = estimator.vote_table
     group, first = number_rows(whole.votes.cell, periods.of_row)
     cell, period = whole.votes.cell[first], periods.of_row[first]
-    apart = replace(estimator, vote_table=whole.split(group), periods=None)
+    apart = replace(
+        estimator, vote_table=whole.split(Members(np.arange(len(group)), group)), periods=None
+    )
     votes, raw = apart.vote_table.votes, JointDraws(apart, apart.raw, Wanted()).figures()
     if estimator.carries_over:
         found = estimator.shifted[0]

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes
+from ensemble_eval.calibration.estimands import Members
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
 
@@ -86,10 +87,17 @@ class VoteTable:
         names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.result_facets, criteria)}
         return pd.DataFrame(names | models)
 
-    def split(self, group: Ints) -> "VoteTable":
-        """With each group of rows, such as a slice of a cell, as a cell of its own."""
-        parent = self.votes.cell[number_rows(group)[1]]
-        return replace(self, votes=self.votes.split(group), flipped=self.flipped[parent])
+    def split(self, members: Members) -> "VoteTable":
+        """With each group of rows, such as a slice of a cell, as a cell of its own. Its rows are
+        no longer those of the input, so it has no ``sources``."""
+        return replace(
+            self,
+            votes=self.votes.take(members.row).split(members.group),
+            keys=self.keys.iloc[members.row].reset_index(drop=True),
+            exact=self.exact[members.row],
+            flipped=self.flipped[members.cells(self.votes)],
+            sources={},
+        )
 
     @property
     def columns(self) -> list[str]:

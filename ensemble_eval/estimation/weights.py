@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from ensemble_eval.calibration.checklists import lacks_criteria
 from ensemble_eval.calibration.data import (
+    RELATIVE_WEIGHT,
     TRACE,
     Bools,
     Checklists,
     Floats,
     Ints,
+    Votes,
     group_mean,
-    number_rows,
 )
 from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.errors import InputError
@@ -19,42 +22,64 @@ from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted
 from ensemble_eval.tables import ANSWER_KEYS, QUESTION_WEIGHT, WEIGHT, name_rows
 
+_ANSWERS = (
+    "The answers' weight column was not used. If it is each question's weight in the score, add "
+    '--columns weight=weight; in Python, read them with columns={"weight": "weight"}.'
+)
+_PAIRS = "The verdicts' weight column was not used: in a win rate every comparison counts alike."
+_CRITERIA = (
+    "The verdicts' weight column was not used, since each criterion has a figure of its own. To "
+    "score them together as a checklist, leave out --scale, --criterion and --failure."
+)
+
 
 def with_weights(vote_table: VoteTable) -> VoteTable:
-    """A question weighs the same however many samples it has: 1, unless the verdicts say."""
+    """A question weighs the same however many samples it has: 1, unless the input says."""
     votes = vote_table.votes
     if votes.checklists is not None:
         return _with_points(vote_table, votes.checklists)
-    weight = 1 / np.bincount(votes.cluster)[votes.cluster]
-    stated = _stated(vote_table, QUESTION_WEIGHT, votes.cluster, "question")
+    votes = replace(votes, weight=1 / np.bincount(votes.cluster)[votes.cluster])
+    vote_table = replace(vote_table, votes=votes)
+    if unused := _why_unused(vote_table):
+        return replace(vote_table, warnings=[*vote_table.warnings, unused])
+    columns = {"verdicts": WEIGHT, "rows": QUESTION_WEIGHT}
+    stated = _stated(vote_table, columns, votes.cluster, "question")
     if np.isnan(stated).all():
-        return replace(vote_table, votes=replace(votes, weight=weight))
+        return vote_table
     # A row that no judge saw has the weight that its question has for the other models.
     stated = np.where(np.isnan(stated), group_mean(votes.question, stated)[votes.question], stated)
     _refuse(vote_table, np.isnan(stated), "There is no weight for {}. Give every question one.")
-    _refuse(
-        vote_table,
-        stated < 0,
-        "A question's weight cannot be negative ({}). For a checklist, add a criterion column.",
-    )
-    usual = group_mean(votes.cell, stated, weight)[votes.cell]
-    _refuse(
-        vote_table, usual == 0, "All of a model's questions have a weight of 0 ({}). Raise one."
-    )
-    return replace(
-        vote_table, votes=replace(votes, weight=weight * np.maximum(stated / usual, TRACE))
-    )
+    cure = "For a checklist, add a criterion column."
+    _refuse(vote_table, stated < 0, f"A question's weight cannot be negative ({{}}). {cure}")
+    usual = votes.mean(stated)[votes.cell]
+    _refuse(vote_table, usual == 0, "A model has only weights of 0 ({}). Raise one.")
+    weight = np.maximum(stated / usual, TRACE)
+    return replace(vote_table, votes=_as_evidence(votes, votes.weight * weight, weight))
+
+
+def _why_unused(vote_table: VoteTable) -> str:
+    """Why a column of weights does not count, if there is such a one."""
+    verdicts, row = vote_table.sources["verdicts"]
+    rows = vote_table.sources.get("rows", (pd.DataFrame(),))[0]
+    if WEIGHT not in verdicts or verdicts[WEIGHT].isna().all():
+        beside = WEIGHT in rows and QUESTION_WEIGHT not in rows
+        return _ANSWERS * (beside and not vote_table.outcome.has_opponent)
+    if vote_table.outcome.has_opponent:
+        return _PAIRS
+    if len(vote_table.scales) == 1:
+        return ""
+    stated = verdicts[WEIGHT].groupby(vote_table.votes.question[row])
+    return _CRITERIA * bool((stated.min() < stated.max()).any())
 
 
 def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
     """With each negative criterion as its absence."""
-    votes = vote_table.votes
-    points = _stated(vote_table, WEIGHT, np.arange(len(votes.cell)), "criterion")
+    votes, columns = vote_table.votes, {"verdicts": WEIGHT, "rows": WEIGHT}
+    points = _stated(vote_table, columns, np.arange(len(votes.cell)), "criterion")
     _refuse(vote_table, np.isnan(points), "There is no weight for {}. Give every criterion one.")
-    answer = number_rows(votes.cluster, lists.repeat)[0]
     _refuse(
         vote_table,
-        np.bincount(answer, points > 0)[answer] == 0,
+        np.bincount(votes.sample, points > 0)[votes.sample] == 0,
         "A score is a share of the positive weights, and there is none for {}. Give the question "
         "a positive criterion, or leave it out.",
         ANSWER_KEYS,
@@ -70,17 +95,25 @@ def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
         value=turned(votes.value, negative[:, None]),
         label=turned(votes.label, negative),
     )
-    votes = replace(votes, weight=votes.stakes(votes.cell))
-    warnings = _about_unlike_lists(vote_table, answer, lists.item)
+    votes = _as_evidence(votes, votes.stakes(votes.cell), votes.stakes(votes.sample))
+    warnings = _about_unlike_lists(vote_table)
     return replace(vote_table, votes=votes, warnings=[*vote_table.warnings, *warnings])
 
 
-def _stated(vote_table: VoteTable, in_rows: str, group: Ints, noun: str) -> Floats:
-    """By row: the one weight that its group has in the verdicts or ``in_rows``, or NaN."""
+def _as_evidence(votes: Votes, weight: Floats, size: Floats) -> Votes:
+    """With the rows' weights. The judges may err otherwise on rows of a great ``size``."""
+    size = np.log(size)
+    relative = np.tanh((size - group_mean(votes.cell, size, weight)[votes.cell]) / 2)
+    covariates = {RELATIVE_WEIGHT: relative} if np.ptp(relative) > 1e-9 else {}
+    return replace(votes, weight=weight, covariates=votes.covariates | covariates)
+
+
+def _stated(vote_table: VoteTable, columns: dict[str, str], group: Ints, noun: str) -> Floats:
+    """By row: the one weight that its group has in these tables' columns, or NaN."""
     least, most = np.full((2, group.max() + 1), np.nan)
     for source, (table, row) in vote_table.sources.items():
-        if (name := {"verdicts": WEIGHT, "rows": in_rows}.get(source)) in table:
-            stated = table[name].to_numpy(float, na_value=np.nan)
+        if columns.get(source) in table:
+            stated = table[columns[source]].to_numpy(float, na_value=np.nan)
             np.fmin.at(least, group[row], stated)
             np.fmax.at(most, group[row], stated)
     torn = (most - least > 1e-9 * np.abs(most))[group]
@@ -93,15 +126,12 @@ def _refuse(
 ) -> None:
     if rows.any():
         keys = keys or vote_table.outcome.keys
-        raise InputError(
-            message.format(name_rows(vote_table.keys[rows][keys].drop_duplicates(), keys))
-        )
+        named = name_rows(vote_table.keys[rows][keys].drop_duplicates(), keys)
+        raise InputError(message.format(named))
 
 
-def _about_unlike_lists(vote_table: VoteTable, answer: Ints, item: Ints) -> list[str]:
-    question = vote_table.votes.question
-    asked = np.bincount(question[number_rows(item)[1]])[question]
-    if not (short := np.bincount(answer)[answer] < asked).any():
+def _about_unlike_lists(vote_table: VoteTable) -> list[str]:
+    if not (short := lacks_criteria(vote_table.votes)).any():
         return []
     answers = vote_table.keys[short][ANSWER_KEYS].drop_duplicates()
     return [

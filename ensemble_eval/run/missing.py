@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from ensemble_eval.calibration.checklists import lacks_criteria
+from ensemble_eval.calibration.data import Floats, Votes, number_rows
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.vote_table import turned
 from ensemble_eval.run.source import Source
 
 _CELL = ["task", "criterion"]
@@ -88,6 +91,7 @@ class MissingRows:
         theirs = theirs[theirs["task"].isin(rows["task"][rows["model"] == model])]
         absent = theirs[~theirs["question"].isin(own["question"])].drop_duplicates("question")
         absent = absent.assign(text=_ABSENT, value=np.nan, untested=True, failed=False)
+        absent = absent.assign(low=absent["bottom"], high=absent["top"])
         own = pd.concat([own[own["question"].isin(theirs["question"])], absent])
         sides = [
             side.assign(weight=sign / side.groupby("question")["text"].transform("size"))
@@ -123,13 +127,14 @@ def unpaired(source: Source) -> dict[tuple[str, str], dict[str, int]]:
 
 def _rows(source: Source, result: Result) -> pd.DataFrame:
     """Each row from the side of each of its models, with its ``value``, which is higher where it is
-    better, and its scale's ends."""
+    better, and its scale's ends. A missing value lies between ``low`` and ``high``."""
     outcome, vote_table = source.outcome, source.vote_table
     row = vote_table.sources["verdicts"][1]
     rows = result.answers.assign(
         criterion=outcome.result_criteria(result.answers),
         question=vote_table.votes.question,
         text=vote_table.votes.text,
+        importance=vote_table.votes.question_weight,
         value=result.answers[outcome.expectation],
     )
     place, valued = np.arange(len(rows)), rows["value"].notna()
@@ -140,16 +145,44 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     rows = rows.assign(untested=~settled & ~asked, failed=~settled & asked & (broke | ~valued))
 
     scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}
-    rows["low"] = rows["criterion"].map({name: scale.low for name, scale in scales.items()})
-    rows["high"] = rows["criterion"].map({name: scale.high for name, scale in scales.items()})
+    rows["bottom"] = rows["criterion"].map({name: scale.low for name, scale in scales.items()})
+    rows["top"] = rows["criterion"].map({name: scale.high for name, scale in scales.items()})
+    rows = rows.assign(low=rows["bottom"], high=rows["top"])
     worst, span = vote_table.ends(vote_table.votes.criterion)
     rows["value"] = rows["low"] + (rows["value"] - worst) * np.sign(span)
+    rows["value"] = turned(rows["value"].to_numpy(), vote_table.votes.negative)
     if result.method != "raw":
         # A row that nothing speaks for is taken to be like the model's others.
         typical = rows.groupby([*_CELL, *outcome.systems])["value"].transform("mean")
         rows["value"] = rows["value"].fillna(typical).fillna(rows["low"])
+    if outcome.weighted:
+        rows = _as_answers(rows, vote_table.votes)
     sides = outcome.both_ways(rows, ["value"])
     return sides.assign(model=sides[outcome.systems[0]], opponent=sides[outcome.systems[-1]])
+
+
+def _as_answers(rows: pd.DataFrame, votes: Votes) -> pd.DataFrame:
+    """A checklist's rows as one for each answer, with its score. Its missing criteria, each at its
+    worst and at its best, give ``low`` and ``high``."""
+    answer, first = number_rows(votes.sample)
+    stakes, value = votes.stakes(answer), rows["value"].to_numpy()
+    missing = (rows["untested"] | rows["failed"]).to_numpy()
+
+    def score(outcomes: Floats | float) -> Floats:
+        return 1 - np.bincount(answer, stakes * np.nan_to_num(1 - outcomes))
+
+    by_answer, short = rows.groupby(answer), lacks_criteria(votes)[first]
+    # Nothing says what an absent criterion would cost, so it may be all that any answer can lose.
+    bottom = pd.Series(score(0)).groupby(votes.question[first]).transform("min").to_numpy()
+    return rows.iloc[first].assign(
+        text=by_answer["text"].min().to_numpy(),
+        untested=by_answer["untested"].any().to_numpy() | short,
+        failed=by_answer["failed"].any().to_numpy(),
+        value=score(value),
+        low=np.where(short, bottom, score(np.where(missing, 0, value))),
+        high=np.where(short, 1, score(np.where(missing, 1, value))),
+        bottom=bottom,
+    )
 
 
 def _lost(source: Source, rows: pd.DataFrame) -> list[pd.DataFrame]:
@@ -158,7 +191,8 @@ def _lost(source: Source, rows: pd.DataFrame) -> list[pd.DataFrame]:
         return []
     answer = ["task", "id", "model"]
     lost = pd.DataFrame(stored, columns=[*answer, "samples"]).groupby(answer, as_index=False).max()
-    lost = lost.merge(rows[[*_CELL, "low", "high"]].drop_duplicates())
+    ends = rows.groupby(_CELL, as_index=False).agg(low=("bottom", "min"), high=("top", "max"))
+    lost = lost.merge(ends.assign(bottom=ends["low"], top=ends["high"]))
     lost = lost.merge(rows.groupby([*answer, "criterion"], as_index=False).size(), "left")
     lost = lost.loc[lost.index.repeat((lost["samples"] - lost["size"].fillna(0)).clip(lower=0))]
     # A question that nobody answered gets a number of its own.
@@ -186,11 +220,18 @@ def _gaps(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, pd.Series]:
         end.where(texts["missing"], texts["part"]).groupby(_QUESTION).sum()
         for end in (ends.min(axis=1), ends.max(axis=1))
     )
-    return now, worst, best
+    importance = rows.groupby(_QUESTION)["importance"].last().fillna(1)
+    return _by_importance(now, importance), *(_by_importance(x, importance) for x in (worst, best))
+
+
+def _by_importance(gaps: pd.Series, importance: pd.Series) -> pd.Series:
+    """Scaled so that their plain mean is the mean under the questions' weights."""
+    importance = importance.reindex(gaps.index)
+    return gaps * importance / importance.groupby(_CELL).transform("mean")
 
 
 def _mean(gaps: pd.Series) -> float:
-    """Tasks and criteria weigh the same, and so do the questions of each."""
+    """Tasks and criteria weigh the same."""
     return float(gaps.groupby(_CELL).mean().mean())
 
 

@@ -14,6 +14,7 @@ from ensemble_eval.calibration.sequential import GapTest
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.vote_table import turned
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.source import Source
@@ -215,9 +216,9 @@ def _sampling_variance(
     votes: Votes, differing: Bools, chance: np.ndarray, asked: np.ndarray, model: int
 ) -> float:
     """The variance of the gap that would be left if every row had a label."""
-    chance, paired = np.nan_to_num(chance, nan=0.5), votes.family.contrast
+    chance, paired = turned(np.nan_to_num(chance, nan=0.5), votes.negative), votes.family.contrast
     sign = np.where(paired | (votes.cells.model[votes.cell] == model), 1.0, -1.0)
-    weight = sign * differing / np.bincount(votes.cluster)[votes.cluster]
+    weight = sign * differing * votes.weight
     gaps = np.bincount(votes.question, weight * (chance - 0.5 * paired))[asked]
     noise = (weight**2 * chance * (1 - chance)).sum()
     return float((gaps.var() * len(asked) + noise + 1) / len(asked) ** 2)

@@ -61,7 +61,7 @@ def take_settings(run: Run, request: Request) -> None:
 
 def _scales(run: Run, settings: Settings) -> dict[str, tuple[float, float]]:
     """Those of the figures to come. Settings that cannot give any fail before a judge is paid."""
-    check_method(settings.method, run.outcome)
+    check_method(settings.method, run.outcome, settings.over)
     asked = [
         run.outcome.scale_of(name) for name in run.outcome.result_criteria(run.index()).unique()
     ]
