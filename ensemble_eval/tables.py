@@ -34,9 +34,6 @@ OWN_CRITERION = "own_criterion"
 WEIGHT = "weight"
 """A column of verdicts: the criterion's weight on a checklist, or else the question's."""
 
-QUESTION_WEIGHT = "question_weight"
-"""A column of answers: the question's weight in the score, as ``--columns weight=`` names it."""
-
 TAGS = "tags"
 """A column of a checklist's rows: the list of the criterion's tags."""
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ensemble_eval.calibration.checklists import lacks_criteria
 from ensemble_eval.calibration.data import (
@@ -22,10 +21,6 @@ from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted
 from ensemble_eval.tables import ANSWER_KEYS, QUESTION_WEIGHT, WEIGHT, name_rows
 
-_ANSWERS = (
-    "The answers' weight column was not used. If it is each question's weight in the score, add "
-    '--columns weight=weight; in Python, read them with columns={"weight": "weight"}.'
-)
 _PAIRS = "The verdicts' weight column was not used: in a win rate every comparison counts alike."
 _CRITERIA = (
     "The verdicts' weight column was not used, since each criterion has a figure of its own. To "
@@ -58,12 +53,10 @@ def with_weights(vote_table: VoteTable) -> VoteTable:
 
 
 def _why_unused(vote_table: VoteTable) -> str:
-    """Why a column of weights does not count, if there is such a one."""
+    """Why the verdicts' weights do not count, if they do not."""
     verdicts, row = vote_table.sources["verdicts"]
-    rows = vote_table.sources.get("rows", (pd.DataFrame(),))[0]
     if WEIGHT not in verdicts or verdicts[WEIGHT].isna().all():
-        beside = WEIGHT in rows and QUESTION_WEIGHT not in rows
-        return _ANSWERS * (beside and not vote_table.outcome.has_opponent)
+        return ""
     if vote_table.outcome.has_opponent:
         return _PAIRS
     if len(vote_table.scales) == 1:
