@@ -31,6 +31,16 @@ class Signals(NamedTuple):
         of_kind = weights.get(self.kind, {"network": 1.0})
         return sum(weight * self.values[name] for name, weight in of_kind.items())
 
+    def features(self) -> dict[str, float]:
+        """For a run's labels to weigh anew. A signal means something else for each kind."""
+        names = (name for name in self.values if name != "constant")
+        return {f"{self.kind}.{name}": float(self.values[name]) for name in names}
+
+
+class Scored(NamedTuple):
+    logit: float
+    features: dict[str, float]
+
 
 def network_signals(network: Exported, inputs: Sequence[Inputs]) -> list[Signals]:
     """The highest log-odds among each item's inputs. Identical inputs are scored once."""
@@ -50,8 +60,9 @@ class Blend:
         self._weights, self._network, self._embedder = weights, network, Embedder(path)
         self._reading, self._with_question = encoder.reading, encoder.layout.with_question
 
-    def __call__(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[float]:
-        return [row.logit(self._weights) for row in self.signals(items, inputs)]
+    def __call__(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[Scored]:
+        rows = self.signals(items, inputs)
+        return [Scored(row.logit(self._weights), row.features()) for row in rows]
 
     def signals(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[Signals]:
         found, worded = network_signals(self._network, inputs), {}

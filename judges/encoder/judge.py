@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -73,8 +74,9 @@ class EncoderJudge:
                 except Exception as error:  # One strange answer must not end the run.
                     verdicts[item] = Verdict(None, failed=True, note=repr(error))
         if inputs:
-            logits = self._loaded.logits(list(inputs), list(inputs.values()))
-            verdicts.update(zip(inputs, map(as_verdict, logits), strict=True))
+            scored = self._loaded.scored(list(inputs), list(inputs.values()))
+            for item, (logit, features) in zip(inputs, scored, strict=True):
+                verdicts[item] = replace(as_verdict(logit), features=features)
         return [verdicts[item] for item in items]
 
     def trained_on(self, items: Sequence[Item]) -> list[bool]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ensemble_eval.judges.encoder import bertjudge, folder
-from ensemble_eval.judges.encoder.blend import Blend
+from ensemble_eval.judges.encoder.blend import Blend, Scored
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder, Layout
 from ensemble_eval.judges.encoder.scoring import Exported, Inputs, Logits, best_of_each
@@ -25,8 +25,10 @@ class Loaded(NamedTuple):
     score: Callable[[Inputs], Logits]
     blend: Blend | None = None
 
-    def logits(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[float]:
-        return self.blend(items, inputs) if self.blend else best_of_each(self.score, inputs)
+    def scored(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[Scored]:
+        if self.blend:
+            return self.blend(items, inputs)
+        return [Scored(logit, {"network": logit}) for logit in best_of_each(self.score, inputs)]
 
 
 @dataclass
