@@ -1,4 +1,4 @@
-"""Coverage of pass@k and maj@k with judges that err, beside the uncorrected figures."""
+"""Coverage of pass@k, pass^k and maj@k with judges that err, beside the uncorrected figures."""
 
 import sys
 import warnings
@@ -8,10 +8,12 @@ import pandas as pd
 
 import ensemble_eval as ee
 from benchmarks.common import publish
-from ensemble_eval.calibration.repeats import Samples, majority_weights, pass_at
+from ensemble_eval.calibration.repeats import Samples, majority_weights, pass_all, pass_at
 
 QUESTIONS, SAMPLES, LABELS = 100, 32, 150
 KS = [2, 4, 8, 16, 32]
+TRIALS = 4
+"""An agent's samples of a question."""
 ERRORS = {"lenient": (0.08, 0.03), "strict": (0.03, 0.12)}
 """Each judge's share of false passes and of false fails."""
 
@@ -27,9 +29,11 @@ def true_figures(answers: np.ndarray, ks: list[int]) -> pd.Series:
     samples = Samples.of(np.arange(answers.size) // answers.shape[1], answers.ravel())
     right = np.bincount(samples.unit, answers.ravel() == 0) / samples.size
     count = (answers == 0).sum(axis=1, keepdims=True)
-    passes = [values.mean() for values in pass_at(samples.counts, count, ks)]
+    passes = [x.mean() for of in (pass_at, pass_all) for x in of(samples.counts, count, ks)]
     wins = majority_weights(samples, ks, np.random.default_rng(0)) @ right / len(answers)
-    index = pd.MultiIndex.from_product([["pass@k", "maj@k"], ks], names=["statistic", "k"])
+    index = pd.MultiIndex.from_product(
+        [["pass@k", "pass^k", "maj@k"], ks], names=["statistic", "k"]
+    )
     return pd.Series([*passes, *wins], index, name="truth")
 
 
@@ -54,14 +58,14 @@ def tables(
 
 
 def trial(
-    seed: int, repeated: bool, told: bool, target: str, population: pd.Series
+    seed: int, repeated: bool, told: bool, samples: int, target: str, population: pd.Series
 ) -> pd.DataFrame:
     random = np.random.default_rng(seed)
-    answers = sampled_answers(random, QUESTIONS, SAMPLES)
-    verdicts, labels = tables(random, answers, repeated, LABELS)
+    answers = sampled_answers(random, QUESTIONS, samples)
+    verdicts, labels = tables(random, answers, repeated, min(LABELS, answers.size // 5))
     if not told:
         verdicts = verdicts.drop(columns="extracted")
-    truth = population if target == "population" else true_figures(answers, KS)
+    truth = population if target == "population" else true_figures(answers, KS).dropna()
     found = []
     for name, method in (("corrected", "auto"), ("uncorrected", "raw")):
         table = ee.calibrate(verdicts, labels, method, target, seed=seed).repeats
@@ -76,12 +80,12 @@ def trial(
         )
     errors = "repeated on equal answers" if repeated else "independent"
     errors += "" if told else "; no answers given"
-    return pd.concat(found).assign(errors=errors, target=target)
+    return pd.concat(found).assign(errors=errors, samples=samples, target=target)
 
 
 def shown(part: pd.DataFrame) -> pd.Series:
     by_k = part.groupby("k")["covered"].mean()
-    last = part[part["k"] == KS[-1]]
+    last = part[part["k"] == part["k"].max()]
     text = (
         f"{by_k.mean():.1%} (worst k {by_k.min():.0%}); "
         f"{last['error'].mean():+.3f}, {last['width'].mean():.3f}"
@@ -92,21 +96,23 @@ def shown(part: pd.DataFrame) -> pd.Series:
 def main(repetitions: int = 150) -> None:
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
     population = true_figures(sampled_answers(np.random.default_rng(0), 30_000, SAMPLES), KS)
-    trials = pd.concat(
-        trial(1000 + seed, *case, target, population)
-        for case in ((False, True), (True, True), (False, False))
-        for target in ("population", "benchmark")
-        for seed in range(repetitions)
-    )
-    table = trials.groupby(["errors", "target", "statistic", "figure"]).apply(shown)["shown"]
+    cases = [(False, True), (True, True), (False, False)]
+    trials = []
+    for case in [*((*case, SAMPLES) for case in cases), (True, False, TRIALS)]:
+        for target in ("population", "benchmark"):
+            print(f"Repeated errors, answers given, samples: {case}; {target}", flush=True)
+            trials += [trial(1000 + seed, *case, target, population) for seed in range(repetitions)]
+    keys = ["samples", "errors", "target", "statistic", "figure"]
+    table = pd.concat(trials).groupby(keys).apply(shown)["shown"]
     publish(
         "Repeats",
         table.unstack().reset_index(),
         method=f"""{repetitions} simulated runs a row, each of {QUESTIONS} questions with {SAMPLES}
-        samples and {LABELS} random labels; a quarter of the questions are never solved. Two judges
+        samples and {LABELS} random labels or, as for an agent, {TRIALS} samples and
+        {QUESTIONS * TRIALS // 5} labels; a quarter of the questions are never solved. Two judges
         pass 8% and 3% of wrong answers, and fail 3% and 12% of right ones. A cell gives the
-        coverage of the 95% intervals over k = 2 to {SAMPLES}, then the mean error and width at
-        k = {SAMPLES}. The standard error of a coverage at one k is
+        coverage of the 95% intervals over the powers of two from k = 2 on, then the mean error and
+        width at the largest k. The standard error of a coverage at one k is
         {100 * np.sqrt(0.95 * 0.05 / repetitions):.1f} points.""",
         tuned="the method was developed on this simulation, with other seeds.",
     )

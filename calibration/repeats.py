@@ -1,11 +1,11 @@
-"""pass@k and maj@k, from several samples of each question, as functions of the joint draws."""
+"""pass@k, pass^k and maj@k, from several samples of each question, on the joint draws."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from ensemble_eval.calibration.data import Floats, Ints, Votes, number_rows, ratio
+from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows, ratio
 from ensemble_eval.calibration.fit import TARGETS, Fit, Outcomes
 
 _SHUFFLES = 400
@@ -34,16 +34,22 @@ class Samples:
 
 
 class Repeats:
-    """One cell's pass@k for each of ``ks`` and then, given its final answers, its maj@k.
+    """One cell's pass@k for each of ``ks``, its pass^k and, given its final answers, its maj@k.
 
-    Questions with fewer than k samples are left out.
+    Questions with fewer than k samples are left out. Rows with ``partial_credit`` do not pass.
     """
 
     targets: tuple[str, ...] = TARGETS
     corrected = False
 
     def __init__(
-        self, votes: Votes, fit: Fit, cell: int, ks: list[int], final: Ints | None
+        self,
+        votes: Votes,
+        fit: Fit,
+        cell: int,
+        ks: list[int],
+        final: Ints | None,
+        partial_credit: Bools,
     ) -> None:
         rows = np.flatnonzero((votes.cell == cell) & ~np.isnan(fit.point.value[fit.answer, 0]))
         samples = Samples.of(votes.question[rows], rows if final is None else final[rows])
@@ -53,14 +59,15 @@ class Repeats:
 
         def by_question(weights: Floats) -> sparse.csr_array:
             shape = len(self._question), len(self._answers)
-            return sparse.csr_array((weights.astype(np.float32), (place, own)), shape)
+            counted = (weights * ~partial_credit[rows]).astype(np.float32)
+            return sparse.csr_array((counted, (place, own)), shape)
 
         self._total = by_question(np.ones(len(rows)))
         wins: Floats | list[Floats] = (
             [] if final is None else majority_weights(samples, ks, np.random.default_rng(0))
         )
         self._wins = [by_question(np.nan_to_num(x / samples.size)[samples.unit]) for x in wins]
-        self._enough = [samples.counts >= k for k in ks] * (1 + (final is not None))
+        self._enough = [samples.counts >= k for k in ks] * (2 + (final is not None))
         self.cell = np.full(len(self._enough), cell)
         self.questions = np.sum(self._enough, axis=1)
 
@@ -70,7 +77,8 @@ class Repeats:
         right = [np.rint(self._total @ (value > x)).astype(int) for x in thresholds]
         values = [
             np.mean(x, axis=0)
-            for x in zip(*(pass_at(self._counts, x, self._ks) for x in right), strict=True)
+            for statistic in (pass_at, pass_all)
+            for x in zip(*(statistic(self._counts, x, self._ks) for x in right), strict=True)
         ]
         values += [wins @ value for wins in self._wins]
         drawn = np.ones((len(self._question), 1)) if weights is None else weights[self._question]
@@ -94,6 +102,11 @@ def pass_at(samples: Ints, right: Ints, ks: list[int]) -> list[Floats]:
         missed[:, 0] = 1
         tables.append(np.where(total >= k, 1 - missed.cumprod(axis=1), np.nan))
     return [table[of_question[:, None], right] for table in tables]
+
+
+def pass_all(samples: Ints, right: Ints, ks: list[int]) -> list[Floats]:
+    """The same for pass^k (Yao et al., arXiv 2406.12045): that none of k samples is wrong."""
+    return [1 - some_wrong for some_wrong in pass_at(samples, samples[:, None] - right, ks)]
 
 
 def majority_weights(samples: Samples, ks: list[int], rng: np.random.Generator) -> Floats:

@@ -69,8 +69,7 @@ def result_of(
     if outcome.has_opponent:
         vote_table = figures.with_lengths(vote_table)
     # A question that comes again in a later period is no further sample of the same system.
-    sampled = outcome.has_final_answers and not periods
-    sampling = find_repeats(vote_table.votes, key_answers) if sampled else Sampling({})
+    sampling = Sampling({}) if periods else find_repeats(vote_table, key_answers)
     estimator = Estimator(
         vote_table=vote_table,
         method="raw" if vote_table.exact_cells.all() else method,
@@ -103,13 +102,13 @@ def result_of(
     if sampling.cells and not estimator.by_row:
         by_row = JointDraws(estimator, estimator.anchored, Wanted(repeats=sampling.cells))
         warnings.append(
-            f"{method} gives pass@k and maj@k for k = 1 only. The larger k come from the "
-            "default method, and rest on its assumptions."
+            f"{method} gives pass@k, pass^k and maj@k for k = 1 only. The larger k come from "
+            "the default method, and rest on its assumptions."
         )
     if sampling.short:
         warnings.append(
             f"{sampling.short:,} of the models' questions have fewer samples than the rest, so "
-            "pass@k and maj@k leave them out at the larger k."
+            "pass@k, pass^k and maj@k leave them out at the larger k."
         )
     if (
         periods

@@ -60,7 +60,9 @@ class JointDraws:
             if wanted.shares and votes.family.contrast:
                 self._estimands["slice shares"] = LevelShares(within, cutpoints_of(votes))
         for cell, (ks, final) in (wanted.repeats or {}).items():
-            self._estimands[f"repeats {cell}"] = Repeats(votes, fit, cell, ks, final)
+            self._estimands[f"repeats {cell}"] = Repeats(
+                votes, fit, cell, ks, final, estimator.vote_table.partial_credit
+            )
         self._found, self.expected = evaluate(
             votes, fit, self._estimands, estimator.draws, estimator.seed
         )

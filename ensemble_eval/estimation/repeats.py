@@ -1,4 +1,4 @@
-"""The table of pass@k and maj@k."""
+"""The table of pass@k, pass^k and maj@k."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,19 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Ints, Votes, number_rows
+from ensemble_eval.calibration.data import Ints, number_rows
 from ensemble_eval.estimation.draws import JointDraws
+from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judges.rules.canonical import canonical
 from ensemble_eval.judges.rules.key import NO_VALID_ANSWER
 
 _FIGURES = ["estimate", "lower", "upper", "raw"]
-_COLUMNS = ["task", "model", "statistic", "k", *_FIGURES]
+_STATISTICS = ("pass@k", "pass^k", "maj@k")
+_EVERY_K_UP_TO = 8
+"""Agent benchmarks run this many trials at most, and publish each k."""
 _FEWER_SAMPLES = 0.1
 """The share of questions that may have fewer samples than the largest k."""
 
 
 def no_repeats() -> pd.DataFrame:
-    return pd.DataFrame(columns=_COLUMNS)
+    return pd.DataFrame(columns=["task", "model", "statistic", "k", *_FIGURES])
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,11 @@ class Sampling:
     """The questions that have too few samples for the largest k."""
 
 
-def find_repeats(votes: Votes, key_answers: Callable[[], pd.Series]) -> Sampling:
+def find_repeats(vote_table: VoteTable, key_answers: Callable[[], pd.Series]) -> Sampling:
     """``key_answers`` gives what each row's response settles on, where that is known."""
+    votes, outcome = vote_table.votes, vote_table.outcome
+    if not (outcome.has_final_answers or outcome.yes):
+        return Sampling({})
     # A sample passes or fails only where there are two levels.
     if len(votes.family.levels) != 2 or votes.cluster.max() + 1 == len(votes.cell):
         return Sampling({})
@@ -42,21 +48,28 @@ def find_repeats(votes: Votes, key_answers: Callable[[], pd.Series]) -> Sampling
     usual = pd.Series(counts).groupby(cell).quantile(_FEWER_SAMPLES, "lower").to_numpy(int)
     if usual.max() < 2:
         return Sampling({})
-    keys = key_answers()
-    number = pd.factorize(keys.where(keys != NO_VALID_ANSWER).map(canonical, na_action="ignore"))[0]
-    final, told = (
-        np.where(number < 0, number.max() + 1 + votes.text, number),
-        votes.total(number >= 0),
-    )
+    final, told = None, np.zeros(len(usual))
+    if outcome.has_final_answers:
+        keys = key_answers()
+        keys = keys.where(keys != NO_VALID_ANSWER).map(canonical, na_action="ignore")
+        number = pd.factorize(keys)[0]
+        final = np.where(number < 0, number.max() + 1 + votes.text, number)
+        told = votes.total(number >= 0)
+    # The figure at k = 1 is the score, unless that is a failure rate or gives partial credit.
+    is_a_failure = vote_table.ends(votes.cells.criterion)[1] < 0
+    least = np.where(is_a_failure | (votes.total(vote_table.partial_credit) > 0), 1, 2)
     cells = {
-        one: (
-            sorted({*(2 ** np.arange(1, most.bit_length())).tolist(), most}),
-            final if told[one] else None,
-        )
+        one: ([k for k in _ks(most) if k >= least[one]], final if told[one] else None)
         for one, most in enumerate(usual.tolist())
         if most > 1
     }
     return Sampling(cells, final, int((counts < usual[cell]).sum()))
+
+
+def _ks(most: int) -> list[int]:
+    if most <= _EVERY_K_UP_TO:
+        return list(range(1, most + 1))
+    return sorted({*(2 ** np.arange(most.bit_length())).tolist(), most})
 
 
 def repeats_table(
@@ -67,18 +80,21 @@ def repeats_table(
     target: str,
     level: float,
 ) -> pd.DataFrame:
-    records = []
+    if not sampling.cells:
+        return no_repeats()
+    records, keys = [], list(estimates.filter(["task", "criterion", "model"]))
     for cell, (ks, _) in sampling.cells.items():
         own, name = estimates.iloc[cell], f"repeats {cell}"
         found = np.c_[
             *draws.figures(name).interval(target, level), raw.figures(name).draws.estimate
         ]
-        for statistic, part in zip(
-            ("pass@k", "maj@k"), found.reshape(-1, len(ks), 4), strict=False
-        ):
-            figures = np.vstack([own[_FIGURES].to_numpy(float), part])
+        for statistic, figures in zip(_STATISTICS, found.reshape(-1, len(ks), 4), strict=False):
+            if 1 not in ks:
+                figures = np.vstack([own[_FIGURES].to_numpy(float), figures])
             if statistic == "pass@k":
                 figures = np.fmax.accumulate(figures)
-            names = own["task"], own["model"], statistic
-            records += [(*names, k, *row) for k, row in zip([1, *ks], figures, strict=True)]
-    return pd.DataFrame(records, columns=_COLUMNS)
+            elif statistic == "pass^k":
+                figures = np.fmin.accumulate(figures)
+            rows = zip(sorted({1, *ks}), figures, strict=True)
+            records += [(*own[keys], statistic, k, *row) for k, row in rows]
+    return pd.DataFrame(records, columns=[*keys, "statistic", "k", *_FIGURES])

@@ -89,8 +89,10 @@ class Result:
             loss unclear.
         slices: ``estimates`` within each value of the ``by`` columns. Empty without ``by``.
         repeats: Where questions have several samples: ``task``, ``model``, ``statistic``
-            (``pass@k`` or ``maj@k``), ``k``, ``estimate``, ``lower``, ``upper`` and ``raw``, for
-            each power of two up to the number of samples, and for that number.
+            (``pass@k``, ``pass^k`` or ``maj@k``), ``k``, ``estimate``, ``lower``, ``upper`` and
+            ``raw``. With up to 8 samples there is every k, and otherwise each power of two and
+            the number of samples. Yes/no criteria add ``criterion``; on a failure mode a sample
+            passes if it is free of the failure.
         raters: Where several people labelled: ``rater``, their ``labels``, how many are ``shared``
             with another, their ``lean`` from the average rater with its ``lower`` and ``upper``
             (in a comparison, towards ``model_a``), and the ``noise`` of one label.

@@ -1,6 +1,6 @@
 """The table that calibration works on, and the names that its numbers stand for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,9 @@ class VoteTable:
     sources: dict[str, tuple[pd.DataFrame, Ints]]
     """Each input table, and the row that each of its lines belongs to, or -1."""
     warnings: list[str]
+    exact_judges: dict[str, Floats] = field(default_factory=dict)
+    """The verdicts, by row, of each judge that is the truth. They are in ``exact`` too, and such
+    a judge is not among ``judges``."""
 
     @cached_property
     def swapped(self) -> Bools:
@@ -54,9 +57,25 @@ class VoteTable:
         return self.votes.total(np.isnan(self.exact)) == 0
 
     @cached_property
+    def certain(self) -> Bools:
+        """The rows on which an exact judge gave a verdict."""
+        given = ~np.isnan([*self.exact_judges.values()])
+        return given.reshape(-1, len(self.exact)).any(axis=0)
+
+    @cached_property
+    def certain_cells(self) -> Bools:
+        return self.votes.total(~self.certain) == 0
+
+    @cached_property
+    def partial_credit(self) -> Bools:
+        """The rows to which an exact judge gave a fraction."""
+        return self.certain & (self.exact > 0) & (self.exact < 1)
+
+    @cached_property
     def judged(self) -> Ints:
         """The rows that a method sees. A cell that is exact throughout keeps its rows, to exist."""
-        return np.flatnonzero(np.isnan(self.exact) | self.exact_cells[self.votes.cell])
+        votes = self.votes
+        return np.flatnonzero(np.isnan(self.exact) | self.exact_cells[votes.cell] | votes.labelled)
 
     @cached_property
     def judged_votes(self) -> Votes:

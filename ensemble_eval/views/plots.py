@@ -20,6 +20,7 @@ from ensemble_eval.charts.shapes import (
 )
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, parts, short_heading
+from ensemble_eval.tables import criteria
 
 _MARKS = {
     "*": "Not clear head to head, but clear from the results against all opponents, so the ranks "
@@ -65,7 +66,8 @@ def repeats(result: Result) -> Iterator[Curves]:
     """Each statistic against k, for the best few models of the first tasks."""
     tasks = result.repeats["task"].unique()
     shown = result.repeats[result.repeats["task"].isin(tasks[:_MOST_TASKS])]
-    for (task, statistic), table in shown.groupby(["task", "statistic"], sort=False):
+    grouped = shown.groupby(["task", criteria(shown), "statistic"], sort=False)
+    for (task, criterion, statistic), table in grouped:
         best = table.groupby("model")["estimate"].first().nlargest(_MOST_CURVES).index
         table = table[table["model"].isin(best)]
         curves = []
@@ -78,6 +80,7 @@ def repeats(result: Result) -> Iterator[Curves]:
         x = Axis(tuple(sorted(table["k"].unique())), "{:.0f}".format, log=True)
         y = even_axis([*table["lower"], *table["upper"]])
         title = statistic + (f" on {wording.name(task)}" if len(tasks) > 1 else "")
+        title += wording.for_criterion(criterion)
         yield Curves(title, "Samples (k)", statistic, x, y, curves)
 
 

@@ -11,7 +11,7 @@ from ensemble_eval.views.view import View
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_ROWS, _MOST_QUESTIONS, _MOST_WARNINGS, _LONGEST = 30, 10, 10, 600
-_MOST_CHANGES, _MOST_PERIODS = 6, 12
+_MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS = 6, 12, 12
 
 
 def summary(view: View) -> str:
@@ -19,6 +19,7 @@ def summary(view: View) -> str:
     parts = [f"### {_text(said.headline)}", _text(said.lead), _text(f"{said.gaps} {said.trust}")]
     parts += map(_text, view.failures[:_MOST_ROWS])
     figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
+    figures += view.tables.repeats(_MOST_REPEATS)
     parts += [_table(table) for table in [view.against_baseline, *figures] if table]
     if view.new_failures is not None:
         parts += _folded(view.outcome.words.worst_changes, _questions(view, view.new_failures))

@@ -21,6 +21,11 @@ from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
 _CELL = ["task", "criterion", "model", "model_a", "model_b"]
 _MOST_OF_THE_ROWS = 0.9
 _ALL_PAIRS_UP_TO = 4
+_MEANINGS = {
+    "pass@k": "at least one passes",
+    "pass^k": "all pass",
+    "maj@k": "the most common answer is right",
+}
 
 
 @dataclass(frozen=True)
@@ -111,12 +116,14 @@ class Tables:
 
     def repeats(self, most: int | None = None) -> list[Table]:
         """A table for each statistic. One of over ``most`` rows keeps only the largest k."""
-        tables, keys = [], [*["task"] * (self._tasks > 1), "model", "k"]
-        several = self.result.repeats[self.result.repeats["k"] > 1]
+        tables, several = [], self.result.repeats[self.result.repeats["k"] > 1]
+        cell = list(several.filter(_CELL))
+        keys = [*(key for key in cell if key != "task" or self._tasks > 1), "k"]
         for statistic, rows in several.groupby("statistic", sort=False):
             if most and len(rows) > most:
-                rows = rows[rows["k"] == rows.groupby(["task", "model"])["k"].transform("max")]
-            title = f"With k samples of a question: {statistic}"
+                rows = rows[rows["k"] == rows.groupby(cell)["k"].transform("max")]
+            title = f"With k samples of a question: {statistic}, {_MEANINGS[str(statistic)]}"
+            title += ". A pass is free of the failure" * bool(self.outcome.on_failures(rows).any())
             table = estimates_table(title, rows, keys, self.outcome, self.result.level)
             tables.append(
                 replace(table, measure=str(statistic), corrected=is_corrected(self.result))

@@ -1,4 +1,4 @@
-"""pass@k and maj@k."""
+"""pass@k, pass^k and maj@k."""
 
 from itertools import combinations
 
@@ -19,6 +19,7 @@ def test_the_estimators_are_the_means_over_all_subsets(answers, data):
     subsets = [np.bincount(subset) for subset in combinations(answers, k)]
     found = true_figures(np.array([answers]), [k])
     assert found["pass@k", k] == pytest.approx(np.mean([counts[0] > 0 for counts in subsets]))
+    assert found["pass^k", k] == pytest.approx(np.mean([counts[0] == k for counts in subsets]))
     wins = [(counts[0] == counts.max()) / (counts == counts.max()).sum() for counts in subsets]
     assert found["maj@k", k] == pytest.approx(np.mean(wins), abs=0.08)
 
@@ -52,7 +53,8 @@ def test_equal_answers_vote_together_however_they_are_spelled(judges):
         ee.judge(rows, judges) if judges else recorded, method="raw", answers=rows
     )
     last = result.repeats.query("k == 5")
-    assert dict(zip(last["statistic"], last["estimate"], strict=True)) == {"pass@k": 1, "maj@k": 1}
+    found = dict(zip(last["statistic"], last["estimate"], strict=True))
+    assert found == {"pass@k": 1, "pass^k": 0, "maj@k": 1}
     assert result.to_dict()["repeats"][0]["k"] == 1
 
 
@@ -60,7 +62,7 @@ def test_without_answers_there_is_no_majority_and_without_repeats_no_table():
     votes = pd.DataFrame(
         {"id": [1, 1, 2, 2], "repeat": [0, 1, 0, 1], "judge": "j", "verdict": [1, 0, 0, 0]}
     )
-    assert set(ee.calibrate(votes).repeats["statistic"]) == {"pass@k"}
+    assert set(ee.calibrate(votes).repeats["statistic"]) == {"pass@k", "pass^k"}
     assert ee.calibrate(votes.query("repeat == 0")).repeats.empty
 
 
@@ -91,7 +93,7 @@ def test_an_answer_on_which_raters_differ_is_partly_right_at_every_k():
     labels = pd.concat(
         rows.assign(rater=name, label=(rows["id"] % 3 != n) * 1) for n, name in enumerate("abc")
     )
-    with pytest.warns(ee.EnsembleEvalWarning, match="strict gives pass@k and maj@k for k = 1 only"):
+    with pytest.warns(ee.EnsembleEvalWarning, match="strict gives pass@k, .* for k = 1 only"):
         table = ee.calibrate(verdicts, labels, "strict", "benchmark").repeats
-    assert table["k"].tolist() == [1, 2, 1, 2]
-    assert table["estimate"].tolist() == pytest.approx([2 / 3] * 4, abs=0.04)
+    assert table["k"].tolist() == [1, 2] * 3
+    assert table["estimate"].tolist() == pytest.approx([2 / 3] * 6, abs=0.04)
