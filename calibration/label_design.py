@@ -7,6 +7,7 @@ from ensemble_eval.calibration.design import build_design
 from ensemble_eval.calibration.differing import Contrast
 from ensemble_eval.calibration.duplicates import shared_labels
 from ensemble_eval.calibration.paired import predictors
+from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.regression import Regression
 
@@ -27,8 +28,8 @@ def pick(
     """Up to ``budget`` eligible rows in random order, and each one's chance.
 
     ``eligible`` weighs each row from 0 to 1. Rows with the same ``answer`` are picked together, so
-    that it is read once for all its criteria. One row stands for all the identical answers, and
-    none is picked if one of them has a label.
+    that it is read once for all its criteria, or for a few of a checklist's. One row stands for all
+    the identical answers, and none is picked if one of them has a label.
     """
     votes = shared_labels(votes)
     design = build_design(votes, profile)
@@ -49,6 +50,9 @@ def pick(
     unit = number_rows(first[answer[rows]])[0]
     size, cell = np.bincount(unit), np.full(unit.max() + 1, len(votes.cells))
     np.minimum.at(cell, unit, votes.cell[rows])
+    if votes.checklists:
+        picked, chance = in_two_stages(weight, unit, budget, cell, expected[rows], rng)
+        return rows[picked], chance
     weight, kind = np.bincount(unit, weight) / size, np.bincount(unit, expected[rows])
     picked, chance = _systematic(weight, -(-budget // size.min()), cell, kind, rng)
     place = np.full(len(size), len(picked))
@@ -101,6 +105,31 @@ def _candidates(
     rows = rng.permutation(np.flatnonzero(weight))
     text, example = number_rows(votes.text[rows])
     return rows[example], np.bincount(text, weight[rows])
+
+
+def in_two_stages(
+    weight: Floats, answer: Ints, count: int, cell: Ints, kind: Floats, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Answers, and then ``count`` of their rows, an answer's together. ``cell`` is by answer.
+
+    A row's chance is its answer's times its own in the second stage. That is close to its share of
+    ``weight``, and weighting by it is unbiased (Särndal and Swensson, 1987).
+    """
+    count = min(count, len(weight))
+    wanted, size = inclusion_probabilities(weight, count), np.bincount(answer)
+    reach = np.minimum(np.bincount(answer, wanted) / PRIORS.criteria_an_answer, 1)
+    np.maximum.at(reach, answer, wanted)
+    # Whichever answers are drawn, they must have enough rows.
+    fewest = int(np.searchsorted(np.sort(size).cumsum(), count)) + 1
+    answers = max(int(np.ceil(reach.sum() - 1e-6)), fewest)
+    read, chance = _systematic(reach, answers, cell, np.bincount(answer, kind) / size, rng)
+    place = np.full(len(size), -1)
+    place[read] = np.arange(len(read))
+    rows = np.flatnonzero(place[answer] >= 0)
+    place = place[answer[rows]]
+    picked, within = _systematic(wanted[rows] / chance[place], count, place, kind[rows], rng)
+    order = np.argsort(place[picked], kind="stable")
+    return rows[picked[order]], (chance[place[picked]] * within)[order]
 
 
 def _systematic(

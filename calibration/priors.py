@@ -105,6 +105,11 @@ class Priors(NamedTuple):
     """How far a judge's mean vote on answers of one kind moves in a week, over the spread of its
     votes on them: a sensitivity of 95% moves by 2.4 points in 20 weeks. Chosen to be slow."""
 
+    # Picking labels.
+    criteria_an_answer: int = 3
+    """About so many of a checklist's criteria are labelled on each answer that is read. Reading is
+    most of the work, but the judges' errors on one answer go together."""
+
     # Smoothing, and how much data is enough.
     pseudo_count: float = 0.5
     """Added at each end of a rate, as Jeffreys's prior does."""

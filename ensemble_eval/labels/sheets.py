@@ -13,6 +13,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.outcomes.prompts import READING, SAME_RESPONSE
 from ensemble_eval.readers import values
 from ensemble_eval.readers.columns import Columns, parse_columns
 from ensemble_eval.readers.files import File
@@ -32,7 +33,8 @@ _SHEET = Schema(
     "sheets", (), {"id": "", "label": "", "rater": "", "note": "notes comment comments"}
 )
 _WHOLE = "file"
-_WIDTHS = {"id": 18, "criterion": 18, "rater": 18, "label": 18, "response": 70, "conversation": 100}
+_WIDTHS = dict.fromkeys(["id", "rater", "label", "kind", READING], 18)
+_WIDTHS |= {"criterion": 30, "response": 70, "conversation": 100}
 _READABLE = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".json", ".jsonl")
 
 
@@ -93,6 +95,12 @@ def _xlsx(table: list[list[str]], menus: list[str]) -> bytes:
                 # openpyxl takes text that starts with "=" for a formula.
                 cell.data_type, cell.number_format = "s", "@"
         column[0].font = Font(bold=True)
+    if READING in table[0]:
+        # What has been read already takes one faint line.
+        texts = table[0].index(READING)
+        for cells in (row for row in sheet.iter_rows() if row[texts].value == SAME_RESPONSE):
+            for cell in cells[1:texts]:
+                cell.alignment, cell.font = Alignment("fill", "top"), Font(color="999999")
     last = get_column_letter(len(table[0]))
     for allowed in filter(None, dict.fromkeys(menus)):
         menu = DataValidation(type="list", formula1=f'"{allowed}"', allow_blank=True)

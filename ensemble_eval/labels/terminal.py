@@ -30,16 +30,17 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
     shown, outcome = rounds.blind(run, picks), run.outcome
     texts = shown.drop(columns=["id", *outcome.guidance(shown)])
     criteria = outcome.criteria_of(shown).tolist()
+    prompts = outcome.prompts(rounds.shown(run, picks)) if outcome.weighted else []
     as_before = (texts == texts.shift()).all(axis=1)
     if told := instructions.of(run):
         out.print(plain(told))
-    place, begun = 0, ""
+    place, last, begun = 0, -1, ""
     given: dict[int, float | str] = {}
     with key_presses() as keys:
         while place < len(picks):
             out.print()
             out.rule(f"{place + 1} of {len(picks)}")
-            if place - 1 in given and as_before.iloc[place]:
+            if place - 1 == last and as_before.iloc[place]:
                 out.print("The same response.", end="\n\n")
             else:
                 _show(texts.iloc[place], out)
@@ -49,10 +50,12 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
                 own = outcome.on(criteria[place])
                 if own.yes:
                     out.print(plain(shown["rubric"].iloc[place]))
+                elif prompts:
+                    out.print(plain(f"{prompts[place].name}: {prompts[place].text}"))
                 out.print(f"{own.words.ask}  {_MOVES}", style="bold")
                 key = _first(keys, [*own.label_keys, *"suq"])
                 said = own.label_keys.get(key, key)
-            begun = ""
+            last, begun = place, ""
             if said == "q":
                 break
             if said == _POINT:

@@ -21,12 +21,16 @@ from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
 from ensemble_eval.outcomes.on_criteria import number_of
-from ensemble_eval.outcomes.prompts import Prompt
+from ensemble_eval.outcomes.prompts import READING, SAME_RESPONSE, Prompt
+from ensemble_eval.outcomes.rating import CLEAR_MOVE
 from ensemble_eval.readers.checklists import with_criteria_of
 from ensemble_eval.readers.rubric import CHECKLIST
 from ensemble_eval.readers.schemas import LABELS
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import RATING_KEYS, TAGS, WEIGHT
+
+_FAULT = "fault: met if the response has it"
+_OF_A_FAULT = {1.0: "it has this fault", 0.5: "in part", 0.0: "it is free of it"}
 
 
 class Checklist(Outcome):
@@ -61,7 +65,8 @@ class Checklist(Outcome):
     facets = ("criterion",)
     weighted = True
     verdict_facts = ("length", WEIGHT, TAGS)
-    label_keys: ClassVar = {"y": 1.0, "1": 1.0, "h": 0.5, "n": 0.0, "0": 0.0}
+    # No digits, or whoever typed 0.5 would give a 0.
+    label_keys: ClassVar = {"y": 1.0, "h": 0.5, "n": 0.0}
     label_menu = "1,0.5,0"
     family = IN_PART
     has_final_answers = False
@@ -81,10 +86,34 @@ class Checklist(Outcome):
         return Criterion.of_checklist(name)
 
     def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        return {"criterion": rows["criterion"]}
+        """A sheet repeats an answer beside each of its criteria, and says where it does."""
+        answers = rows[self.answer_keys]
+        is_new = (answers != answers.shift()).any(axis=1)
+        return {
+            READING: is_new.map({True: "new response", False: SAME_RESPONSE}),
+            "criterion": rows["criterion"],
+            "kind": (rows[WEIGHT] < 0).map({True: _FAULT, False: "merit"}),
+        }
 
     def prompts(self, rows: pd.DataFrame) -> list[Prompt]:
-        return [replace(self.prompt(), text=text) for text in rows["criterion"]]
+        usual = self.prompt()
+        numbers = rows.groupby(self.answer_keys, sort=False, observed=True).cumcount() + 1
+        faults = [replace(one, meaning=_OF_A_FAULT[float(one.value)]) for one in usual.choices]
+        weights = rows.get(WEIGHT, numbers)
+        return [
+            replace(usual, name=f"Criterion {number}", text=text)
+            if not weight < 0
+            else replace(usual, name=f"Criterion {number}, a fault", text=text, choices=faults)
+            for number, text, weight in zip(numbers, rows["criterion"], weights, strict=True)
+        ]
+
+    def is_worse(self, now: pd.Series, before: pd.Series, criterion: str) -> pd.Series:
+        """Of two answers' scores."""
+        return before - now >= CLEAR_MOVE
+
+    def vote_text(self, value: float) -> tuple[str, str]:
+        """With no colour, since to meet a criterion may be good or bad."""
+        return super().vote_text(value)[0], "none"
 
     def stream(
         self, paths: Sequence[Path], columns: Sequence[str], baseline: str | None, graded: bool

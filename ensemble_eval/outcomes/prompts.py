@@ -7,6 +7,9 @@ from itertools import chain, repeat
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.readers.rubric import UNNAMED
 
+READING, SAME_RESPONSE = "reading", "same response"
+"""A column of a sheet, and what it says where the line above has the same texts."""
+
 _MOST_BUTTONS = 11
 # Letters that the page does not use for something else, neighbours first.
 _SPARE_KEYS = "fghjklqweop"

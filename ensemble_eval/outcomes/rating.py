@@ -21,7 +21,7 @@ from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 
 _LONGEST_MENU = 21
 # As a share of the scale: a little under one step of 1 to 5.
-_CLEAR_MOVE = 0.2
+CLEAR_MOVE = 0.2
 
 
 class Rating(OnCriteria):
@@ -88,7 +88,7 @@ class Rating(OnCriteria):
     def is_worse(self, now: pd.Series, before: pd.Series, criterion: str) -> pd.Series:
         if (scale := self.scale_of(criterion)).yes:
             return self.on(criterion).is_worse(now, before, criterion)
-        return before - now >= _CLEAR_MOVE * (scale.high - scale.low)
+        return before - now >= CLEAR_MOVE * (scale.high - scale.low)
 
     def expected_text(self, value: float) -> str:
         return f"{self.words.chance} {self.units.figure(value)}"

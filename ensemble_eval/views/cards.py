@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from ensemble_eval.charts import wording
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.tables import WEIGHT
 from ensemble_eval.transcripts import Transcript, Turn, in_place
 from ensemble_eval.views.disputes import Disputes
 from ensemble_eval.writing import shortened
@@ -113,7 +114,7 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
         reasons = written.to_dict("index")
         for at, row in enumerate(rows.to_dict("records"), start):
             models = [_name(row[key]) for key in outcome.systems]
-            label, criterion = data.label[at], row.get("criterion")
+            label, criterion = data.label[at], None if outcome.weighted else row.get("criterion")
             named = told = "not labelled"
             outcome = spoken[data.criterion[at]]
             raters = [Vote(who, *outcome.vote_text(value)) for who, value in given[data.row[at]]]
@@ -142,9 +143,14 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
 
 
 def as_shown(rows: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """The rows with their conversations in place, and the yes/no question ``asked`` of each."""
+    """The rows with their conversations in place, and the question ``asked`` of each."""
     each = zip(outcome.criteria_of(rows), outcome.prompts(rows), strict=True)
-    asked = [prompt.text if outcome.scale_of(name).yes else "" for name, prompt in each]
+    asked = [
+        prompt.text if outcome.weighted or outcome.scale_of(name).yes else ""
+        for name, prompt in each
+    ]
+    if outcome.weighted:
+        asked = [f"{text} (weight {at:+g})" for text, at in zip(asked, rows[WEIGHT], strict=True)]
     return in_place(rows, outcome.responses).assign(asked=asked)
 
 

@@ -12,7 +12,7 @@ from ensemble_eval.calibration.shares import Array, mean_cast
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import FINAL, MESSAGES, OWN_CRITERION
+from ensemble_eval.tables import FINAL, MESSAGES, OWN_CRITERION, WEIGHT
 
 RATERS, SPLIT, ORDER = "raters disagree", "judges disagree", "a judge flips with the order"
 FAR = 0.4
@@ -48,6 +48,7 @@ class Disputes:
             text["extracted"] = extracted(self.source, rows)
         wanted = [
             OWN_CRITERION,
+            *[WEIGHT] * outcome.weighted,
             "question",
             "choices",
             "references",

@@ -111,6 +111,7 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
         "trend": result.trend.astype({"task": "str"}).fillna({"task": "(all)"}),
         "repeats": result.repeats,
         "shares": result.shares,
+        "losses": result.losses,
         "raters": result.raters,
         "judge-scores": result.judge_scores,
     }

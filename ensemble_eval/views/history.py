@@ -10,7 +10,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.source import Source
-from ensemble_eval.tables import criteria
+from ensemble_eval.tables import WEIGHT
 from ensemble_eval.transcripts import Transcript
 from ensemble_eval.views.cards import Chat, Text, as_shown
 from ensemble_eval.writing import shortened
@@ -56,7 +56,7 @@ def changes(source: Source, result: Result, baseline: str | None) -> list[Change
     return [
         _change(source, part, model, baseline, str(criterion))
         for model in [name for name in models if name != baseline][:_MOST_MODELS]
-        for criterion, part in rows.groupby(criteria(rows))
+        for criterion, part in rows.groupby(source.outcome.result_criteria(rows))
         if {model, baseline} <= set(part["model"].unique())
     ]
 
@@ -64,13 +64,14 @@ def changes(source: Source, result: Result, baseline: str | None) -> list[Change
 def _change(
     source: Source, rows: pd.DataFrame, model: str, baseline: str, criterion: str
 ) -> Change:
+    keys = ["question", *["criterion"] * source.outcome.weighted]
+    taken = {"task": "first", "id": "first", "row": "first", "expected": "mean"}
+    taken |= {WEIGHT: "mean"} if source.outcome.weighted else {}
     own, other = (
-        rows[rows["model"] == name]
-        .groupby("question")
-        .agg({"task": "first", "id": "first", "row": "first", "expected": "mean"})
-        for name in (model, baseline)
+        rows[rows["model"] == name].groupby(keys).agg(taken) for name in (model, baseline)
     )
     both = own.join(other.add_suffix("_was"), how="inner")
+    both = _as_scores(both) if source.outcome.weighted else both
     now, was = both["expected"], both["expected_was"]
     both = both.loc[(now - was).abs().sort_values(ascending=False, kind="stable").index]
     outcome = source.outcome.on(criterion)
@@ -78,6 +79,16 @@ def _change(
     return Change(
         model, baseline, both.loc[fails], both.loc[passes], criterion, outcome.words.changes
     )
+
+
+def _as_scores(both: pd.DataFrame) -> pd.DataFrame:
+    """Each question's two scores, on the line of the criterion that moved them apart most."""
+    share = both[WEIGHT] / both[WEIGHT].clip(lower=0).groupby("question").transform("sum")
+    parts = both[["expected", "expected_was"]].mul(share, axis=0)
+    scores = parts.groupby("question").transform("sum")
+    moved = parts.diff(axis=1).iloc[:, 1] * scores.diff(axis=1).iloc[:, 1]
+    lines = both.assign(**scores, moved=moved).sort_values("moved", kind="stable")
+    return lines.groupby("question").tail(1).droplevel("criterion")
 
 
 def quoted(source: Source, changed: pd.DataFrame) -> list[dict[str, str]]:

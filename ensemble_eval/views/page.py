@@ -163,6 +163,7 @@ def _sections(view: View) -> dict[str, Any]:
         "raters": [*_charts([raters]), *rater_charts(audit, outcome).values()],
         "repeats": [*plots.repeats(result), *_charts(tables.repeats())],
         "in_order": _charts(view.in_order()),
+        "losses": view.losses,
         "changes": view.changes,
         "gaps": _fitting(chain(first_gaps, _further_gap_charts(view)), len(first_gaps)),
         "checks": view.checks,

@@ -10,6 +10,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Axis, Curve, Curves, even_axis
 from ensemble_eval.charts.tables import Figures, Table
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.vote_table import turned
 from ensemble_eval.fingerprints import QUESTION
 from ensemble_eval.leaderboards import estimates_table, is_corrected
 from ensemble_eval.outcomes import Outcome
@@ -89,7 +90,8 @@ def new_failures(source: Source, result: Result) -> pd.DataFrame:
     table, answers, last = source.vote_table, result.answers, last_rows(source)
     low, span = table.ends(table.votes.criterion)
     said = answers["label"].fillna(answers["vote"]).fillna(answers[source.outcome.expectation])
-    rows = answers.assign(share=(said - low) / span, criterion=criteria(answers))
+    share = turned(((said - low) / span).to_numpy(), table.votes.negative)
+    rows = answers.assign(share=share, criterion=criteria(answers))
     # Periods may use one id for different questions.
     rows = rows.assign(question=table.votes.question, wording=table.column(QUESTION))
     rows = rows.assign(period=source.periods.of_row).reset_index(names="row")

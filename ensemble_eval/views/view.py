@@ -30,6 +30,7 @@ from ensemble_eval.store import Run
 from ensemble_eval.views import history, plots, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
 from ensemble_eval.views.disputes import Disputes, find_disputes
+from ensemble_eval.views.losses import Losses, losses
 from ensemble_eval.views.tables import Tables, predictive_checks
 
 Part = TypeVar("Part")
@@ -146,6 +147,10 @@ class View:
 
     def own_means(self) -> list[Grid]:
         return list(plots.own_means(self.result, self.outcome.systems))
+
+    @cached_property
+    def losses(self) -> list[Losses]:
+        return losses(self.source, self.result) if len(self.result.losses) else []
 
     @cached_property
     def misgrading(self) -> Misgrading | None:

@@ -4,11 +4,18 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import ensemble_eval as ee
+from ensemble_eval.calibration.label_design import in_two_stages
 from ensemble_eval.judges.protocol import Verdict
+from ensemble_eval.labels.log import current
+from ensemble_eval.labels.log import picks as asked
+from ensemble_eval.labels.page.content import round_data
+from ensemble_eval.store import Run
 from tests.llm.fake_server import FakeServer, says
 from tests.readers.helpers import quietly
 from tests.run.plugins import log
@@ -166,3 +173,60 @@ def test_a_weight_beside_answers_counts_only_when_it_is_named():
     assert verdicts["weight"].tolist() == [8, 1, 1]
     document = cli_json("score", "--verdicts", save(verdicts, "v.csv"), *QUICK)
     assert raw_scores(document) == {"model": pytest.approx(0.8)}
+
+
+def test_people_label_single_criteria_and_read_each_answer_once():
+    table = listed(12)
+    cli("score", save(table, "answers.jsonl"), *MARKER, *QUICK, "--out", "run")
+    picks = pd.DataFrame(cli_json("label", "run", "--budget", 12)["picks"])
+    sheet = pd.read_csv("run/to-label-1.csv")
+    assert sheet["criterion"].tolist() == picks["criterion"].tolist()
+    answers = picks.groupby(["id", "model"]).ngroups
+    assert (sheet["reading"] == "new response").sum() == answers < len(sheet) == 12
+    assert (sheet["kind"].str.startswith("fault") == (sheet["criterion"] == "Rude.")).all()
+    sheet.assign(label=["half"] * 4 + [""] * 8).to_csv("run/to-label-1.csv", index=False)
+
+    shown = cli("label", "run", "--terminal", keys="0.5h" + "yn" * 4).stdout
+    rest = picks[4:]
+    assert shown.count("\nResponse\n") == rest.groupby(["id", "model"]).ngroups
+    assert all(criterion in shown for criterion in rest["criterion"])
+    run = Run.open("run")
+    with closing(run.database):
+        stored = picks.merge(current(run), on=["id", "model", "criterion"])
+        page = round_data(run, asked(run), "", served=False)
+    assert stored["label"].tolist() == [0.5] * 5 + [1, 0, 1, 0, 1, 0, 1]
+    assert stored["probability_y"].between(0, 1, "right").all()
+    assert len(page["texts"]) == answers
+    assert [page["asks"][item["ask"]]["text"] for item in page["items"]] == [*sheet["criterion"]]
+    assert {choice["value"] for choice in page["asks"][0]["choices"]} == {0, 0.5, 1}
+
+
+def test_picks_go_by_weight_and_their_chances_leave_no_bias():
+    rng = np.random.default_rng(0)
+    answer = np.repeat(np.arange(40), rng.integers(1, 12, 40))
+    weight = rng.choice([1.0, 8.0], len(answer))
+    draws, totals, times, read = 1000, np.zeros(len(answer)), np.zeros(len(answer)), 0
+    for _ in range(draws):
+        rows, chance = in_two_stages(weight, answer, 24, np.arange(40) % 2, weight, rng)
+        assert len(set(rows)) == 24
+        assert len(set(answer[rows])) == 1 + np.count_nonzero(np.diff(answer[rows]))
+        totals[rows] += 1 / chance / draws
+        times[rows] += 1
+        read += len(set(answer[rows])) / draws
+    assert [totals[weight == size].mean() for size in (1, 8)] == pytest.approx([1, 1], abs=0.05)
+    assert times[weight == 8].mean() / times[weight == 1].mean() == pytest.approx(8, rel=0.2)
+    assert read < 11
+
+
+def test_the_report_lists_what_costs_most_and_the_terminal_shows_one_screen():
+    table = listed(30)
+    table["rubric"][1][0]["criterion"] = table["rubric"][0][0]["criterion"] = "<b>Big</b> 0."
+    command = ("score", save(table, "answers.jsonl"), *MARKER, *QUICK, "--baseline", "good")
+    assert len(cli(*command, "--out", "run").stdout.splitlines()) <= 24
+    page = BeautifulSoup(Path("run/report.html").read_text("utf-8"), "html.parser")
+    good, bad = page.select("#losses details")
+    first = [cell.get_text() for cell in bad.select("table")[1].select("tbody tr")[0].children]
+    assert [text for text in first if text.strip()] == ["Rude.", "16.7", "-2", "33%", "30"]
+    assert "<b>Big</b> 0." in good.select("table")[1].select("tbody th")[0].get_text()
+    assert "Does worse on 29 questions" in page.select_one("#changes").get_text()
+    assert "could not be computed" not in page.get_text()

@@ -7,14 +7,13 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.tables import criteria
 
 _CELL = ["task", "criterion", "model", "model_a", "model_b"]
 
 
 def votes_cast(result: Result, outcome: Outcome) -> pd.DataFrame:
     """For each system and task, from either side: its ``size``, and the rows ``judged``."""
-    cells = result.answers.groupby([key for key in _CELL if key in result.answers], observed=True)
+    cells = result.answers.groupby([key for key in _CELL if key in result.estimates], observed=True)
     counts = cells["vote"].agg(size="size", judged="count")
     return outcome.both_ways(counts.reset_index(), [])
 
@@ -37,7 +36,7 @@ def of_unjudged(result: Result, leaderboards: list[Leaderboard]) -> tuple[str, s
         model, answers = leaderboard.ranks["model"].iloc[0], result.answers
         own = answers[answers[list(outcome.systems)].eq(model).any(axis=1)]
         own = own if leaderboard.task is None else own[own["task"] == leaderboard.task]
-        own = own[criteria(own) == leaderboard.criterion]
+        own = own[outcome.result_criteria(own) == leaderboard.criterion]
         judged = int(own["vote"].notna().sum())
         if 2 * judged < len(own) and own["label"].isna().all():
             noun = outcome.words.row

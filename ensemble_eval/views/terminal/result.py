@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ensemble_eval.charts.wording import on_task
+from ensemble_eval.charts.wording import name, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import plain
 from ensemble_eval.run.power import Step
+from ensemble_eval.views.losses import Losses
 from ensemble_eval.views.terminal.harness import show_misgrading
-from ensemble_eval.views.terminal.layout import header
+from ensemble_eval.views.terminal.layout import Columns, header, show_table
 from ensemble_eval.views.terminal.screen import out
 from ensemble_eval.views.terminal.tables import show, show_grid, show_side_by_side
 from ensemble_eval.views.view import View
 
 _WIDEST_PROSE = 110
-_FEW_ROWS, _FEW_SERIES = 12, 3
+_FEW_ROWS, _FEW_SERIES, _FEW_LOSSES = 12, 3, 3
 
 
 def show_view(view: View, full: bool) -> None:
@@ -65,6 +66,25 @@ def _show_everything(view: View) -> None:
     gaps = tables.head_to_head() or [tables.gaps(one) for one in view.main]
     for table in [*rankings, *gaps, tables.raters(), *filter(None, [view.checks])]:
         show(table, full=True)
+    if view.losses:
+        _show_losses(view.losses)
+
+
+def _show_losses(losses: list[Losses]) -> None:
+    lines = [
+        (one.model + one.task, loss)
+        for one in losses
+        for loss in (*one.tags[:_FEW_LOSSES], *one.criteria[:_FEW_LOSSES])
+    ]
+    names: Columns = {
+        "model": [model for model, _ in lines],
+        "tag or criterion": [name(loss.name) for _, loss in lines],
+    }
+    figures: Columns = {
+        "score lost": [f"{loss.lost:.4f}" for _, loss in lines],
+        "questions": [f"{loss.questions:,}" for _, loss in lines],
+    }
+    show_table("What costs each model most", names, figures)
 
 
 def _show_overview(view: View) -> None:
