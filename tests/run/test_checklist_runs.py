@@ -19,7 +19,7 @@ from ensemble_eval.store import Run
 from tests.llm.fake_server import FakeServer, says
 from tests.readers.helpers import quietly
 from tests.run.plugins import log
-from tests.run.support import QUICK, calls, cli_json, raw_scores, refusal, save, warned
+from tests.run.support import QUICK, calls, cli, cli_json, raw_scores, refusal, save, warned
 
 MARKER = ("--judge", f"{__name__}:Marker")
 MET = ("not to ride", "worn pads", "would not help")
