@@ -110,7 +110,7 @@ def _candidates(
 def in_two_stages(
     weight: Floats, answer: Ints, count: int, cell: Ints, kind: Floats, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """Answers, and then ``count`` of their rows, an answer's together. ``cell`` is by answer.
+    """Answers, and then up to ``count`` of their rows, an answer's together. ``cell`` is by answer.
 
     A row's chance is its answer's times its own in the second stage. That is close to its share of
     ``weight``, and weighting by it is unbiased (Särndal and Swensson, 1987).
@@ -119,9 +119,10 @@ def in_two_stages(
     wanted, size = inclusion_probabilities(weight, count), np.bincount(answer)
     reach = np.minimum(np.bincount(answer, wanted) / PRIORS.criteria_an_answer, 1)
     np.maximum.at(reach, answer, wanted)
-    # Whichever answers are drawn, they must have enough rows.
-    fewest = int(np.searchsorted(np.sort(size).cumsum(), count)) + 1
-    answers = max(int(np.ceil(reach.sum() - 1e-6)), fewest)
+    # Where checklists are short, so many answers that their rows will very probably be enough.
+    usual = np.average(size, weights=reach)
+    spread = np.sqrt(np.average((size - usual) ** 2, weights=reach) * reach.sum())
+    answers = int(np.ceil(max(reach.sum(), (count + 3 * spread) / usual) - 1e-6))
     read, chance = _systematic(reach, answers, cell, np.bincount(answer, kind) / size, rng)
     place = np.full(len(size), -1)
     place[read] = np.arange(len(read))

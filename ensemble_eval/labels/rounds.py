@@ -47,8 +47,9 @@ def begin_round(
     if raters != [FINAL] and len(again) < budget:
         chosen.append(_pick(run, budget - len(again), gap, random, needed=again.empty))
     picks = assignment.assigned(run, pd.concat(chosen, ignore_index=True), raters, overlap, random)
-    # A gap's questions are picked whole, and may not fill the budget.
-    if (count := picks["row"].nunique()) < budget and not (gap and picks["probability"].min() < 1):
+    # A gap's questions, or a checklist's answers, are picked first, and may not fill the budget.
+    has_more = (gap or run.outcome.weighted) and picks["probability"].min() < 1
+    if (count := picks["row"].nunique()) < budget and not has_more:
         tell(f"Only {count} rows are left to label.")
     picks = picks.assign(
         round=number,
@@ -140,10 +141,11 @@ def shown(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
 def blind(run: Run, picks: pd.DataFrame) -> pd.DataFrame:
     """What a labeller sees of each pick: no model, no verdict, and sides at random."""
     table = shown(run, picks)
+    guidance = run.outcome.guidance(table)
     lists = {name: table[name].map("\n".join) for name in ("choices", "references")}
     table = table.assign(id=table["ticket"], **lists)
     filled = [name for name in sheets.SHOWN if (table[name] != "").any()]
-    return table[["id", *filled, *run.outcome.responses]].assign(**run.outcome.guidance(table))
+    return table[["id", *filled, *run.outcome.responses]].assign(**guidance)
 
 
 def _lettered(choices: list[str]) -> list[str]:

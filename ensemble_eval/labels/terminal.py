@@ -12,6 +12,7 @@ from rich.padding import Padding
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import instructions, rounds
+from ensemble_eval.labels.sheets import SHOWN
 from ensemble_eval.messages import plain
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.source import Source
@@ -28,7 +29,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
     if picks.empty:
         raise InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
     shown, outcome = rounds.blind(run, picks), run.outcome
-    texts = shown.drop(columns=["id", *outcome.guidance(shown)])
+    texts = shown.filter([*SHOWN, *outcome.responses])
     criteria = outcome.criteria_of(shown).tolist()
     prompts = outcome.prompts(rounds.shown(run, picks)) if outcome.weighted else []
     as_before = (texts == texts.shift()).all(axis=1)

@@ -149,7 +149,7 @@ def as_shown(rows: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
         prompt.text if outcome.weighted or outcome.scale_of(name).yes else ""
         for name, prompt in each
     ]
-    if outcome.weighted:
+    if outcome.weighted and len(rows):
         asked = [f"{text} (weight {at:+g})" for text, at in zip(asked, rows[WEIGHT], strict=True)]
     return in_place(rows, outcome.responses).assign(asked=asked)
 

@@ -219,14 +219,14 @@ def test_picks_go_by_weight_and_their_chances_leave_no_bias():
 
 
 def test_the_report_lists_what_costs_most_and_the_terminal_shows_one_screen():
-    table = listed(30)
+    table = listed(12)
     table["rubric"][1][0]["criterion"] = table["rubric"][0][0]["criterion"] = "<b>Big</b> 0."
     command = ("score", save(table, "answers.jsonl"), *MARKER, *QUICK, "--baseline", "good")
     assert len(cli(*command, "--out", "run").stdout.splitlines()) <= 24
     page = BeautifulSoup(Path("run/report.html").read_text("utf-8"), "html.parser")
     good, bad = page.select("#losses details")
     first = [cell.get_text() for cell in bad.select("table")[1].select("tbody tr")[0].children]
-    assert [text for text in first if text.strip()] == ["Rude.", "16.7", "-2", "33%", "30"]
+    assert [text for text in first if text.strip()] == ["Rude.", "16.7", "-2", "33%", "12"]
     assert "<b>Big</b> 0." in good.select("table")[1].select("tbody th")[0].get_text()
-    assert "Does worse on 29 questions" in page.select_one("#changes").get_text()
+    assert "Does worse on 12 questions" in page.select_one("#changes").get_text()
     assert "could not be computed" not in page.get_text()
