@@ -193,6 +193,12 @@ class Votes:
         assert self.checklists
         return number_rows(self.cluster, self.checklists.repeat)[0]
 
+    @property
+    def item(self) -> Ints:
+        """Numbers alike the rows that a gap's labels are picked by: those of one question or, on a
+        checklist, of one of its criteria."""
+        return self.checklists.item if self.checklists else self.question
+
     @cached_property
     def questions(self) -> Floats:
         """Questions in each cell."""

@@ -10,9 +10,11 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from scipy.special import ndtr, ndtri
 
-from ensemble_eval.calibration.data import Floats, Votes, indicator
+from ensemble_eval.calibration.data import RELATIVE_WEIGHT, Floats, Votes, indicator, ratio
 from ensemble_eval.calibration.design import build_design
 from ensemble_eval.calibration.duplicates import distinct_answers
+from ensemble_eval.calibration.estimands import Means
+from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.inference import prior_parameters
 from ensemble_eval.calibration.predictor import Parameters, contamination, linear_predictor
 from ensemble_eval.calibration.priors import PRIORS
@@ -31,8 +33,8 @@ class Forecast:
         self._votes, self._design = votes, build_design(distinct, profile)
         every = np.random.default_rng(0).permutation(len(votes.cells))
         self.cells = np.sort(every[:_CELLS])
-        share = votes.weight / votes.total(votes.weight)[votes.cell]
-        self._means = sparse.csr_array((share, (votes.cell, self._answer)))[self.cells]
+        self._share = votes.weight * (votes.at_stake / votes.total(votes.weight))[votes.cell]
+        self._means = sparse.csr_array((self._share, (votes.cell, self._answer)))[self.cells]
         """Cells by distinct answers."""
 
         self._regression = Regression(self._design)
@@ -63,11 +65,23 @@ class Forecast:
     def _sampling_variance(self) -> Floats:
         """That of the questions, at the pilot's size."""
         votes, pattern = self._votes, self._design.pattern
-        expected = self._expected[pattern[self._answer]]
-        share = votes.weight / votes.total(votes.weight)[votes.cell]
-        gap = share * (expected - votes.mean(expected)[votes.cell])
-        between = votes.total(gap * np.bincount(votes.cluster, gap)[votes.cluster])[self.cells]
-        return between + self._means.power(2) @ self._noise[pattern]
+        fit = of_rows(self._expected[pattern[self._answer]])
+        means = Means(votes, fit)
+        share = means.weight / np.bincount(means.group, means.weight)[means.group]
+        gap = (means.by_cluster(fit.point.value) - means(fit.point, None)[means.group])[:, 0]
+        between = np.bincount(means.group, (share * gap) ** 2)[self.cells]
+        return between + self._means.power(2) @ self._noise[pattern] + self._shared_errors
+
+    @cached_property
+    def _shared_errors(self) -> Floats | float:
+        """What the errors on one answer's criteria add by going together, by the prior."""
+        votes = self._votes
+        if votes.checklists is None:
+            return 0.0
+        moved = self._share * self._slope[self._design.pattern[self._answer]]
+        others = np.bincount(votes.sample, moved)[votes.sample] - moved
+        variance = 2 * PRIORS.cluster_sd**2
+        return variance / (1 + variance) * votes.total(moved * others)[self.cells]
 
     def widths(self, labels: int, growth: float, level: float, target: str) -> Floats:
         """With so many labels in all."""
@@ -75,12 +89,15 @@ class Forecast:
         share = min(labels / growth / len(self._answer), 1)
         unlabelled = (1 - share) ** np.bincount(self._answer)
         variance = self._means.power(2) @ (unlabelled * self._noise[pattern]) / growth
+        variance += (1 - share) ** 2 * self._shared_errors / growth
         if labels:
             variance += self._model_variance(unlabelled, growth, labels)
         else:
             variance += (self.prior_widths(level) / 2 / z) ** 2
         if target == "population":
-            questions, step = (x[self.cells] for x in (self._votes.questions, self._votes.step))
+            questions, step = (
+                x[self.cells] for x in (self._votes.questions, self._votes.question_step)
+            )
             variance += self._sampling_variance / growth
             variance += PRIORS.pseudo_count * (step / (growth * questions + 1)) ** 2
         return np.minimum(2 * z * np.sqrt(variance), 1)
@@ -130,7 +147,8 @@ class Forecast:
         lowest, highest = found.contamination[terms.group].swapaxes(0, 1)
         expected = expected * (1 - lowest - highest) + highest
         cell = np.searchsorted(self.cells, votes.cell[rows])
-        means = indicator(cell, len(self.cells), 1 / np.bincount(cell)[cell])
+        share = self._share[rows] / np.bincount(cell, self._share[rows])[cell]
+        means = indicator(cell, len(self.cells), share * votes.at_stake[votes.cell[rows]])
         lower, upper = np.quantile(means @ expected[place], [(1 - level) / 2, (1 + level) / 2], 1)
         return upper - lower
 
@@ -143,6 +161,14 @@ class Forecast:
         count = share * growth * votes.size
         z = ndtri((1 + level) / 2) * (np.sqrt(1 - share) if target == "benchmark" else 1)
         # Samples of one question count once, when all of them have a label.
-        count /= 1 + share * (votes.size / votes.questions - 1) * (target == "population")
+        rows = votes.size / votes.questions
+        if RELATIVE_WEIGHT in votes.covariates or votes.checklists:
+            # Unequal weights cost labels (Kish), and a checklist's criteria go together in part.
+            worth = votes.at_stake**2 / votes.total(self._share**2)
+            count *= worth / votes.size
+            alone = (votes.at_stake**2 * variance / worth)[self.cells]
+            rows[self.cells] = ratio(self._sampling_variance, alone, empty=1)
+        count /= 1 + share * (rows - 1) * (target == "population")
         pseudo = (z * votes.step) ** 2
-        return (2 * z * np.sqrt(count * variance + pseudo / 4) / (count + pseudo))[self.cells]
+        width = 2 * z * np.sqrt(count * variance + pseudo / 4) / (count + pseudo)
+        return np.minimum(votes.at_stake * width, 1)[self.cells]

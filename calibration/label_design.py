@@ -68,19 +68,19 @@ def pick_for_gaps(
     each of their answers that lacks a label, and its chance.
 
     A question's chance goes with the largest error that the judges could have made on it, which
-    bounds what the unlabelled ones can hide.
+    bounds what the unlabelled ones can hide. On a checklist each criterion is picked by itself.
     """
-    called, size = predictors(votes)[:, 0] - 0.5, votes.question.max() + 1
+    called, size = predictors(votes)[:, 0] - 0.5, votes.item.max() + 1
     weight, wanted = np.zeros(size), np.zeros(len(votes.cell), bool)
     for gap in gaps:
         whole, judged = (
-            np.bincount(votes.question, x, size) for x in (np.abs(gap.weight), gap.weight * called)
+            np.bincount(votes.item, x, size) for x in (np.abs(gap.weight), gap.weight * called)
         )
         weight = np.maximum(weight, whole / 2 + np.abs(judged))
         wanted |= gap.weight != 0
     wanted &= eligible & (np.bincount(votes.text, votes.labelled)[votes.text] == 0)
     rows = np.flatnonzero(wanted)[np.unique(votes.text[wanted], return_index=True)[1]]
-    questions, first, unit = np.unique(votes.question[rows], return_index=True, return_inverse=True)
+    questions, first, unit = np.unique(votes.item[rows], return_index=True, return_inverse=True)
     if not len(rows):
         return rows, np.zeros(0)
     cost, weight = np.bincount(unit), weight[questions]

@@ -58,6 +58,7 @@ class _Answers:
     """Its weight in the gap."""
     question: Ints
     questions: int
+    item: Ints
     label: Floats
     predictors: Floats
     weight: Floats
@@ -112,16 +113,17 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
     spread = _within_tasks(votes, gap, by_question(net * (expected - gap.origin)))
     sampling = spread @ (spread + 2 * by_question(sign * answers.weight * residual)) + squares
 
-    noise, unlabelled = by_question(answers.noise), by_question(~known) > 0
+    size = votes.item.max() + 1
+    noise, unlabelled, share = (
+        np.bincount(answers.item, x, size) for x in (answers.noise, ~known, np.abs(net) / 2)
+    )
     # A sample of one side alone is worth nothing to a gap.
     reached = max(1 - answers.unreached / max(np.abs(net[~known]).sum() / 2, 1e-12), 0)
     labelled = reached * float(ratio(noise.sum() ** 2, noise @ noise, empty=0))
-    share, step = (
-        gap.share[unlabelled | (noise > 0)],
-        votes.question_step[votes.cell[gap.weight != 0]].min(),
-    )
+    share = (share if votes.checklists else gap.share)[unlabelled + noise > 0]
+    cells = votes.cell[gap.weight != 0]
     # With few labels, one answer in eight is taken to be misjudged, as the model's prior has it.
-    seen, assumed = float(ratio(squares, share @ share, empty=0)), step / 4
+    seen, assumed = float(ratio(squares, share @ share, empty=0)), votes.step[cells].min() / 4
     return GapTest(
         estimate=float(estimate),
         errors=errors,
@@ -129,9 +131,9 @@ def gap_test(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
         unreached=answers.unreached,
         possible=(float(least), float(most)),
         sampling=max(sampling, 0),
-        one_question=step * gap.share @ gap.share,
+        one_question=votes.question_step[cells].min() * gap.share @ gap.share,
         labelled=labelled,
-        unlabelled=int(unlabelled.sum()),
+        unlabelled=int(np.count_nonzero(unlabelled)),
         residual=np.average([seen, assumed], weights=[labelled, PRIORS.prior_rows]),
         mass=share.sum(),
     )
@@ -172,6 +174,7 @@ def _answers(votes: Votes, gap: Contrast, samples: Samples, predicted: Floats) -
         net=net,
         question=votes.question[rows[first]],
         questions=len(gap.share),
+        item=votes.item[rows[first]],
         label=label,
         predictors=np.column_stack([group_mean(answer, x) for x in predicted[rows].T]),
         weight=weight,

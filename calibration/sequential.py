@@ -34,7 +34,8 @@ class GapTest:
     one_question: float
     """How far one question moves the gap by differing one step."""
     labelled: float
-    """How many differing questions the labels are worth."""
+    """How many differing questions the labels are worth. On checklists, this and the next three
+    go by single criteria."""
     unlabelled: float
     """How many are left."""
     residual: float

@@ -124,6 +124,10 @@ def _joined(parts: Sequence[CriterionAudit], source: Source, data: Evidence, lev
         name: stack({part.name: part.tables[name] for part in parts}, "criterion")
         for name in parts[0].tables
     }
+    if outcome.weighted:
+        # A misgraded row is known by its own criterion, and not by that criterion's sign.
+        own = (part.tables["misgraded"] for part in parts)
+        tables["misgraded"] = pd.concat(own, ignore_index=True)
     tables["findings"] = once_each(bias_table(found).assign(sentence=sentences), data.judges)
     tables["biases"] = bias_table(biases).assign(found=[bias.found for bias in biases])
     spans = {part.name: part.data.scaling.span for part in parts}

@@ -6,8 +6,13 @@ import pandas as pd
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.results import of_criterion
+from ensemble_eval.calibration.data import ratio
+from ensemble_eval.calibration.estimands import Means
+from ensemble_eval.calibration.fit import of_rows
+from ensemble_eval.calibration.moments import means
 from ensemble_eval.calibration.shares import Array, Interval, mean_cast
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.vote_table import VoteTable, turned
 
 NEARLY_ALL = 0.9
 _CORRECTED = {
@@ -20,37 +25,59 @@ _CORRECTED = {
 }
 
 
-def bias_effects(data: Evidence, result: Result, alpha: float) -> pd.DataFrame:
+def bias_effects(
+    vote_table: VoteTable, data: Evidence, result: Result, alpha: float
+) -> pd.DataFrame:
     """Each model's score and rank if one judge alone were believed, beside the corrected ones.
 
     In a comparison, the score is the win rate against the average opponent. A score on a judge's
-    own scale has no shift.
+    own scale has no shift. On a checklist the judge is believed on the criteria of one sign, and
+    the others are as the result has them.
     """
     metric, scaling = measures_on(data).metric, data.scaling
     size, sides = len(data.models), data.sides.shape[1]
     cell, cells = (data.task * size + data.sides.T).ravel(), len(data.tasks) * size
     question, system = np.tile(data.question, sides), data.system
-    tables = []
+    tables, stated = [], vote_table.votes.question_weight[data.row]
     for judge, name in enumerate(data.judges):
         votes = mean_cast(data.ballots[:, judge])
-        cast = np.bincount(system, ~np.isnan(votes))
-        weight = np.tile(1 / np.maximum(cast, 1)[system], sides)
+        cast = np.bincount(system, stated * ~np.isnan(votes))
+        weight = np.tile(ratio(stated, cast[system], empty=0), sides)
         values = np.concatenate([votes, 1 - votes][:sides])
-        score = metric.means(values, weight, question, cell, cells, alpha)
+        if data.outcome.weighted:
+            score = _checklist_scores(vote_table, data, result, votes, alpha)
+        else:
+            score = metric.means(values, weight, question, cell, cells, alpha)
         if scaling.on_scale[judge]:
             score = Interval(*(end.clip(scaling.in_units(0), scaling.in_units(1)) for end in score))
-        turned = Interval(-score.estimate, -score.upper, -score.lower)
-        falls = scaling.backwards[judge] != (scaling.better < 0)
+        opposite = Interval(-score.estimate, -score.upper, -score.lower)
+        falls = scaling.backwards[judge] != (scaling.better < 0 and not data.outcome.weighted)
         table = {
             "task": np.repeat(data.tasks, size),
             "model": np.tile(data.models, len(data.tasks)),
             "judge": name,
             "votes": np.bincount(cell[~np.isnan(values)], minlength=cells),
             **score.columns("score"),
-            **_ranks(turned if falls else score, size).columns("rank"),
+            **_ranks(opposite if falls else score, size).columns("rank"),
         }
         tables.append(pd.DataFrame(table).query("votes > 0"))
     return _beside_corrected(pd.concat(tables), data, result)
+
+
+def _checklist_scores(
+    vote_table: VoteTable, data: Evidence, result: Result, votes: Array, alpha: float
+) -> Interval:
+    """By task and model, with these votes on the rows of ``data``."""
+    whole, keys = vote_table.votes, vote_table.keys
+    met = keys.merge(result.answers, how="left")["probability"].to_numpy(float, copy=True)
+    met[data.row] = votes
+    fit = of_rows(turned(met, whole.negative))
+    questions = Means(whole, fit)
+    scores, cells = questions.by_cluster(fit.point.value)[:, 0], whole.cells.take(questions.group)
+    task = pd.Index(data.tasks).get_indexer(vote_table.tasks)[cells.task]
+    scores[task < 0] = np.nan
+    size, place = len(data.tasks) * len(data.models), task * len(data.models) + cells.model
+    return means(scores, questions.weight, questions.question, place, size, alpha)
 
 
 def _beside_corrected(scores: pd.DataFrame, data: Evidence, result: Result) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def audit_criterion(
     """``sample`` is the part of ``data`` to examine. The tables' intervals miss with the chance
     ``alpha`` each, and ``false_alarms`` is the chance of any finding on unbiased judges."""
     examination = examine(sample, false_alarms, seed, source.routed, families)
-    reference, effects = examination.reference, bias_effects(data, result, alpha)
+    reference, effects = examination.reference, bias_effects(source.vote_table, data, result, alpha)
     biases = measures_on(data).restate(examination.biases, sample, effects)
     judges = accuracy.judge_table(data, reference, alpha, seed)
     return CriterionAudit(

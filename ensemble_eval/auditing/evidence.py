@@ -20,6 +20,11 @@ from ensemble_eval.outcomes import Outcome
 
 UNSEEN, OK, ABSTAINED, FAILED = range(4)
 NO_ORDER, A_FIRST, B_FIRST = range(3)
+BY_SIGN = [
+    Criterion("positive criteria", 0.0, 1.0, yes="pass"),
+    Criterion("negative criteria", 0.0, 1.0, yes="failure"),
+]
+"""A checklist is audited as these two, since each of its own criteria has too few rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,11 +147,15 @@ def gather(vote_table: VoteTable) -> Evidence:
     judge, judges = pd.factorize(verdicts["judge"])
     status, ballots, stated = _ballots(outcome, verdicts, row, judge, keys)
     scales, criterion = vote_table.scales, votes.criterion
+    on_scale, backwards = votes.on_scale, reversed_judges(votes)
+    if outcome.weighted:
+        scales, criterion = BY_SIGN[: 1 + votes.negative.any()], 1 * votes.negative
+        on_scale, backwards = (x.repeat(len(scales), axis=0) for x in (on_scale, backwards))
     # A judge that never voted has no column in the vote table.
     column = pd.Index(vote_table.judges).get_indexer(judges)
     scalings = tuple(
         Scaling(scale, np.append(on, False)[column], np.append(back, False)[column])
-        for scale, on, back in zip(scales, votes.on_scale, reversed_judges(votes), strict=True)
+        for scale, on, back in zip(scales, on_scale, backwards, strict=True)
     )
     scalings = tuple(
         _as_yes_no(one, vote_table, number, stated[criterion == number])
@@ -172,7 +181,7 @@ def gather(vote_table: VoteTable) -> Evidence:
         ballots=ballots,
         votes=mean_cast(ballots),
         stated=mean_cast(stated),
-        label=vote_table.in_units(label, criterion),
+        label=vote_table.in_units(label, votes.criterion),
         expected=np.full(len(keys), np.nan),
         weight=weight,
         traits={} if np.isnan(length).all() else {"length": length},
@@ -188,7 +197,7 @@ def _as_yes_no(scaling: Scaling, vote_table: VoteTable, number: int, stated: Arr
     if outcome.has_opponent or (criterion.low, criterion.high) != (0, 1):
         return scaling
     plain = (np.isnan(stated) | np.isin(stated, (0, 1))).all(axis=(0, 2))
-    if not (scaling.on_scale | plain).all():
+    if not (outcome.weighted or (scaling.on_scale | plain).all()):
         return scaling
     if not (criterion.yes or outcome.levels == (0, 1)):
         given = _labels_given(vote_table, number)

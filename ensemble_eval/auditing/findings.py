@@ -21,6 +21,9 @@ def with_net_errors(biases: Sequence[Bias], data: Evidence, effects: pd.DataFram
     ``mild``. Sound probabilities would not, since they average to the share of right answers.
     """
     shifts = effects.groupby(["judge", "model"])["shift"].mean()
+    if data.outcome.weighted:
+        # A checklist's score falls with each yes on a negative criterion.
+        shifts *= data.scaling.better
 
     def restated(bias: Bias) -> Bias:
         if bias.kind != "leniency" or bias.basis != "labels" or bias.found or not bias.shift:

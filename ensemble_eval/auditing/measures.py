@@ -71,7 +71,7 @@ YES_NO = replace(RIGHT_WRONG, describe=wording.about_yes_no, trials=trials.of_ra
 def measures_of(outcome: Outcome, positive: str = "") -> Measures:
     """They follow from the outcome's shape, so that a new outcome has an audit at once, and from
     whether the criterion is a yes or a no, as ``Scaling.positive`` says."""
-    if positive or outcome.yes:
+    if positive or outcome.yes or outcome.weighted:
         return YES_NO if outcome.facets else RIGHT_WRONG
     if outcome.has_opponent:
         return COMPARISONS

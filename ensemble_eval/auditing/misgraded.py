@@ -42,7 +42,7 @@ def misgraded(source: Source, data: Evidence) -> pd.DataFrame:
 
 def most_misgraded(table: pd.DataFrame, spans: Mapping[str, float]) -> pd.DataFrame:
     """Of several criteria's rows, those that are furthest off for the span of their scale."""
-    miss = table["misgraded"] / table["criterion"].map(spans).astype(float)
+    miss = table["misgraded"] / table["criterion"].map(spans).astype(float).fillna(1)
     worst = miss.sort_values(ascending=False, kind="stable").index[:MISGRADED_ROWS]
     return table.loc[worst].reset_index(drop=True)
 

@@ -109,9 +109,10 @@ def _most_harm(parts: Sequence[CriterionAudit]) -> Iterator[str]:
         return
     row = shifts.loc[harm.idxmax()]
     shift = points(Interval(*(row[f"shift{end}"] for end in _ENDS)), row["units"])
+    word = "through" if parts[0].data.outcome.weighted else "for"
     rank, ours = row["rank"], row["corrected_rank"]
     yield (
         f"Believing one judge would do most harm with {row['judge']}: it moves {row['model']}"
-        f"{on_task(row['task'])}{on_criterion(row['criterion'], 'for')} by {shift} from the run's "
+        f"{on_task(row['task'])}{on_criterion(row['criterion'], word)} by {shift} from the run's "
         "estimate" + (f", and from rank {ours:.0f} to {rank:.0f}." if rank != ours else ".")
     )

@@ -18,6 +18,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.win_tie_loss import pair_of
 from ensemble_eval.store import JudgeRecord
 from ensemble_eval.store.rows import items_of
+from ensemble_eval.tables import WEIGHT
 
 SAME, NO_GAIN = "no change", "no gain"
 _FIRST_WINS = {"first": 1.0, "tie": 0.5, "second": 0.0}
@@ -116,6 +117,8 @@ def of_ratings(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
         stated = np.array([bool(criterion.yes) for criterion in criteria])
         low, high = np.where(stated, [low, high], [[before[known].min()], [before[known].max()]])
     better = np.array([-1 if criterion.yes == "failure" else 1 for criterion in criteria])
+    if outcome.weighted:
+        better = np.where(rows[WEIGHT] < 0, -1, 1)
     for expected, group in ((SAME, changes.KEEP_MEANING), (NO_GAIN, changes.GAIN_NOTHING)):
         for name, change in group.items():
             changed = [item and change(item) for item in usable]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ensemble_eval.auditing.bias import Bias
+from ensemble_eval.auditing.evidence import BY_SIGN
 from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import RATINGS, SHARES, Units, is_named
 
@@ -81,10 +82,12 @@ def about_yes_no(bias: Bias) -> str:
     """A yes may be a pass or a failure, so the figures are about the share of yeses."""
     (inside, outside), scaling = bias.rates, bias.scaling
     more, on = bias.effect.estimate > 0, on_criterion(scaling.criterion.name)
+    on_a_checklist = scaling.criterion in BY_SIGN
     if bias.kind == "leniency":
-        errors = f"it says yes to {inside:.0%} of negatives, and no to {outside:.0%} of "
+        no, yes = ("the unmet ones", "the met") if on_a_checklist else ("negatives", "positives")
+        errors = f"it says yes to {inside:.0%} of {no}, and no to {outside:.0%} of {yes}"
         text = f"{bias.judge} says yes too {'often' if more else 'seldom'}{on}: {errors}"
-        text += "positives" + ("." if bias.detail else f", a gap of {points(bias.effect)}.")
+        text += "." if bias.detail else f", a gap of {points(bias.effect)}."
     else:
         groups = _groups(bias)
         claim = f"{bias.judge} says yes {'more' if more else 'less'} often to {groups.subject}{on}"
@@ -94,6 +97,7 @@ def about_yes_no(bias: Bias) -> str:
             f"{outside:.0%} {groups.others}, a difference of {points(bias.effect)}."
         )
     rate = "failure rate" if scaling.better < 0 else "share of yeses"
+    rate = "share of them that is met" if on_a_checklist else rate
     return f"{text} That moves the {rate} by {points(bias.shift)}." if bias.shift else text
 
 

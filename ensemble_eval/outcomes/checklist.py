@@ -85,6 +85,9 @@ class Checklist(Outcome):
     def asked(self, name: str) -> Criterion:
         return Criterion.of_checklist(name)
 
+    def asked_of(self, rows: pd.DataFrame) -> list[Criterion]:
+        return [self.asked(text) for text in rows["criterion"]]
+
     def guidance(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
         """A sheet repeats an answer beside each of its criteria, and says where it does."""
         answers = rows[self.answer_keys]

@@ -34,7 +34,8 @@ class Decisions:
         """Of each cell's raw figure. NaN where it has no label."""
         pilot, votes = self.pilot, design.asks(self.pilot.votes)
         error = np.nan_to_num(majority(votes.score), nan=0.5) - pilot.truth
-        return ratio(votes.total(pilot.weight * error), votes.total(pilot.weight))
+        weight = pilot.weight * (votes.weight if votes.checklists else votes.question_weight)
+        return votes.at_stake * ratio(votes.total(weight * error), votes.total(weight))
 
 
 class Correlation(Decisions):

@@ -85,7 +85,11 @@ def study(source: Source, seed: int) -> Pilot:
 
     weight = np.zeros(len(rows))
     weight[votes.labelled] = design_weights(votes)
-    rows = whole_questions(votes.question, rows, _MOST_ROWS, seed) | (rows & votes.labelled)
+    labelled = votes.labelled
+    if votes.checklists:
+        # A criterion's stake means something only beside the others of its answer.
+        labelled = np.isin(votes.sample, votes.sample[labelled])
+    rows = whole_questions(votes.question, rows, _MOST_ROWS, seed) | (rows & labelled)
     votes, weight = votes.take(np.flatnonzero(rows)).without_empty_cells(), weight[rows]
     truth, labels = votes.label, int(votes.labelled.sum())
     if labels < _LEAST_LABELS:
@@ -118,6 +122,8 @@ def _about_labels(votes: Votes) -> list[str]:
         )
     if 0 < len(np.unique(votes.criterion[votes.labelled])) < len(criteria):
         notes.append("Some criteria have no labels, so their widths assume usual judges.")
+    if votes.checklists:
+        notes.append("A row, and so a label or a verdict, is one answer on one of its criteria.")
     if len(criteria) > 1:
         notes.append(
             "A row, and so a label, is one answer on one criterion. A width is a mean over the "

@@ -122,7 +122,10 @@ def _tables(part: AuditView, criterion: str) -> None:
             for row in part.to_dict("records")
         ]
         where = on or on_task(task) if audit.damage["task"].nunique() == 1 else on + on_task(task)
-        _grid(f"Score and rank{where} if one judge alone were believed", pd.DataFrame(cells))
+        title = f"Score and rank{where} if one judge alone were believed"
+        if part.outcome.weighted:
+            title = f"Score and rank{where.removeprefix(on)} if one judge alone were believed{on}"
+        _grid(title, pd.DataFrame(cells))
 
 
 def _figures(title: str, judges: pd.DataFrame, measures: Sequence[Measure]) -> None:
