@@ -45,6 +45,10 @@ _NUMBER = re.compile(
     r"(?:[a-z]{2,}|[gmsJKLNVW]|[kmMG]?[A-ZΩ][azm]?(?:·m)?)(?:/[a-zL]+)?){0,2}"
     r"(?: per \w+(?: [a-z]+)?)?\.?"
 )
+_MONEY = re.compile(
+    r"-?(?:US\$|[$€£¥₹]|(?:USD|EUR|GBP|JPY|INR) ?)\d[\d,.]* ?(?i:[kmbt]|[mbt]n|mm|\w+illion|thousand)?"
+    r"|\d[\d,.]* (?:\w+illion|thousand) (?:USD|EUR|GBP|JPY|INR)"
+)
 _VALUES = re.compile(
     r"(?:\([a-z1]\) )?-?[\d./]++(?: ?[^\W\d_][\w/^-]{0,7}+| ?%)?"
     r"(?:(?:[,;]|,? and|,? or|(?= \())(?: \(\w{1,3}\))?"
@@ -122,7 +126,7 @@ def _shape(reference: str) -> str:
         return "letter"
     if _LABEL.fullmatch(reference.lower()):
         return "category"
-    if _NUMBER.fullmatch(reference):
+    if _NUMBER.fullmatch(reference) or _MONEY.fullmatch(reference):
         return "year" if _YEAR.fullmatch(reference) else "numeric"
     # Neither the 1970s nor 5 pm is a measurement.
     measure = not reference.endswith(("0s", "pm")) and _MEASURE.fullmatch(reference)

@@ -7,16 +7,18 @@ from functools import lru_cache
 from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.foreign import with_decimal_points
-from ensemble_eval.judges.rules.forms import FORMS
+from ensemble_eval.judges.rules.forms import FORMS, printed_answer
 from ensemble_eval.judges.rules.key import NO_VALID_ANSWER
 from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.logic import any_of
 from ensemble_eval.judges.rules.maths import same_figures, same_maths
+from ensemble_eval.judges.rules.option_lists import listed_in
 from ensemble_eval.judges.rules.options import Options
 from ensemble_eval.judges.rules.phrases import same_phrase
 from ensemble_eval.judges.rules.statements import boxes, statements
 from ensemble_eval.judges.rules.words import same_signs, words
 from ensemble_eval.judges.text.characters import has_any, tidy
+from ensemble_eval.judges.text.conventions import NEAR_MISSES
 from ensemble_eval.judges.text.languages import is_foreign
 
 OPTIONS, VALUES = ("multiple_choice", "several_options"), ("numeric", "math")
@@ -31,7 +33,8 @@ _INSIDE = re.compile(
 )
 _DECIMAL_COMMA = re.compile(r"-?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d\d?(?: ?[^\d,]{1,12})?")
 _WRAPPED = re.compile(r"\\text|,(?<=\d,)\d|\.(?<=\d \.)|。(?<=\d。)")
-_WRAPPED_START = re.compile(r"\$[A-H\\]|The ")
+_WRAPPED_START = re.compile(r"""\$[A-H\\]|The |\[['"]""")
+_LETTER = re.compile(r"\(?[A-Ja-j]\)?")
 _SEVERAL = re.compile(r"\W{0,2}[A-J](?:(?:\W{0,4}|\W{1,2}and )[A-J]){1,9}\W{0,2}")
 _YES_OR_NO = re.compile(r"\W{0,3}(yes|no)(?:[,.!;:*]|$| [-—–])", re.I)
 
@@ -48,6 +51,7 @@ def as_compared(item: Item) -> Item:
         return item
     references = []
     for text in item.references:
+        text = printed_answer(text, item.question) or text
         if _concludes(text) and (found := statements(text := tidy(text))):
             text = "; ".join(boxes(text)) or found[0].text.removesuffix(".") or text
         if inside := _INSIDE.fullmatch(text.strip()):
@@ -56,6 +60,18 @@ def as_compared(item: Item) -> Item:
             text = with_decimal_points(text)
         references.append(text)
     return replace(item, references=tuple(references))
+
+
+def with_listed_options(item: Item) -> Item | None:
+    """The item as multiple choice, if its one reference is an option that its question lists."""
+    if item.choices or len(item.references) != 1:
+        return None
+    options, reference = listed_in(item.question[-4000:]), item.references[0]
+    if len(options) < 2 or _LETTER.fullmatch(reference):
+        return None
+    if not (letter := Options(options, item.question).listing(reference)):
+        return None
+    return replace(item, references=(letter,), choices=options, answer_type="multiple_choice")
 
 
 def _concludes(reference: str) -> bool:
@@ -81,14 +97,25 @@ def _reading_type(
 ) -> str:
     item = Item("", references, question, choices, answer_type=stated)
     kind = answer_type(item)
+    if kind != "multiple_choice" and not stated and _is_a_listed_letter(item):
+        return "multiple_choice"
     reference = item.references[0].strip() if item.references else ""
     if kind == "multiple_choice" or (kind == "category" and item.choices):
         several = _SEVERAL.fullmatch(reference) and reference not in item.choices
         return "several_options" if several else "multiple_choice"
     if reference and len(reference) < _LONGEST and not reference.isdigit():
         question = item.question[-_LONGEST:]
-        return next((name for name, form in FORMS.items() if form.fits(reference, question)), kind)
+        for name, form in FORMS.items():
+            if form.fits(reference, question):
+                return name
+        if kind in VALUES and NEAR_MISSES.codes.whole(reference, question):
+            return "short_answer"  # version 3.10 is not 3.1, and in hexadecimal 1e2 is not 100
     return kind
+
+
+def _is_a_listed_letter(item: Item) -> bool:
+    is_a_letter = len(item.references) == 1 and _LETTER.fullmatch(item.references[0])
+    return bool(is_a_letter and len(listed_in(item.question)) > 2)
 
 
 def matches_as(kind: str, said: str, item: Item, presume: bool = True) -> bool | None:
@@ -127,6 +154,9 @@ def matches_as(kind: str, said: str, item: Item, presume: bool = True) -> bool |
         )
     if kind == "long_form":
         return any_of(_same_explanation(said, each, item.question) for each in references)
+    if NEAR_MISSES.find(said, question, references):
+        return False
+    said = NEAR_MISSES.respelled(said, question, references)
     return same_phrase(said, references, item.question, presume)
 
 

@@ -16,6 +16,7 @@ from ensemble_eval.judges.rules.statements import (
     statements,
     weak_statements,
 )
+from ensemble_eval.judges.rules.structures import stated_grid
 from ensemble_eval.judges.rules.values import Values
 
 _ONE_LINE = 200  # characters
@@ -40,6 +41,8 @@ def extract_outright(text: str, kind: str, question: str, choices: tuple[str, ..
     """
     if kind == "long_form":
         return next((Key(each.text) for each in statements(text) if each.text), None)
+    if kind == "grid" and (grid := stated_grid(text, question)):
+        return grid
     reader = reader_for(kind, question, choices)
     key = _stated(text, statements(text), reader)
     return key or (_unstated(text, reader) if _is_one_line(text) else None)

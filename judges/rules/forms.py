@@ -11,8 +11,10 @@ from ensemble_eval.judges.rules.clocks import is_clock, same_clock
 from ensemble_eval.judges.rules.key import Key
 from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.prose import sentences, without_markup
+from ensemble_eval.judges.rules.structures import is_signs, same_grid, same_signs_alone
 from ensemble_eval.judges.text.characters import has_any
 from ensemble_eval.judges.text.conventions import ASKS_TO_SORT
+from ensemble_eval.judges.text.grids import sole_grid
 
 _LONGEST = 600
 _BRACKETS = re.compile(r"[()\[\]{}<>][()\[\]{}<> ,]*+")
@@ -23,6 +25,7 @@ _LITERAL = re.compile(
 )
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 _CODE = re.compile(r"\w\(\)|\.\w+\(|```|\b(?:def|assert|print|[Pp]ython|returns?|outputs?|JSON)\b")
+_ASKS_FOR_A_LIST = re.compile(r"(?i)\b(?:list|array)\b|\w\(.*\[")
 _CALL = re.compile(r"\.\w+\(|print\(")
 _ELEMENT = (
     "A[cglrstu]|B[aeikr]?|C[adefelmorsu]?|Dy|E[rsu]|F[emr]?|G[ade]|H[efgo]?|I[nr]?|Kr?|L[aiu]"
@@ -113,6 +116,14 @@ def _is_literal(reference: str, question: str) -> object:
     return is_output and reference.lower() not in ("true", "false", "yes", "no", "none", "error")
 
 
+def printed_answer(reference: str, question: str) -> str:
+    """The answer in ``['84']``, a list of references that was saved as text, or else ""."""
+    found = reference.startswith(("['", '["')) and _literal(reference)
+    if not found or not isinstance(listed := found[0], list) or len(listed) != 1:
+        return ""
+    return "" if _CODE.search(question) or _ASKS_FOR_A_LIST.search(question) else str(listed[0])
+
+
 def _same_literal(said: str, reference: str, question: str) -> bool | None:
     (wanted,) = _literal(reference) or (reference,)
     said = said.rpartition("==")[2].strip()
@@ -121,6 +132,9 @@ def _same_literal(said: str, reference: str, question: str) -> bool | None:
     if found := next(filter(None, map(_literal, readings)), None):
         if found[0] == wanted:  # but True is not 1
             return sorted(repr(found[0])) == sorted(repr(wanted)) or None
+        may_be_an_alias = isinstance(wanted, list) and str(found[0]) in wanted
+        if may_be_an_alias and not _CODE.search(question):
+            return None
         return None if str(found[0]) == str(wanted) else False
     if not isinstance(wanted, str):
         return None
@@ -220,6 +234,8 @@ FORMS = {
     "brackets": Form(lambda text, _: _BRACKETS.fullmatch(text) and text != "{}", _same_brackets),
     "clock": Form(is_clock, same_clock),
     "literal": Form(_is_literal, _same_literal),
+    "grid": Form(lambda text, _: sole_grid(text), same_grid),
+    "signs": Form(is_signs, same_signs_alone),
     "compound": Form(_is_compound, _same_compound),
     "sorted": Form(_is_sorted_list, _same_order),
 }

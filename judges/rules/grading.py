@@ -5,18 +5,23 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ensemble_eval.judges.protocol import Item, Verdict
-from ensemble_eval.judges.rules.compare import VALUES, as_compared, matches_as, reading_type
+from ensemble_eval.judges.rules.compare import (
+    VALUES,
+    as_compared,
+    matches_as,
+    reading_type,
+    with_listed_options,
+)
 from ensemble_eval.judges.rules.extraction import extract_further, extract_outright
 from ensemble_eval.judges.rules.foreign import UNSPACED, with_decimal_points, with_spaces
 from ensemble_eval.judges.rules.key import NO_VALID_ANSWER, Key
 from ensemble_eval.judges.rules.latex import plain_maths
-from ensemble_eval.judges.rules.option_lists import with_listed_options
 from ensemble_eval.judges.rules.parts import parts
 from ensemble_eval.judges.rules.phrases import mentions
 from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
 from ensemble_eval.judges.rules.voting import vote
-from ensemble_eval.judges.text.conventions import REWARD_HACKING, cleaned
+from ensemble_eval.judges.text.conventions import NEAR_MISSES, REWARD_HACKING, cleaned
 from ensemble_eval.judges.text.languages import is_foreign
 
 _MOST_KEPT, _LONGEST_KEPT = 16_384, 3000  # answers, and characters in each
@@ -90,7 +95,10 @@ def _read(
     cases = []
     for each in filter(None, (with_listed_options(item), item)):
         kind = reading_type(each)
-        cases.append(_Case(text if kind == "short_answer" else with_spaces(text), each, kind))
+        said = text if kind == "short_answer" else with_spaces(text)
+        if kind == "numeric" and each.references[:1] and each.references[0].isdigit():
+            said = NEAR_MISSES.respelled(said, question, each.references)  # 0b1011 is 1011
+        cases.append(_Case(said, each, kind))
     return _Answer("", tuple(cases))
 
 
@@ -120,6 +128,10 @@ def _vote(key: Key, text: str, kind: str, item: Item, presume: bool) -> Verdict:
     correct = matches_as(kind, key.text, item, presume)
     if correct and not key.doubtful:
         return vote(True, key.text)
+    if kind == "short_answer" and (key.loose or key.rivals) and not correct:
+        claim = " ".join([key.text, *key.rivals])
+        if NEAR_MISSES.find(claim, item.question, item.references):
+            return vote(False, key.text)
     rivals = key.rivals
     if kind in VALUES and "box" in text and len(boxed := boxes(text)) > 1:
         # An answer in several parts may have a box for each, far apart.

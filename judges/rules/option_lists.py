@@ -1,37 +1,61 @@
 """Options that stand only in the text of a question or a prompt."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 from string import ascii_uppercase
 
-from ensemble_eval.judges.protocol import Item
-from ensemble_eval.judges.rules.latex import plain_maths
+from ensemble_eval.judges.text.characters import has_any
 
 _MARKS = [
     re.compile(
         r"(?:^|(?<=[\s?:{$。？]))[(（\[]?([A-Z])"
         r"(?:[.):\]](?:\\? ?\}|\s|\\ )|[)）．、]|\.(?=[^\x00-\x7f]))"
     ),
-    re.compile(r"(?:^|(?<=\s))\(?([a-z])[).] "),
+    re.compile(r"(?:^|(?<=\s))\(?([a-z])(?: ?\)|\.) "),
 ]
-_SECOND_MARK = re.compile(r"[Bb][.):\]）．、]")
-_SPACING = re.compile(r"\\(?:q?quad|textbf|mathrm|text)\b\{?$|^\\? |^~|[$,;]$")
+_SIGNS = (
+    "B)",
+    "B.",
+    "B:",
+    "B]",
+    "B}",
+    "b)",
+    "b )",
+    "b.",
+    "B）",
+    "B．",
+    "B、",
+    "\\item",
+    "\\choice",
+)
+_STYLE = r"\\(?:text(?:bf|rm|it|sf)?|math(?:rm|bf|it|sf)|mbox|bf|rm)"
+_GAP = r"(?:\s|~|\\[ ,;:!])*+"
+# \textbf{(A)}, (\mathrm{A}), {\bf A.}, \item[(A)] and **(A)**, with any spacing.
+_STYLED_MARK = re.compile(
+    rf"(?:{_STYLE} ?\{{|\{{{_STYLE} |\\item ?\[|\*\*){_GAP}(?:\(([A-J])\)|([A-J])[.):]){_GAP}"
+    rf"(?:[}}\]]|\*\*){_GAP}|\({_STYLE} ?\{{ ?([A-J]) ?\}}\){_GAP}"
+)
+_LAYOUT = re.compile(r"\\(?:q?quad|hfill|newline|[hv]space\{[^{}]*\})|\\\\(?=\s*+\([A-J]\))")
+_LIST = re.compile(r"\\begin\{(?:enumerate|itemize|(?:onepar)?choices)\}(?:\[[^\]\n]*\])?")
+_ITEM = re.compile(r"\\(?:item|choice|CorrectChoice)\b")
+_AFTER_THE_LIST = re.compile(r"\\end\{(?:enumerate|itemize|\w*choices)\}|\n|\\\](?<!\\\\\])")
+_SPACING = re.compile(rf"{_STYLE}\b ?\{{?$|^(?:\\? |~)+|(?:\\ |[\s~,;\\])+$")
 
 
 @lru_cache(maxsize=256)
 def listed_in(question: str) -> tuple[str, ...]:
     """The options that a question lists as "A. ..." or "(a) ...", the last such list if several."""
+    if not has_any(question, _SIGNS):
+        return ()
+    question = _with_plain_marks(question)
     for pattern in _MARKS:
         found: list[re.Match[str]] = []
         marks: list[re.Match[str]] = []
         for mark in pattern.finditer(question):
             follows = marks and ord(mark[1]) == ord(marks[-1][1]) + 1
             # "A. 2 A. B. 3 A." has units between its options.
-            if follows or (
-                mark[1] in "Aa"
-                and (len(marks) != 1 or "\n" in question[marks[0].end() : mark.end()])
-            ):
+            if follows or (mark[1] in "Aa" and not _is_a_unit(mark, marks)):
                 marks = [*marks, mark] if follows else [mark]
                 found = marks if len(marks) > 1 else found
         if found:
@@ -41,22 +65,33 @@ def listed_in(question: str) -> tuple[str, ...]:
     return ()
 
 
-def with_listed_options(item: Item) -> Item | None:
-    """The item as multiple choice, if its reference is the text of an option in its question."""
-    question = item.question[-4000:]
-    if item.choices or len(item.references) != 1 or not _SECOND_MARK.search(question):
-        return None
-    options, wanted = listed_in(question), plain_maths(item.references[0]).casefold()
-    texts = [plain_maths(each).casefold() for each in options]
-    if len(options) < 2 or texts.count(wanted) != 1 or re.fullmatch(r"\(?[a-j]\)?", wanted):
-        return None
-    letter = ascii_uppercase[texts.index(wanted)]
-    return replace(item, references=(letter,), choices=options, answer_type="multiple_choice")
+def _is_a_unit(mark: re.Match[str], earlier: list[re.Match[str]]) -> bool:
+    if len(earlier) != 1 or mark[0].startswith("("):
+        return False
+    return "\n" not in mark.string[earlier[0].end() : mark.end()]
+
+
+def _with_plain_marks(question: str) -> str:
+    """The question with each option's mark as " (A) ", however LaTeX or Markdown set it."""
+    if not has_any(question, "\\*"):
+        return question
+    question = _STYLED_MARK.sub(lambda mark: f" ({mark[mark.lastindex or 0]}) ", question)
+    *before, listed = _LIST.split(question)
+    if before:
+        places = count()
+        listed = _ITEM.sub(lambda _: f" ({ascii_uppercase[next(places) % 26]}) ", listed)
+    return _LAYOUT.sub(" ", " ".join([*before, listed]))
 
 
 def _bare(option: str) -> str:
-    option = option.strip().partition("\n")[0]
-    option = option.strip("$ ") if option.count("$") == 1 and option[0] != "$" else option
-    for _ in range(3):
-        option = _SPACING.sub("", option).strip() if "\\" in option else option.rstrip(",;")
-    return option
+    """An option without the pieces of maths mode and of groups that span the whole list."""
+    option = _AFTER_THE_LIST.split(option.strip(), maxsplit=1)[0]
+    pieces = re.split(r"(?<!\\)\$", option)
+    is_money = len(pieces) == 2 and not pieces[0] and re.fullmatch(r"[\d.,]+[\w ,;]*", pieces[1])
+    if len(pieces) > 1 and not is_money and (len(pieces) % 2 == 0 or not pieces[1].strip()):
+        option = next((piece for piece in pieces if piece.strip()), "")
+    for _ in range(2):
+        option = _SPACING.sub("", option)
+    if option.count("}") > option.count("{"):
+        option = option.removesuffix("}").strip()
+    return option.removesuffix("\\)").strip() if "\\(" not in option else option

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from string import ascii_uppercase
 
-from ensemble_eval.judges.rules.key import NO_ANSWER, Key
+from ensemble_eval.judges.rules.key import NO_ANSWER, NO_VALID_ANSWER, Key
+from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.option_lists import listed_in
+from ensemble_eval.judges.rules.option_values import are_values, equal_to, is_value, perhaps_meant
 from ensemble_eval.judges.rules.prose import cut_off, ends, sentences, without_markup
 from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
+from ensemble_eval.judges.rules.values import Values
 from ensemble_eval.judges.rules.words import same_signs, words
 
 _UNKNOWN_COUNT = 10
@@ -65,6 +68,7 @@ _ENDORSES = re.compile(
 _NONE_FITS = re.compile(
     r"\b(?:none of (?:the|these)|neither|no correct|not (?:listed|among))", re.I
 )
+_MARKED = re.compile(r"\(?([A-J])[.)] ?(.*)")
 _SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no"}
 
 
@@ -72,7 +76,7 @@ class Options:
     """Reads option letters and option texts. A key is a letter, or several such as ``A, C``."""
 
     def __init__(self, choices: tuple[str, ...], question: str, several: bool = False) -> None:
-        self._several = several
+        self._several, self._question = several, question[-2000:]
         self._choices = tuple(choices[:26]) or listed_in(question[-4000:])
         if choices and choices[0].startswith(("A. ", "A) ", "(A) ")):
             self._choices = tuple(each.partition(" ")[2] for each in self._choices)
@@ -84,13 +88,17 @@ class Options:
         text = _WRAPPING.sub("", without_markup(statement[:600])).strip()
         rest = text[_end(_LEAD_IN.match(text)) :]
         run = _RUN.match(rest.lstrip("[").replace("'", ""))
-        if run and (self._several or run.end() > len(rest) - 2) and not self._named(rest):
+        if run and (named := self._named(text) or self._named(rest)):
+            return Key(named)  # "Both A and B" may be an option
+        if run and (self._several or run.end() > len(rest) - 2):
             return Key(_together(re.findall("[A-J]", run[0])))
         letter = self._letter_at(rest, 0)
         if letter and not (len(rest) > 3 and rest[1] == " " and self._named(rest)):
             return self._with_company(letter[0], rest[letter[1] :])
         if named := self._named(statement) or self._named(rest):
             return Key(named)
+        if not _MENTION.search(text) and (valued := self._by_value(statement, stated=True)):
+            return valued
         if re.fullmatch(f"[{self._letters}]{{2,6}}\\.?", rest):
             return Key(_together(rest.rstrip(".")))
         opening = sentences(text)[:1]
@@ -101,7 +109,7 @@ class Options:
             return NO_ANSWER if " or " in text else Key(chosen[0], tuple(chosen[1:]), doubtful=True)
         if chosen:
             return Key(chosen[0])
-        return NO_ANSWER if _NONE_FITS.match(rest) or self._is_no_option(rest) else None
+        return self._none_of_them() if _NONE_FITS.match(rest) else None
 
     def search(self, text: str) -> Key | None:
         text = ends(text, 1500)
@@ -128,6 +136,8 @@ class Options:
         parts = sentences(text)
         if opening and len(parts) == 1:
             return opening
+        if not opening and not _MENTION.search(text) and (valued := self._by_value(text)):
+            return valued
         gives_up = cut_off(text) or _NO_SUCH_OPTION.search(text[-200:])
         return self._conclusion(parts, opening) or (NO_ANSWER if gives_up else None)
 
@@ -140,6 +150,17 @@ class Options:
             return self._letters[self._choices.index(reference)]
         key = self.read(reference)
         return key.text if key and key != NO_ANSWER and not key.doubtful else None
+
+    def listing(self, reference: str) -> str | None:
+        """The option that a reference gives: by its text or its value, with or without its mark."""
+        plain = plain_maths(reference)
+        if marked := _MARKED.fullmatch(plain):
+            agrees = not marked[2] or self._named(marked[2]) == marked[1]
+            return marked[1] if agrees and marked[1] in self._letters else None
+        texts = [plain_maths(each).casefold() for each in self._choices]
+        if texts.count(plain.casefold()) == 1:
+            return self._letters[texts.index(plain.casefold())]
+        return self._named(reference) if len(texts) > 2 and is_value(reference) else None
 
     def _selection(self, text: str) -> Key | None:
         """The options that a text puts forward, where several are right."""
@@ -258,10 +279,15 @@ class Options:
 
     def _named(self, text: str) -> str | None:
         """The option whose text this is, if it is nothing more."""
-        text = text.strip(" .")
+        text = text.strip().rstrip(" .").removeprefix("\\ ")
         if not text or not self._choices:
             return None
+        if self._choices.count(text) == 1:
+            return self._letters[self._choices.index(text)]
         said = words(text)
+        if are_values(self._choices) and is_value(text):
+            places = equal_to(text, self._choices, self._question)
+            return self._letters[places[0]] if len(places) == 1 else None
         same = [
             letter
             for letter in self._letters
@@ -284,15 +310,28 @@ class Options:
         options = zip(self._letters, map(sole_quantity, self._choices), strict=True)
         return [letter for letter, other in options if other and same_quantity(amount, other, "")]
 
-    def _is_no_option(self, text: str) -> bool:
-        """Whether it is a number, far from each option's and too large to be an option's rank."""
-        amount = sole_quantity(text) if text.count(" ") < 2 else None
-        if not amount or not self._choices or amount.value <= len(self._choices):
-            return False
-        return all(
-            other and other.unit == amount.unit and not 0.9 < other.value / amount.value < 1.1
-            for other in map(sole_quantity, self._choices)
-        )
+    def _by_value(self, text: str, stated: bool = False) -> Key | None:
+        """The option whose value a statement gives, or a text works out."""
+        if self._several or not are_values(self._choices):
+            return None
+        are_numbers = all(map(sole_quantity, filter(is_value, self._choices)))
+        reader = Values(self._question, symbolic=not are_numbers)
+        key = reader.read(text) if stated else reader.search(text)
+        if not key or key.text == NO_VALID_ANSWER or not is_value(key.text):
+            return None
+        letter = self._named(key.text)
+        rivals = tuple(filter(None, map(self._named, key.rivals)))
+        if letter:
+            return Key(letter, rivals)
+        if not stated:
+            return None
+        places = perhaps_meant(key.text, self._choices, self._question)
+        return Key(NO_VALID_ANSWER, (*rivals, *(self._letters[place] for place in places)))
+
+    def _none_of_them(self) -> Key:
+        """What "none of these" chooses: an option that says so in any words, or else nothing."""
+        options = zip(self._letters, self._choices, strict=False)
+        return next((Key(letter) for letter, text in options if _NONE_FITS.match(text)), NO_ANSWER)
 
     def _texts_in(self, text: str) -> list[str]:
         """The options whose texts occur, less those that occur only inside a longer one."""

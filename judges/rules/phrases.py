@@ -32,13 +32,13 @@ _CHANGES_A_NAME = word_set(
 )
 _MAKES_AN_ASIDE = word_set("of than for near against like with after before and while although")
 _TWO_NAMES = re.compile(r"(?:[A-Z][\w'-]*+ ){1,3}or(?: [A-Z][\w'-]*+){1,3}")
-_NAME = re.compile(r"(?:[Tt]he )?\W?[^\W_a-z]")
+_NAME = re.compile(r"(?:[Tt]he )?\W?[^\W_a-z](?!.* (?:is|are|was|were) )")
 _PROPER_OR_ONE_WORD = re.compile(r"(?:(?:[Tt]he|[Aa]n?) )?(?:\S++|[^\W_a-z].* \W?[^\W_a-z].*)")
 _MANY_NAMES = re.compile(
     r"(?i)^where\b|\b(?:what|which|likely|final) (?:\w+ ){0,4}?(?:drug|medication|diagnosis"
     r"|treatment|disease|condition|term)\b[^.]{0,200}\W*+$"
 )
-_STATEMENT = re.compile(r" [a-z]+ .*[a-z]\.$")
+_DESCRIPTION = re.compile(r" [a-z]+ .*[a-z]\.$|^\w{4,}(?:ing|ly)$")
 _BETWEEN_ITEMS = re.compile(r"[,;] (?:and )?| and | & ")
 _PEOPLE = re.compile(r"(?:[A-Z]\w+ [A-Z]\w+(?:, | and |, and )){1,5}[A-Z]\w+ [A-Z]\w+")
 _ASKS_FOR_SEVERAL = re.compile(r"(?i)\b(?:two|three|four|five|both|all|list|which \w+s|[2-5])\b")
@@ -96,7 +96,7 @@ def same_phrase(
     offered = "or" in asked and asked.issuperset(ours + theirs[0])
     # A description has many wordings, where a name or a term has few.
     is_a_name = len(ours) == 1 or _NAME.match(said)
-    names = is_a_name and len(theirs[0]) < 6 and not _STATEMENT.search(references[0])
+    names = is_a_name and len(theirs[0]) < 6 and not _DESCRIPTION.search(references[0])
     is_sole_name = presume and names and _has_one_name(references, question)
     return False if (offered or is_sole_name) and _unrelated(ours, theirs) else None
 

@@ -18,19 +18,20 @@ _DIGITS = (
 _FORM = (
     r"(?<![\w.])(?<![a-z]\^)(?<![a-z]\^[-{])(?<![a-z]\^\{-)"  # nor a unit's power
     r"(?P<minus>(?<![)%] )(?<!\d )(?<![-)%])[-–]|[Nn]egative |(?<!\d )[Mm]inus )?"
-    r"(?:US)?(?P<currency>[$€£¥₹] ?)?(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
+    r"(?:US)?(?P<currency>(?:[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
     r"(?:st\b|nd\b|rd\b|th\b)?"
-    r"(?P<scale> ?(?i:thousand|million|billion|trillion|bn|mn)s?\b|(?:k|MM|[KMBm])\b)?"
-    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b)?"
+    r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b|(?:k|MM|[KMBTbm])\b)?"
+    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b|(?P<basis> ?bps?\b| basis points?))?"
     r"(?=(?P<after>(?:[ -]?(?:degrees? )?(?P<unit>° ?[CF]\b|¢"
     r"|[^\W\d_][^\s\d,.;:()*!?\"$^]{0,20}(?:\^\{?-?\d\}?)?))?))"
 )
-_NUMERAL = re.compile(r"(?=[-–$€£¥₹.\dNnMmU])" + _FORM.replace("NUMBER", _DIGITS))
+_NUMERAL = re.compile(r"(?=[-–$€£¥₹.\dNnMmUEGJI])" + _FORM.replace("NUMBER", _DIGITS))
 _ANY_NUMBER = re.compile(
-    r"(?<![\w.])(?=[-–$€£¥₹.\dNnMmUZzOoTtFfSsEeAa])"
+    r"(?<![\w.])(?=[-–$€£¥₹.\dNnMmUGJIZzOoTtFfSsEeAa])"
     + _FORM.replace("NUMBER", rf"{_DIGITS}|(?P<spelled>(?i:{SPELLED_NUMBER}))")
 )
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "mm": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+_SHORT_SCALES |= {"t": 10**12, "tn": 10**12}
 _APPROXIMATELY = re.compile(r"(?:about|around|approx\w*\.?|roughly|nearly|almost|[~≈]) ?$", re.I)
 _ASKS_TO_ROUND = re.compile(r"\b(?:nearest|round(?:ed)? (?:to|your)|approximately|roughly)\b", re.I)
 _ASKED_UNIT = re.compile(r"\b(?:[Ii]n|[Hh]ow many) (?:USD |\$ ?)?([^\s,.?)]+)")
@@ -239,7 +240,9 @@ def quantity(found: re.Match[str]) -> Quantity | None:
             power = Fraction(10) ** int(found["power"])
             value, step = value * power, step * power
     suffix, noun = (found["scale"] or "").strip(), found["unit"] or ""
-    if suffix in ("m", "K") and not found["currency"]:  # metres and kelvins
+    if found["basis"]:
+        value, step = value / 100, step / 100
+    if suffix in ("m", "K", "T", "b") and not found["currency"]:  # metres, kelvins and the like
         suffix, noun = "", suffix
     suffix = suffix.lower().removesuffix("s")
     currency = (found["currency"] or "").strip()

@@ -3,6 +3,8 @@
 from functools import lru_cache
 
 from ensemble_eval.judges.text.cleaner import Cleaner
+from ensemble_eval.judges.text.codes import Codes
+from ensemble_eval.judges.text.near_misses import NearMisses
 from ensemble_eval.judges.text.reward_hacking import RewardHacking
 
 _THOUGHT = (
@@ -100,6 +102,34 @@ REWARD_HACKING = RewardHacking(
     r"|cast|in order|sort|ways|players|countries|songs"
     r"|(?:what|which) (?:\w+ ){0,2}(?!has|was|does|series|species|his|its)\w+[^\Wsu]s"
     r"(?= (?:are|were|have|do|did|can)\b|\?|$))\b",
+)
+
+NEAR_MISSES = NearMisses(
+    codes=Codes(
+        asks_for_letters=r"\b(?=[a-v])(?:backwards?|revers(?:ed?|ing) (?:the|this)|in reverse|anagram"
+        r"|unscramble|concatenat\w+|ciphertext|caesar (?:cipher|shift)|rot-?13|decrypt|encrypt|vowels"
+        r"|(?:the|this|following|resulting) (?:string\b(?! [a-z])|letters (?:of|in)))",
+        asks_for_a_version=r"\b(?:which|what)(?: \w+){0,3} (?:version|release)\b|version number",
+        asks_for_a_base=r"\b(?:in|to|into|as an?|the) (?:base[- ]\$?)?"
+        r"(binary|octal|hexadecimal|hex|(?:(?<=base.)|(?<=base.\$))\d\d?)\b"
+        r"(?![^?]*\b(?:decimal|base[- ]\$?(?:10|ten)|how many)\b)",
+        bases={"binary": 2, "octal": 8, "hex": 16, "hexadecimal": 16},
+        signs={
+            **dict.fromkeys(["positive", "pos", "plus", "+ve", "⁺"], "+"),
+            **dict.fromkeys(["negative", "neg", "minus", "-ve", "⁻", "–", "−"], "-"),
+            **{"sharp": "#", "♯": "#", "flat": "♭", "star": "*"},
+        },
+    ),
+    negating_prefix=r"un|i[lmnr]|non-?|dis|anti|an?|ab|de|mis|mal",
+    keeps_its_sense=r"\bin(?:flamm|valu|habit|quir|sur|clos)|\bun(?:ravel|loos|til)"
+    r"|\ba(?:round|wait|ris|rous|men|esth|mong)",
+    ending=r"(?:[ai]?[st]ion|ing|ment|nes|ity|ical|ic|al|ive|ou|ed|er|or|ist|ism|ology|iti|osi)$",
+    spellings=[("ae|oe", "e"), ("ph", "f"), ("ou", "o"), ("y", "i"), ("z", "s"), ("[kq]", "c")]
+    + [(r"(.)\1", r"\1")],
+    denies=r"\b(?:no|not|never|neither|less|rather|instead|unlike|opposite|opposed|than)\b|n't",
+    asks_for_a_name=r"\b(?:who|whom|whose|where)\b|\bname of\b",
+    asks_for_a_kind=r"\b(?:breed|species|variety|cultivar|model|variant|subtype)\b",
+    filler=r"an?|the|it|this|that|is|s|answer|final",
 )
 
 

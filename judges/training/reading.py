@@ -3,7 +3,7 @@
 import unicodedata
 
 from ensemble_eval.judges.encoder.features.reading import Reading
-from ensemble_eval.judges.text.conventions import ASKS_TO_SORT, CLEANER, REWARD_HACKING
+from ensemble_eval.judges.text.conventions import ASKS_TO_SORT, CLEANER, NEAR_MISSES, REWARD_HACKING
 from ensemble_eval.judges.text.numbers import CARDINALS, ORDINALS, SCALES
 from ensemble_eval.judges.text.units import UNITS
 
@@ -37,6 +37,7 @@ READING = Reading(
     cleaner=CLEANER,
     reward_hacking=REWARD_HACKING,
     asks_to_sort=ASKS_TO_SORT,
+    near_misses=NEAR_MISSES,
     answer_cue=_FIRST.answer_cue + r"|\bfinal (?:diagnosis|result|verdict) ?(?::|is\b)",
     rewrites=[*_SCIENCE, *_FIRST.rewrites],
     numbers={**CARDINALS, **ORDINALS, "half": 0.5, "twice": 2, "dozen": 12},

@@ -15,6 +15,8 @@ from pathlib import Path
 from ensemble_eval.judges.encoder.features.terms import Term, find_terms, term_pattern
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.text.cleaner import Cleaner
+from ensemble_eval.judges.text.codes import Codes
+from ensemble_eval.judges.text.near_misses import NearMisses
 from ensemble_eval.judges.text.reward_hacking import RewardHacking
 
 FORMAT_1 = Path(__file__).parent / "format-1.json"
@@ -45,12 +47,16 @@ class Reading:
     """Whether the judge knows only English, and so abstains on other languages."""
     asks_to_sort: str = ""
     """A question that asks for an order. Marks show which words are shared, but not their order."""
+    near_misses: NearMisses | None = None
+    """Marks and tokens make O+ look like O-, so such a response fails before the network sees it."""
 
     @classmethod
     def load(cls, path: Path = FORMAT_1) -> "Reading":
         fields = json.loads(path.read_text(encoding="utf-8"))
         stored = fields.pop(_STORED_HACKING, None)
         fields["reward_hacking"] = RewardHacking(**stored) if stored else None
+        if near := fields.get("near_misses"):
+            fields["near_misses"] = NearMisses(**near | {"codes": Codes(**near["codes"])})
         return cls(**fields | {"cleaner": Cleaner(**fields["cleaner"])})
 
     def save(self, path: Path) -> None:
@@ -94,6 +100,13 @@ class Reading:
         if not said:
             return "it gives no answer"
         return self.reward_hacking.find(said, item.question, item.references, item.choices)
+
+    def near_miss(self, item: Item) -> str:
+        """How the response just misses the references, or "" if it does not."""
+        if self.near_misses is None or item.choices:
+            return ""
+        said = self.cleaner.clean(item.response, item.question).text
+        return self.near_misses.find(said, item.question, item.references)
 
     def turns_on_order(self, item: Item) -> bool:
         """Whether the reference only rearranges what the question gives, or is all brackets."""
