@@ -46,7 +46,8 @@ _NUMBER = re.compile(
     r"(?: per \w+(?: [a-z]+)?)?\.?"
 )
 _MONEY = re.compile(
-    r"-?(?:US\$|[$€£¥₹]|(?:USD|EUR|GBP|JPY|INR) ?)\d[\d,.]* ?(?i:[kmbt]|[mbt]n|mm|\w+illion|thousand)?"
+    r"-?(?:US\$|[$€£¥₹]|(?:USD|EUR|GBP|JPY|INR) ?)\d[\d,.]*"
+    r" ?(?i:[kmbt]|[mbt]n|mm|\w+illion|thousand)?"
     r"|\d[\d,.]* (?:\w+illion|thousand) (?:USD|EUR|GBP|JPY|INR)"
 )
 _VALUES = re.compile(

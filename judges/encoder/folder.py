@@ -14,7 +14,7 @@ from ensemble_eval.judges.encoder.layouts import Layout
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.protocol import Item
 
-FORMAT = 2
+FORMAT = 3
 SHIPPED = Path(__file__).parent / "shipped"
 MANIFEST = "judge.json"
 MODEL = "model.onnx"

@@ -67,6 +67,12 @@ class EncoderJudge:
                         verdicts[item] = Verdict(None, note="a language that the model cannot read")
                     elif hack := encoder.reading.hack(item):
                         verdicts[item] = Verdict(0.0, note=hack)
+                    elif miss := encoder.reading.near_miss(item):
+                        verdicts[item] = Verdict(0.0, note=miss)
+                    elif encoder.reading.turns_on_an_option(item):
+                        verdicts[item] = Verdict(
+                            None, note="an option that only the rules can read"
+                        )
                     elif encoder.reading.turns_on_order(item):
                         verdicts[item] = Verdict(None, note="an order, which the model cannot read")
                     else:

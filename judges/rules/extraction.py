@@ -6,6 +6,7 @@ from ensemble_eval.judges.rules.compare import OPTIONS, VALUES
 from ensemble_eval.judges.rules.forms import FORMS, Listed, Verbatim
 from ensemble_eval.judges.rules.key import NO_ANSWER, NO_VALID_ANSWER, Key, Reader
 from ensemble_eval.judges.rules.labels import Labels
+from ensemble_eval.judges.rules.option_values import is_value
 from ensemble_eval.judges.rules.options import Options
 from ensemble_eval.judges.rules.prose import ends, refuses, sentences
 from ensemble_eval.judges.rules.spans import Spans
@@ -77,6 +78,10 @@ def _unstated(text: str, reader: Reader) -> Key | None:
 def _stated(text: str, found: list[Statement], reader: Reader) -> Key | None:
     for statement in found:
         if key := reader.read(statement.text):
+            if key.text == NO_VALID_ANSWER and isinstance(reader, Options):
+                # A value that is no option's may be followed by "the closest is (C)".
+                rest = text[statement.start :].partition(statement.text)[2]
+                key = (is_value(statement.text) and reader.search(rest)) or key
             return _after_second_thoughts(key, text[statement.start :].lstrip(), reader)
     return None
 

@@ -76,29 +76,59 @@ def exclude_each_other(first: str, second: str) -> bool:
 
 def is_another(ours: Words, theirs: Words, said: str, question: str) -> bool:
     """Whether a name differs from the reference in the one word that tells the two apart."""
+    if len(ours) == len(theirs):
+        return _swaps_a_word(ours, theirs)
+    return (
+        _has_another_numeral(ours, theirs)
+        or _has_a_qualifier(ours, theirs, said, question)
+        or _has_other_initials(ours, theirs)
+        or _is_a_relative(ours, theirs)
+        or _adds_a_middle_name(ours, theirs, said)
+    )
+
+
+def _swaps_a_word(ours: Words, theirs: Words) -> bool:
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
+    if len(differing) != 1:
+        return False
+    letters = all(len(word) == 1 for word in differing[0]) and ours[0] == theirs[0]
+    return letters or exclude_each_other(*differing[0])
+
+
+def _has_another_numeral(ours: Words, theirs: Words) -> bool:
+    """King Henry VII is not Henry VIII."""
     size = len(theirs)
-    if len(ours) == size:
-        differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
-        if len(differing) != 1:
-            return False
-        letters = all(len(word) == 1 for word in differing[0]) and ours[0] == theirs[0]
-        return letters or exclude_each_other(*differing[0])
-    if 1 < size < len(ours) < size + 5 and _is_small(theirs[-1]) and theirs[-1] not in ours:
-        return ours[-size:-1] == theirs[:-1] and _is_small(ours[-1])  # King Henry VII
+    if not 1 < size < len(ours) < size + 5 or not _is_small(theirs[-1]) or theirs[-1] in ours:
+        return False
+    return ours[-size:-1] == theirs[:-1] and _is_small(ours[-1])
+
+
+def _has_a_qualifier(ours: Words, theirs: Words, said: str, question: str) -> bool:
+    """A part of a place answers "where", but West Virginia is not Virginia."""
     short, long = sorted((ours, theirs), key=len)
     extra = long[-len(short) - 1] if long[-len(short) :] == short else ""
-    if extra and len(long) < len(short) + 3 and extra not in words(question[-600:]):
-        # A part of a place answers "where", but West Virginia is not Virginia.
-        is_a_place = extra in _MAKES_ANOTHER_PLACE and "where" not in question.lower()
-        is_a_title = extra in ("great", "grand") and not said[1:].islower()
-        return (extra in _MAKES_ANOTHER and not is_a_title) or (is_a_place and said.istitle())
-    if len(short) > 2 and (ours[0], ours[-1]) == (theirs[0], theirs[-1]):
-        return all(len(word) == 1 for word in ours[1:-1] + theirs[1:-1])  # other initials
-    # Martin Luther King Jr. is not Martin Luther.
-    is_a_junior = size > 1 and ours[size + 1 :] == ("jr",)
-    if long[:-2] == short and (is_a_junior or long[-2:] == ("in", "law")):
-        return True
-    # A reference may give a name in full, but a word that it lacks makes John Quincy Adams.
+    if not extra or len(long) > len(short) + 2 or extra in words(question[-600:]):
+        return False
+    is_a_place = extra in _MAKES_ANOTHER_PLACE and "where" not in question.lower()
+    is_a_title = extra in ("great", "grand") and not said[1:].islower()
+    return (extra in _MAKES_ANOTHER and not is_a_title) or (is_a_place and said.istitle())
+
+
+def _has_other_initials(ours: Words, theirs: Words) -> bool:
+    if min(len(ours), len(theirs)) < 3 or (ours[0], ours[-1]) != (theirs[0], theirs[-1]):
+        return False
+    return all(len(word) == 1 for word in ours[1:-1] + theirs[1:-1])
+
+
+def _is_a_relative(ours: Words, theirs: Words) -> bool:
+    """Martin Luther King Jr. is not Martin Luther, nor is a father-in-law a father."""
+    short, long = sorted((ours, theirs), key=len)
+    is_a_junior = len(theirs) > 1 and ours[len(theirs) + 1 :] == ("jr",)
+    return long[:-2] == short and (is_a_junior or long[-2:] == ("in", "law"))
+
+
+def _adds_a_middle_name(ours: Words, theirs: Words, said: str) -> bool:
+    """A reference may give a name in full, but a word that it lacks makes John Quincy Adams."""
     adds_a_name = len(ours) == 3 and theirs == (ours[0], ours[2]) and len(ours[1]) > 2
     return adds_a_name and said.istitle() and len(said.split()) == 3
 

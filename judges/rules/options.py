@@ -47,7 +47,8 @@ _RUN = re.compile(
     r"(?<![\w'])\(?[A-J]\)?(?:(?:,? and |, ?| ?[&+;、和与と] ?| )\(?[A-J]\)?(?![\w']))++"
 )
 _CLAUSE = re.compile(
-    r";|,? \b(?:but|while|whereas|because|since|so|leaving)\b|,? (?=not |rather than)"
+    r";|,? \b(?:but|while|whereas|because|since|so(?! [A-Z]\.?$)|leaving)\b"
+    r"|,? (?=not |rather than|so [A-Z]\.?$)"
 )
 _CONCESSION = re.compile(r"^(?:Although|While|Though|Even though|Unlike) [^,]++,")
 _DENIAL = re.compile(r"(?:\bnot|n't)\b[^,;]*+")
@@ -136,7 +137,7 @@ class Options:
         parts = sentences(text)
         if opening and len(parts) == 1:
             return opening
-        if not opening and not _MENTION.search(text) and (valued := self._by_value(text)):
+        if not opening and not _MENTION.search(text[-300:]) and (valued := self._by_value(text)):
             return valued
         gives_up = cut_off(text) or _NO_SUCH_OPTION.search(text[-200:])
         return self._conclusion(parts, opening) or (NO_ANSWER if gives_up else None)
@@ -275,7 +276,7 @@ class Options:
         return self._choices[self._letters.index(letter)]
 
     def _words(self, letter: str) -> tuple[str, ...]:
-        return words(self._text(letter))
+        return _plain_words(self._text(letter))
 
     def _named(self, text: str) -> str | None:
         """The option whose text this is, if it is nothing more."""
@@ -284,7 +285,7 @@ class Options:
             return None
         if self._choices.count(text) == 1:
             return self._letters[self._choices.index(text)]
-        said = words(text)
+        said = _plain_words(text)
         if are_values(self._choices) and is_value(text):
             places = equal_to(text, self._choices, self._question)
             return self._letters[places[0]] if len(places) == 1 else None
@@ -348,8 +349,12 @@ class Options:
 def _phrases(choices: tuple[str, ...]) -> list[tuple[str, str]]:
     # A formula's words are not enough to know it by.
     lettered = zip(ascii_uppercase, choices, strict=False)
-    pairs = ((letter, " ".join(words(text))) for letter, text in lettered if "^" not in text)
+    pairs = ((letter, " ".join(_plain_words(text))) for letter, text in lettered if "^" not in text)
     return sorted(((c, f" {text} ") for c, text in pairs if text), key=lambda p: -len(p[1]))
+
+
+def _plain_words(text: str) -> tuple[str, ...]:
+    return words(plain_maths(text) if "\\text" in text else text)
 
 
 def _together(letters: Iterable[str]) -> str:

@@ -18,7 +18,8 @@ _DIGITS = (
 _FORM = (
     r"(?<![\w.])(?<![a-z]\^)(?<![a-z]\^[-{])(?<![a-z]\^\{-)"  # nor a unit's power
     r"(?P<minus>(?<![)%] )(?<!\d )(?<![-)%])[-–]|[Nn]egative |(?<!\d )[Mm]inus )?"
-    r"(?:US)?(?P<currency>(?:[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
+    r"(?:US)?(?P<currency>(?:[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?"
+    r"(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
     r"(?:st\b|nd\b|rd\b|th\b)?"
     r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b|(?:k|MM|[KMBTbm])\b)?"
     r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b|(?P<basis> ?bps?\b| basis points?))?"
@@ -168,8 +169,10 @@ def _same_temperature(said: Quantity, reference: Quantity) -> bool | None:
         for each in (said, reference)
         if each.unit and (scale := _TO_KELVIN.get(each.unit.dimension))
     ]
-    if len(kelvins) < 2 or said.value == reference.value:
-        return False if said.value == reference.value else None
+    if said.value * said.scale == reference.value * reference.scale:
+        return False
+    if len(kelvins) < 2:
+        return None
     gap = abs(kelvins[0] - kelvins[1])
     return True if gap <= max(said.step, reference.step) / 2 + 0.15 else None if gap < 2 else False
 

@@ -106,8 +106,8 @@ REWARD_HACKING = RewardHacking(
 
 NEAR_MISSES = NearMisses(
     codes=Codes(
-        asks_for_letters=r"\b(?=[a-v])(?:backwards?|revers(?:ed?|ing) (?:the|this)|in reverse|anagram"
-        r"|unscramble|concatenat\w+|ciphertext|caesar (?:cipher|shift)|rot-?13|decrypt|encrypt|vowels"
+        asks_for_letters=r"\b(?:backwards?|revers(?:ed?|ing) (?:the|this)|in reverse|anagram|vowels"
+        r"|unscramble|concatenat\w+|ciphertext|caesar (?:cipher|shift)|rot-?13|decrypt|encrypt"
         r"|(?:the|this|following|resulting) (?:string\b(?! [a-z])|letters (?:of|in)))",
         asks_for_a_version=r"\b(?:which|what)(?: \w+){0,3} (?:version|release)\b|version number",
         asks_for_a_base=r"\b(?:in|to|into|as an?|the) (?:base[- ]\$?)?"
@@ -124,8 +124,15 @@ NEAR_MISSES = NearMisses(
     keeps_its_sense=r"\bin(?:flamm|valu|habit|quir|sur|clos)|\bun(?:ravel|loos|til)"
     r"|\ba(?:round|wait|ris|rous|men|esth|mong)",
     ending=r"(?:[ai]?[st]ion|ing|ment|nes|ity|ical|ic|al|ive|ou|ed|er|or|ist|ism|ology|iti|osi)$",
-    spellings=[("ae|oe", "e"), ("ph", "f"), ("ou", "o"), ("y", "i"), ("z", "s"), ("[kq]", "c")]
-    + [(r"(.)\1", r"\1")],
+    spellings=[
+        ("ae|oe", "e"),
+        ("ph", "f"),
+        ("ou", "o"),
+        ("y", "i"),
+        ("z", "s"),
+        ("[kq]", "c"),
+        (r"(.)\1", r"\1"),
+    ],
     denies=r"\b(?:no|not|never|neither|less|rather|instead|unlike|opposite|opposed|than)\b|n't",
     asks_for_a_name=r"\b(?:who|whom|whose|where)\b|\bname of\b",
     asks_for_a_kind=r"\b(?:breed|species|variety|cultivar|model|variant|subtype)\b",

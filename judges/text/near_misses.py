@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
 from types import SimpleNamespace
 
 from ensemble_eval.judges.text.codes import Code, Codes
@@ -86,7 +85,7 @@ class NearMisses:
         return "it gives only part of the name" if self._is_a_part(said, wanted, question) else ""
 
     def _has_another_word(self, text: str, question: str, reference: str) -> bool:
-        """Whether it has "endothermic" for "exothermic". Other forms of a word differ at the end."""
+        """Whether it has "endothermic" for "exothermic". Forms of one word differ at the end."""
         if reference.count(" ") >= _MOST_WORDS:
             return False
         lowered = text.lower()
@@ -108,7 +107,8 @@ class NearMisses:
     def _differ_in_front(self, first: str, second: str) -> bool:
         if self._re.keeps_its_sense.search(f"{first} {second}"):
             return False
-        shared = commonprefix([first[::-1], second[::-1]])[::-1]
+        endings = (first[start:] for start in range(len(first) + 1))
+        shared = next(filter(second.endswith, endings))
         short, long = sorted((word.removesuffix(shared) for word in (first, second)), key=len)
         if not short:
             return bool(self._re.negating_prefix.fullmatch(long))
@@ -167,7 +167,7 @@ def _has_only_rivals(code: Code, text: str, question: str) -> bool:
 
 
 def _is_out_of_order(said: list[str], wanted: list[str], question: str) -> bool:
-    """Whether the reference rearranges words of the question, and the response does so otherwise."""
+    """Whether the reference reorders words of the question, and the response does so otherwise."""
     if len(wanted) < 3 or "and" in wanted or not set(said) >= set(wanted):
         return False
 

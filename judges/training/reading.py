@@ -38,6 +38,7 @@ READING = Reading(
     reward_hacking=REWARD_HACKING,
     asks_to_sort=ASKS_TO_SORT,
     near_misses=NEAR_MISSES,
+    lists_options=r"(?s)\bA[.):}\]].*\bB[.):}\]].*\bC[.):}\]]|\\item\b",
     answer_cue=_FIRST.answer_cue + r"|\bfinal (?:diagnosis|result|verdict) ?(?::|is\b)",
     rewrites=[*_SCIENCE, *_FIRST.rewrites],
     numbers={**CARDINALS, **ORDINALS, "half": 0.5, "twice": 2, "dozen": 12},

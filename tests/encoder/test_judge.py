@@ -138,7 +138,7 @@ def test_a_judge_that_has_run_can_be_sent_to_a_worker(shipped):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        (folder.MANIFEST, '{"format": 3}', "Upgrade ensemble-eval"),
+        (folder.MANIFEST, '{"format": 4}', "Upgrade ensemble-eval"),
         (folder.MANIFEST, "{", "damaged"),
         (folder.MODEL, "not a model", "Cannot load"),
         (folder.TOKENIZER, "{}", "Cannot load"),

@@ -27,6 +27,8 @@ _READ = 6000
 _STORED_HACKING = "tricks"
 _ITEM = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _BRACKETS = re.compile(r"(?:[()\[\]{}<>] ?){2,}+")
+_LETTER = re.compile(r"\(?[A-J]\)?")
+_NAMES_A_LETTER = re.compile(r"\b(?:[B-HJ]\b|[AI]\b(?! [a-z])|[a-j]\))|^\W*[a-j]\W*$")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
 
 
@@ -48,7 +50,9 @@ class Reading:
     asks_to_sort: str = ""
     """A question that asks for an order. Marks show which words are shared, but not their order."""
     near_misses: NearMisses | None = None
-    """Marks and tokens make O+ look like O-, so such a response fails before the network sees it."""
+    """Marks and tokens make O+ look like O-, so such a response fails in front of the network."""
+    lists_options: str = ""
+    """A question that lists its options. The network is told the right one only from choices."""
 
     @classmethod
     def load(cls, path: Path = FORMAT_1) -> "Reading":
@@ -118,6 +122,14 @@ class Reading:
         if is_a_list and re.search(self.asks_to_sort, question):
             return set(listed) <= set(_ITEM.findall(question))
         return bool(_BRACKETS.fullmatch(reference))
+
+    def turns_on_an_option(self, item: Item) -> bool:
+        """Whether the reference is only a letter, and the response gives none."""
+        if not self.lists_options or item.choices or not _LETTER.fullmatch(item.references[0]):
+            return False
+        said = self.cleaner.clean(item.response, item.question).text
+        is_listed = re.search(self.lists_options, item.question[-_READ:])
+        return bool(is_listed) and not _NAMES_A_LETTER.search(said)
 
     def terms(self, text: str) -> list[Term]:
         """The words and quantities of a plain text, in order."""
