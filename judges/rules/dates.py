@@ -1,23 +1,23 @@
-"""Dates in any common order, as far as they are given."""
+"""Dates in any common order, as far as they are given. A pattern finds them and dateutil reads."""
 
 import re
+from datetime import datetime
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(_NAMES.split(), 1)
-    for spelling in (name, name[:3], name[:4])
-}
-_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
+from dateutil import parser
+
+_MONTH = "|".join(sorted(chain(*parser.parserinfo.MONTHS), key=len, reverse=True)).lower()
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?:1\d{3}|20\d\d)"
 _DATE = re.compile(
-    rf"\b(?:(?P<y1>{_YEAR})-(?P<m1>\d\d)-(?P<d1>\d\d)"
-    rf"|(?:(?P<d2>{_DAY})(?:st|nd|rd|th)? (?:of )?)?(?P<m2>{_MONTH})\b\.?"
-    rf"(?: (?:the )?(?P<d3>{_DAY})(?:st|nd|rd|th)?\b)?(?: ?,? (?:of )?(?P<y2>{_YEAR}))?"
-    rf"|(?P<y3>{_YEAR}))\b"
+    rf"\b(?:{_YEAR}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]{_YEAR}|{_YEAR}"
+    rf"|(?:{_DAY} (?:of )?)?(?:{_MONTH})\b\.?(?: (?:the )?{_DAY}\b)?(?: ?,? (?:of )?{_YEAR})?)\b"
 )
+# A part that a text leaves out comes from the default, so it differs between these two readings.
+# So do the day and the month of 04/07/1776.
+_READINGS = ((datetime(4, 1, 1), False), (datetime(8, 3, 3), True))
 
 
 class Date(NamedTuple):
@@ -30,13 +30,13 @@ class Date(NamedTuple):
 
 def dates(text: str) -> list[Date]:
     """The years, months and days in the text."""
-    return [date for found in _DATE.finditer(text.lower()) if (date := _date(found))]
+    return [date for found in _DATE.findall(text.lower()) if (date := _date(found))]
 
 
 def sole_date(text: str) -> Date | None:
     """The date, if the text is nothing more."""
-    found = _DATE.fullmatch(re.sub(r"^(?:in|on) ", "", text.lower().strip(" .")))
-    return _date(found) if found else None
+    text = text.lower().strip(" .").removeprefix("in ").removeprefix("on ")
+    return _date(text) if _DATE.fullmatch(text) else None
 
 
 def same_date(said: Date, reference: Date) -> bool | None:
@@ -48,8 +48,19 @@ def same_date(said: Date, reference: Date) -> bool | None:
     return all(ours for ours, theirs in zip(said, reference, strict=True) if theirs) or None
 
 
-def _date(found: re.Match[str]) -> Date | None:
-    year = int(found["y1"] or found["y2"] or found["y3"] or 0)
-    day = int(found["d1"] or found["d2"] or found["d3"] or 0)
-    month = int(found["m1"] or _MONTHS.get(found["m2"], 0))
-    return Date(year, month, day) if year or day else None  # "may" alone is no date
+@lru_cache(maxsize=4096)
+def _date(text: str) -> Date | None:
+    """None for "may" alone, for a day that does not exist and for one that reads in two ways."""
+    if text.isdigit():
+        return Date(int(text), 0, 0)
+    try:
+        first, second = (
+            parser.parse(
+                text.replace("the ", ""), default=default, dayfirst=swaps and not text[:4].isdigit()
+            ).timetuple()[:3]
+            for default, swaps in _READINGS
+        )
+    except (ValueError, OverflowError):
+        return None
+    date = Date(*(a if a == b else 0 for a, b in zip(first, second, strict=True)))
+    return date if date.month and (date.year or date.day) else None

@@ -79,8 +79,7 @@ def is_another(ours: Words, theirs: Words, said: str, question: str) -> bool:
     if len(ours) == len(theirs):
         return _swaps_a_word(ours, theirs)
     return (
-        _has_another_numeral(ours, theirs)
-        or _has_a_qualifier(ours, theirs, said, question)
+        _has_a_qualifier(ours, theirs, said, question)
         or _has_other_initials(ours, theirs)
         or _is_a_relative(ours, theirs)
         or _adds_a_middle_name(ours, theirs, said)
@@ -93,14 +92,6 @@ def _swaps_a_word(ours: Words, theirs: Words) -> bool:
         return False
     letters = all(len(word) == 1 for word in differing[0]) and ours[0] == theirs[0]
     return letters or exclude_each_other(*differing[0])
-
-
-def _has_another_numeral(ours: Words, theirs: Words) -> bool:
-    """King Henry VII is not Henry VIII."""
-    size = len(theirs)
-    if not 1 < size < len(ours) < size + 5 or not _is_small(theirs[-1]) or theirs[-1] in ours:
-        return False
-    return ours[-size:-1] == theirs[:-1] and _is_small(ours[-1])
 
 
 def _has_a_qualifier(ours: Words, theirs: Words, said: str, question: str) -> bool:
@@ -131,7 +122,3 @@ def _adds_a_middle_name(ours: Words, theirs: Words, said: str) -> bool:
     """A reference may give a name in full, but a word that it lacks makes John Quincy Adams."""
     adds_a_name = len(ours) == 3 and theirs == (ours[0], ours[2]) and len(ours[1]) > 2
     return adds_a_name and said.istitle() and len(said.split()) == 3
-
-
-def _is_small(word: str) -> bool:
-    return word.isdigit() and len(word) < 3

@@ -12,19 +12,7 @@ from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
 from ensemble_eval.judges.rules.words import STOP_WORDS, same_signs, word_set, words
 from ensemble_eval.judges.text.languages import script
 
-_SAME = [
-    "yes|true",
-    "no|false",
-    "none|zero",
-    "us|usa|u.s.|u.s.a.|united states|united states of america",
-    "uk|u.k.|united kingdom|great britain|britain",
-    "ussr|soviet union",
-    "world war 1|world war i|ww1|wwi|first world war",
-    "world war 2|world war ii|ww2|wwii|second world war",
-]
-_ALIASES = {
-    terms(name, ""): words(group.partition("|")[0]) for group in _SAME for name in group.split("|")
-}
+_SYNONYMS: dict[Words, Words] = {("true",): ("yes",), ("false",): ("no",)}
 _LABELS = word_set("yes no maybe positive negative neutral entailment contradiction valid invalid")
 # Beside a name, these make it the name of something else.
 _CHANGES_A_NAME = word_set(
@@ -39,6 +27,7 @@ _MANY_NAMES = re.compile(
     r"|treatment|disease|condition|term)\b[^.]{0,200}\W*+$"
 )
 _DESCRIPTION = re.compile(r" [a-z]+ .*[a-z]\.$|^\w{4,}(?:ing|ly)$")
+_ACRONYM = re.compile(r"(?:[Tt]he )?[A-Z]\.?(?:[A-Z\d]\.?){1,3}")
 _BETWEEN_ITEMS = re.compile(r"[,;] (?:and )?| and | & ")
 _PEOPLE = re.compile(r"(?:[A-Z]\w+ [A-Z]\w+(?:, | and |, and )){1,5}[A-Z]\w+ [A-Z]\w+")
 _ASKS_FOR_SEVERAL = re.compile(r"(?i)\b(?:two|three|four|five|both|all|list|which \w+s|[2-5])\b")
@@ -63,7 +52,7 @@ def same_phrase(
     theirs = [found for each in references if (found := terms(each, question))]
     if ours in theirs and not any(same_signs(said, each) for each in references):
         return None
-    if ours in theirs or (ours in _ALIASES and _ALIASES[ours] in map(_ALIASES.get, theirs)):
+    if _label(ours) in map(_label, theirs):
         return True
     if theirs and all(is_another(ours, each, said, question) for each in theirs):
         return False
@@ -91,14 +80,19 @@ def same_phrase(
         return None if any(map(str.isdigit, ours)) else True
     if not theirs or script(said) != script(references[0]):
         return None
-    if all(len(each) == 1 and _ALIASES.get(each, each)[0] in _LABELS for each in theirs):
-        return False if " ".join(_ALIASES.get(ours, ours)) in _LABELS else None
+    if all(len(each) == 1 and _label(each)[0] in _LABELS for each in theirs):
+        return False if " ".join(_label(ours)) in _LABELS else None
     offered = "or" in asked and asked.issuperset(ours + theirs[0])
     # A description has many wordings, where a name or a term has few.
     is_a_name = len(ours) == 1 or _NAME.match(said)
     names = is_a_name and len(theirs[0]) < 6 and not _DESCRIPTION.search(references[0])
-    is_sole_name = presume and names and _has_one_name(references, question)
+    abbreviates = bool(_ACRONYM.fullmatch(said)) != bool(_ACRONYM.fullmatch(references[0]))
+    is_sole_name = presume and names and not abbreviates and _has_one_name(references, question)
     return False if (offered or is_sole_name) and _unrelated(ours, theirs) else None
+
+
+def _label(said: Words) -> Words:
+    return _SYNONYMS.get(said, said)
 
 
 def _has_one_name(references: tuple[str, ...], question: str) -> bool:
@@ -207,7 +201,7 @@ def _same_list(said: str, references: tuple[str, ...], question: str) -> bool | 
     if len(references) != 1 or not _BETWEEN_ITEMS.search(references[0]):
         return None
     wanted, given = (
-        [_ALIASES.get(x, x) for each in _BETWEEN_ITEMS.split(text) if (x := terms(each, question))]
+        [x for each in _BETWEEN_ITEMS.split(text) if (x := terms(each, question))]
         for text in (references[0], said)
     )
     if len(wanted) < 2 or max(map(len, wanted)) > 4 or " or " in said or "espectively" in question:
@@ -240,19 +234,15 @@ def _unrelated(ours: Words, theirs: list[Words]) -> bool:
     theirs_set = {word for each in theirs for word in each} - STOP_WORDS
     if ours_set & theirs_set or not ours_set:
         return False
-    if len(ours) == 1 and len(ours[0]) < 4 and ours[0][0] in {word[0] for word in theirs_set}:
-        return ours[0].isdigit()  # otherwise it may be a code or an abbreviation
-    initials = {
-        "".join(w[0] for w in each if w not in STOP_WORDS) for each in theirs if len(each) > 1
-    }
-    if (
-        initials & {*ours, "".join(ours)}
-        or "".join(w[0] for w in ours if w not in STOP_WORDS) in theirs_set
-    ):
+    if _initials(ours) in theirs_set or not ours_set.isdisjoint(map(_initials, theirs)):
         return False
     return not any(
         _alike(a, b) for a in ours_set for b in theirs_set if a[0] == b[0] or a[-3:] == b[-3:]
     )
+
+
+def _initials(name: Words) -> str:
+    return "".join(word[0] for word in name if word not in STOP_WORDS)
 
 
 def _alike(first: str, second: str) -> bool:

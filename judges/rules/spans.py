@@ -34,8 +34,6 @@ _PLACEHOLDER = re.compile(r"[\W_]*+|<[\w ]*+>|as follows\W*+")
 _FILLERS = STOP_WORDS | word_set(
     "called named known name answer think believe sure so yes but however actually"
 )
-_ITS = re.compile(r"^(?:It|That)(?: is| was|'s) (?=[A-Z\d])")
-_CONCESSION = re.compile(r"^(?:Although|While|Though|Even though|Despite) [^,]++, ")
 _RESTATES = re.compile(r" (?:is|are|was|were) ")
 _CONCLUDES = re.compile(r"(?:So|Therefore|Thus|Hence|In conclusion)\b")
 _BARE_WORDS = 4
@@ -65,7 +63,6 @@ class Spans:
             return Key(text[:600])
         if "\\" in text and len(text) < 200:
             text = plain_maths(text)
-        text = _ITS.sub("", text)
         is_bare = text.count(" ") < _BARE_WORDS and "\n" not in text
         if is_bare and not _NEGATION.search(text):
             return NO_ANSWER if _wavers(text) else Key(without_markup(text).rstrip(". "))
@@ -74,11 +71,11 @@ class Spans:
         for sentence in self._likeliest_first(parts):
             if _wavers(sentence):
                 return Key(NO_ANSWER.text, () if len(text) < 100 else (text,))
-            claim = self._claim(_CONCESSION.sub("", sentence))
+            claim = self._claim(sentence)
             span = "" if claim.endswith((":", "?")) else self._new_part(claim)
             if span := _REASON.split(span, maxsplit=1)[0]:
                 rest = self._claim(text) if len(parts) > 1 else claim
-                return Key(span, (rest.replace(span, ""),), loose=self._is_loose(span))
+                return Key(span, (rest.replace(span, ""),))
         return Key(text.rstrip(".")) if len(text) < 60 and text == self._claim(text) else None
 
     def _likeliest_first(self, parts: list[str]) -> list[str]:
@@ -90,12 +87,6 @@ class Spans:
         opens_with_reasoning = last > first and parts[0].count(" ") >= _BARE_WORDS
         concludes = opens_with_reasoning or _CONCLUDES.match(parts[-1])
         return [parts[-1], *parts[:3]] if concludes else parts[:4]
-
-    def _is_loose(self, span: str) -> bool:
-        if span[0].isdigit():
-            return not re.search(r"(?i)\b(?:when|year|date|how)\b", self._question)
-        # Places lie inside one another, so two names may both be right.
-        return span[0].islower() or self._question.lower().startswith(("where", "why"))
 
     def _claim(self, text: str) -> str:
         """The text without what it mentions only to reject."""

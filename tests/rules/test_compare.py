@@ -111,7 +111,6 @@ n \equiv 2 \pmod{3}  vs  n = 3k - 1
 \text{Evelyn}  vs  Evelyn
 the Beatles  vs  Beatles
 Zurich  vs  Zürich
-USA  vs  United States
 Louis 14th  vs  Louis fourteenth
 John F. Kennedy  vs  John Kennedy
 Spiderman  vs  Spider-Man
@@ -176,6 +175,8 @@ no valid answer  vs  5
 
 UNCLEAR = table(r"""
 Kennedy  vs  John Kennedy
+USA  vs  United States
+USSR  vs  Soviet Union
 Paris, Rome, or Oslo  vs  Paris
 NATO  vs  North Atlantic Treaty Organization
 Tchaikovski  vs  Tchaikovsky

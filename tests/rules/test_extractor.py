@@ -125,7 +125,6 @@ def test_maths(response, reference, other):
         "It isn't Sydney, it's Canberra.",
         "Canberra, not Sydney.",
         "Final answer: The capital of Australia is Canberra.",
-        "While Sydney is larger, the capital is Canberra.",
         "Let me think about the map for a moment. The capital of Australia is Canberra.",
         "Sydney is not the capital; Canberra is.",
         "Many people think it is Sydney, but it is Canberra.",
