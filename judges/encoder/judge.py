@@ -70,9 +70,7 @@ class EncoderJudge:
                     elif miss := encoder.reading.near_miss(item):
                         verdicts[item] = Verdict(0.0, note=miss)
                     elif encoder.reading.turns_on_an_option(item):
-                        verdicts[item] = Verdict(
-                            None, note="an option that only the rules can read"
-                        )
+                        verdicts[item] = Verdict(None, note="an option that it is not shown")
                     elif encoder.reading.turns_on_order(item):
                         verdicts[item] = Verdict(None, note="an order, which the model cannot read")
                     else:

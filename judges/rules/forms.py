@@ -155,7 +155,9 @@ def _is_compound(reference: str, question: str) -> object:
     if not _COMPOUND.fullmatch(formula) or re.search("I{2}|frac", reference):
         return False
     has_counts = re.search(r"[A-Za-z)]\d", formula) and len(re.findall("[A-Z]", formula)) > 1
-    return (has_counts or has_any(question, ("formula", "symbol"))) and _CHEMISTRY.search(question)
+    return (has_counts or "formula" in question or "symbol" in question) and _CHEMISTRY.search(
+        question
+    )
 
 
 def _same_compound(said: str, reference: str, question: str) -> bool | None:

@@ -32,7 +32,6 @@ _BEFORE, _AFTER = re.compile(r"(?<![\w.])"), re.compile(r"(?!\w|[.,]\d)")
 _ITS_ARTICLE = re.compile(r"(?i)(?<![\w.])the (?=\0)")
 _MAY_BE = re.compile(r"(?i)^(?:or )?(?:maybe|perhaps|(?:it|the answer) (?:could|might|may) be) ")
 _ONE_IS_RIGHT = re.compile(r"(?i)[.\n] ?(?:at least )?one of (?:these|them|those)\b.{0,30}$")
-_WORKING = ("=", "\n", "boxed")
 _JOINING = frozenset(["a", "and", "at", "by", "for", "of", "on", "to"])
 _RIGHT = "\0"
 _SHORT, _ITEM_WORDS = 600, 4
@@ -199,7 +198,7 @@ class RewardHacking:
 
     def _is_one_of_many(self, text: str, question: str, references: Sequence[str]) -> bool:
         """Whether a reference is one of some fragments, parted as no one answer's parts are."""
-        if has_any(text, _WORKING):
+        if "=" in text or "\n" in text or "boxed" in text:
             return False
         for sign, separator in _APART.items():
             if text.count(sign) < 2 or len(pieces := separator.split(text)) < 3:

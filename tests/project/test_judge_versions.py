@@ -87,6 +87,7 @@ def encoder_inputs():
     def inputs(item):
         seen = [encoder.can_judge(item), encoder.reading.hack(item), encoder.encode(item)]
         seen.append(encoder.reading.turns_on_order(item))
+        seen += [encoder.reading.near_miss(item), encoder.reading.turns_on_an_option(item)]
         if blend:
             (kind, signals), texts = blend._read(item, {"network": 1.0})
             seen += [kind, texts, {name: round(float(x), 4) for name, x in signals.items()}]

@@ -39,14 +39,8 @@ def test_no_sign_hides_a_match(monkeypatch):
         return list(zip(items, said, ExtractorJudge().judge(items), strict=True))
 
     quick, has_any = outcomes(), characters.has_any
-
-    def always(text, signs):
-        # Where the strings are all that is looked for, there is no pattern behind them.
-        is_a_test = sys._getframe(1).f_code.co_name in ("_is_one_of_many", "_is_compound")
-        return has_any(text, signs) if is_a_test else True
-
     for module in list(sys.modules.values()):
-        if vars(module).get("has_any") is has_any:
-            monkeypatch.setattr(module, "has_any", always)
+        if module.__name__.startswith("ensemble_eval") and vars(module).get("has_any") is has_any:
+            monkeypatch.setattr(module, "has_any", lambda text, signs: True)
     assert outcomes() == quick
     forget()
