@@ -1,19 +1,26 @@
 """Coverage of pass@k, pass^k and maj@k with judges that err, beside the uncorrected figures."""
 
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
 
-import ensemble_eval as ee
 from benchmarks.common import publish
 from ensemble_eval.calibration.repeats import Samples, majority_weights, pass_all, pass_at
+from ensemble_eval.estimation.api import result_of
+from ensemble_eval.estimation.arrays import arrange
 
 QUESTIONS, SAMPLES, LABELS = 100, 32, 150
 KS = [2, 4, 8, 16, 32]
 TRIALS = 4
 """An agent's samples of a question."""
+CASES = [
+    (False, True, SAMPLES),
+    (True, True, SAMPLES),
+    (False, False, SAMPLES),
+    (True, False, TRIALS),
+]
+"""Whether errors repeat on equal answers, whether the answers are given, and the samples."""
 ERRORS = {"lenient": (0.08, 0.03), "strict": (0.03, 0.12)}
 """Each judge's share of false passes and of false fails."""
 
@@ -58,29 +65,31 @@ def tables(
 
 
 def trial(
-    seed: int, repeated: bool, told: bool, samples: int, target: str, population: pd.Series
+    seed: int, repeated: bool, told: bool, samples: int, population: pd.Series
 ) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     answers = sampled_answers(random, QUESTIONS, samples)
-    verdicts, labels = tables(random, answers, repeated, min(LABELS, answers.size // 5))
-    if not told:
-        verdicts = verdicts.drop(columns="extracted")
-    truth = population if target == "population" else true_figures(answers, KS).dropna()
-    found = []
-    for name, method in (("corrected", "auto"), ("uncorrected", "raw")):
-        table = ee.calibrate(verdicts, labels, method, target, seed=seed).repeats
-        table = table.join(truth, on=["statistic", "k"], how="inner")
-        found.append(
-            table[["statistic", "k"]].assign(
-                figure=name,
-                covered=table["truth"].between(table["lower"], table["upper"]),
-                error=table["estimate"] - table["truth"],
-                width=table["upper"] - table["lower"],
+    vote_table = arrange(*tables(random, answers, repeated, min(LABELS, answers.size // 5)))
+    said = vote_table.column("extracted").astype("str").mask(np.full(answers.size, not told))
+    truths = {"population": population, "benchmark": true_figures(answers, KS).dropna()}
+    found, one_fit = [], {}
+    for target, truth in truths.items():
+        for name, method in (("corrected", "auto"), ("uncorrected", "raw")):
+            settings = method, target, 0.95, None, seed, ()
+            table = result_of(vote_table, *settings, lambda: said, cache=one_fit).repeats
+            table = table.join(truth, on=["statistic", "k"], how="inner")
+            found.append(
+                table[["statistic", "k"]].assign(
+                    figure=name,
+                    target=target,
+                    covered=table["truth"].between(table["lower"] - 1e-6, table["upper"] + 1e-6),
+                    error=table["estimate"] - table["truth"],
+                    width=table["upper"] - table["lower"],
+                )
             )
-        )
     errors = "repeated on equal answers" if repeated else "independent"
     errors += "" if told else "; no answers given"
-    return pd.concat(found).assign(errors=errors, samples=samples, target=target)
+    return pd.concat(found).assign(errors=errors, samples=samples)
 
 
 def shown(part: pd.DataFrame) -> pd.Series:
@@ -94,14 +103,11 @@ def shown(part: pd.DataFrame) -> pd.Series:
 
 
 def main(repetitions: int = 150) -> None:
-    warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
     population = true_figures(sampled_answers(np.random.default_rng(0), 30_000, SAMPLES), KS)
-    cases = [(False, True), (True, True), (False, False)]
     trials = []
-    for case in [*((*case, SAMPLES) for case in cases), (True, False, TRIALS)]:
-        for target in ("population", "benchmark"):
-            print(f"Repeated errors, answers given, samples: {case}; {target}", flush=True)
-            trials += [trial(1000 + seed, *case, target, population) for seed in range(repetitions)]
+    for seed in range(repetitions):
+        print(f"Run {seed + 1} of {repetitions}", flush=True)
+        trials += [trial(1000 + seed, *case, population) for case in CASES]
     keys = ["samples", "errors", "target", "statistic", "figure"]
     table = pd.concat(trials).groupby(keys).apply(shown)["shown"]
     publish(

@@ -63,9 +63,9 @@ def of_rows(values: Floats) -> Fit:
     return Fit(answer=np.arange(len(values)), point=Outcomes(values[:, None].astype(float)))
 
 
-def with_exact_rows(fit: Fit, votes: Votes, exact: Floats, fitted: Ints) -> Fit:
+def with_exact_rows(fit: Fit, votes: Votes, exact: Floats, fitted: Ints, certain: Bools) -> Fit:
     """``fit`` is of the rows ``fitted``. ``exact`` is the outcome of those that need no judge,
-    and NaN on the others."""
+    and NaN on the others. ``certain`` marks the cells that an exact judge graded whole."""
     known, count = ~np.isnan(exact), len(fit.point.value)
     values, place = np.unique(exact[known], return_inverse=True)
     answer = np.zeros(len(exact), int)
@@ -93,6 +93,6 @@ def with_exact_rows(fit: Fit, votes: Votes, exact: Floats, fitted: Ints) -> Fit:
         correction=share * fit.correction,
         error={target: share[:, None] * error for target, error in fit.error.items()},
         # A harness's task keeps the plain interval. Identical responses are a tie for certain.
-        plain=np.where(share == 0, not votes.family.contrast, fit.plain),
+        plain=np.where(share == 0, ~certain & (not votes.family.contrast), fit.plain),
         tie=fit.tie if fit.tie is None else share * fit.tie + votes.mean(exact == 0.5),
     )

@@ -79,7 +79,7 @@ class Leaderboard:
 
 
 def is_corrected(result: Ranked) -> bool:
-    return bool((result.estimates["basis"] != "unchecked").any())
+    return bool(result.estimates["basis"].isin(["profile", "labels"]).any())
 
 
 def estimates_table(

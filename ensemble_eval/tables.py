@@ -24,6 +24,10 @@ HARNESS_SCORED = "harness_scored"
 """A boolean column of answers and verdicts. Where it is true the log holds no reference, so the
 free judges do not vote and the harness's own metric is the score."""
 
+EXACT_JUDGE = "exact_judge"
+"""A column of answers and verdicts. It names the recorded judge, if any, that the log shows to be
+an environment's reward or a test suite, and so the truth."""
+
 FAILED_ON_FORMAT = "failed_on_format"
 """A column of answers. It names, one on a line, the harness's metrics that failed the answer
 without finding it in the form that they ask for."""

@@ -23,8 +23,10 @@ from ensemble_eval.auditing.results import Audit
 from ensemble_eval.auditing.summary import summary
 from ensemble_eval.calibration.shares import whole_questions
 from ensemble_eval.errors import InputError
+from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.judging.panel import build_panel
+from ensemble_eval.messages import listed
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 
@@ -47,6 +49,7 @@ def audit(
     scale: Scale | None = None,
     judges: Sequence[Any] = (),
     panel: str | Path | None = None,
+    exact: Sequence[str] | None = None,
 ) -> Audit:
     """Find how each judge errs, and what that does to the scores.
 
@@ -64,6 +67,8 @@ def audit(
         judges: For a probe, the run's judges that are not built from what it has stored, such as
             plug-ins: as specs or objects.
         panel: The same, as a panel file.
+        exact: The judges whose verdicts are the truth, as in ``calibrate``. The others are
+            measured against them.
 
     Returns:
         The findings in words, and the tables behind them.
@@ -72,11 +77,12 @@ def audit(
         InputError: The run, a table or an argument cannot be used.
         JudgeError: A judge cannot be built for a probe.
     """
-    source = open_source(run, labels, rows, scale, judged=bool(probe))
+    source = open_source(run, labels, rows, scale, judged=bool(probe), exact=exact)
     level = source.settings.level if level is None else level
     seed = source.settings.seed if seed is None else seed
     if not 0 < level < 1 or probe < 0:
         raise InputError("Give a level between 0 and 1, such as 0.95, and a probe of 0 or more.")
+    scored, source = source, _against_exact_judges(source)
     alpha, data = 1 - level, gather(source.vote_table)
     families = _checked(families or {}, data)
     probes, probe_notes = pd.DataFrame(columns=probing.COLUMNS), list[str]()
@@ -85,9 +91,9 @@ def audit(
         named = build_panel(judges, Path(panel) if panel else None, source.outcome.call)
         probes, probe_notes = probing.probe(source, data, size, alpha, seed, named)
 
-    result = result or source.calibrate(level=level, seed=seed)
+    result = result or scored.calibrate(level=level, seed=seed)
     if not data.judges:
-        return of_raters_alone(source, data, result, level)
+        return of_raters_alone(scored, data, result, level)
     criteria, parts = list(each_criterion(_with_result(data, source, result))), []
     for own in criteria:
         # The criteria share the rows to examine, and the allowance for false alarms.
@@ -96,8 +102,22 @@ def audit(
         parts.append(
             audit_criterion(source, own, sample, result, families, alpha, false_alarms, seed)
         )
-    found = with_raters(_joined(parts, source, data, level), source, data, result)
+    found = with_raters(_joined(parts, source, data, level), scored, data, result)
+    if names := list(source.vote_table.exact_judges):
+        said = f"The exact verdicts of {listed(names)} are the labels here."
+        found = replace(found, summary=(said, *found.summary))
     return replace(found, probes=probes, notes=(*found.notes, *probe_notes))
+
+
+def _against_exact_judges(source: Source) -> Source:
+    """With the exact judges' verdicts as labels, and no longer as verdicts."""
+    vote_table = source.vote_table
+    if not vote_table.exact_judges:
+        return source
+    verdicts, row = vote_table.sources["verdicts"]
+    kept = ~verdicts["judge"].isin(list(vote_table.exact_judges)).to_numpy()
+    sources = vote_table.sources | {"verdicts": (verdicts[kept].reset_index(drop=True), row[kept])}
+    return replace(source, vote_table=replace(with_truth_as_labels(vote_table), sources=sources))
 
 
 def _with_result(data: Evidence, source: Source, result: Result) -> Evidence:

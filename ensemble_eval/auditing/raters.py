@@ -87,6 +87,9 @@ def of_raters_alone(source: Source, data: Evidence, result: Result, level: float
         **tables,
     )
     audit = with_raters(empty, source, data, result)
+    if names := list(source.vote_table.exact_judges):
+        said = f"There is no judge to audit, since the verdicts of {listed(names)} are the truth."
+        return replace(audit, summary=(said, *audit.summary), notes=())
     if audit.raters.empty and audit.rater_agreement.empty:
         raise InputError("There are no verdicts to go by. Score the answers with a judge first.")
     return audit

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ensemble_eval.run.pipeline import Evaluation
     from ensemble_eval.run.request import Request
 
-_FOR_SCORES = ("scale", "criteria", "failures", "average_criteria", "over")
+_FOR_SCORES = ("scale", "criteria", "failures", "average_criteria", "over", "exact", "no_exact")
 
 Inputs = Annotated[
     list[Path] | None,
@@ -52,6 +52,8 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         seed: options.Seed = None,
         by: options.By = None,
         over: options.Over = None,
+        exact: options.Exact = None,
+        no_exact: options.NoExact = False,
         average_criteria: options.AverageCriteria = None,
         profile: options.Profile = None,
         save_profile: options.SaveProfile = None,
@@ -68,6 +70,8 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             raise InputError(
                 "--fail-unless-within needs a model to compare with: add --baseline MODEL."
             )
+        if exact and no_exact:
+            raise InputError("Give --exact or --no-exact, not both.")
         if ray is None and (ray_workers or ray_gpus):
             raise InputError("--ray-workers and --ray-gpus need a cluster: add --ray ADDRESS.")
         from ensemble_eval.outcomes import OUTCOMES
@@ -83,6 +87,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             "seed": seed,
             "by": tuple(dict.fromkeys(by)) if by else None,
             "over": over,
+            "exact": tuple(exact or ()) if exact or no_exact else None,
             "average_criteria": average_criteria,
             "profile": profile,
         }

@@ -194,6 +194,18 @@ Over = Annotated[
         metavar="COLUMN",
     ),
 ]
+Exact = Annotated[
+    list[str] | None,
+    _option(
+        "--exact",
+        _STATISTICS,
+        "This judge's verdicts are the truth, as a reward's or a test suite's are. Repeatable.",
+        metavar="NAME",
+    ),
+]
+NoExact = Annotated[
+    bool, _option("--no-exact", _STATISTICS, "No judge is exact, whatever the log or the run says.")
+]
 AverageCriteria = Annotated[
     bool | None,
     _option(

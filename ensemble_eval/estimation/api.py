@@ -15,6 +15,7 @@ from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures, losses, notes, raters, slices, trend
 from ensemble_eval.estimation.draws import JointDraws, Wanted
+from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method, check_weights
 from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
@@ -63,6 +64,8 @@ def result_of(
         shipped = False
     prior, about_profile = find_profile(vote_table, profile, shipped)
     vote_table, names = raters.with_raters(with_copies(vote_table, prior))
+    if method == "anchored" and not vote_table.exact_cells.all():
+        vote_table = with_truth_as_labels(vote_table)
     # The trend has the periods' own figures.
     by = [name for name in by if name not in columns_meant(over)]
     vote_table, sliced = slices.with_strata(vote_table, by)
@@ -157,6 +160,7 @@ def result_of(
         level=float(level),
         seed=int(seed),
         judges=tuple(vote_table.judges_as_given),
+        exact=tuple(vote_table.exact_judges),
         warnings=tuple(dict.fromkeys(warnings)),
         assumptions=tuple(notes.assumptions(estimator)),
         diagnostics=diagnostics,

@@ -26,6 +26,7 @@ from ensemble_eval.calibration.data import (
 from ensemble_eval.calibration.position import position_bias
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import identity
+from ensemble_eval.estimation.exact import with_exact_judges
 from ensemble_eval.estimation.scales import with_unit_scales
 from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
 from ensemble_eval.estimation.weights import with_weights
@@ -50,8 +51,10 @@ def arrange(
     labels: pd.DataFrame | None = None,
     rows: pd.DataFrame | None = None,
     outcome: Outcome | None = None,
+    exact: Sequence[str] | None = (),
 ) -> VoteTable:
-    """``rows`` are the answers or pairs. They add the rows that no judge saw, and more columns."""
+    """``rows`` are the answers or pairs. They add the rows that no judge saw, and more columns.
+    ``exact`` names the judges that are the truth, and ``None`` leaves that to the verdicts."""
     outcome = outcome or outcome_of(verdicts)
     names, systems = outcome.keys, outcome.systems
     tables = _tidied({"rows": rows, "verdicts": verdicts, "labels": labels}, outcome)
@@ -132,7 +135,8 @@ def arrange(
         warnings=warnings,
     )
     vote_table = with_weights(_with_identities(vote_table))
-    return with_unit_scales(_with_exact_rows(_with_row_facts(vote_table)))
+    vote_table = with_unit_scales(_with_exact_rows(_with_row_facts(vote_table)))
+    return with_exact_judges(vote_table, exact)
 
 
 def _tidied(tables: dict[str, pd.DataFrame | None], outcome: Outcome) -> dict[str, pd.DataFrame]:

@@ -41,7 +41,7 @@ def scores_of(
         "span": span,
         "flipped": vote_table.flipped[cell],
         "answers": np.bincount(members.group),
-        "labels": members.total(votes.labelled),
+        "labels": members.total(votes.labelled & ~vote_table.certain),
         "basis": estimator.basis[cell],
         "known": estimator.known[cell],
         "voted": ~np.isnan(plain.draws.estimate),
@@ -164,10 +164,15 @@ def judge_scores(vote_table: VoteTable) -> pd.DataFrame:
     """Each judge's own figure, among the votes that it cast and on its own scale."""
     votes, systems = vote_table.votes, vote_table.systems()
     tables = [systems[:0].assign(judge="", score=0.0, votes=0, on_scale=False)]
-    for name in filter(vote_table.judges.__contains__, vote_table.judges_as_given):
-        own = votes.with_judges(np.array([vote_table.judges.index(name)]))
-        on_scale = own.on_scale[votes.cells.criterion, 0]
-        value = verdict(own) if votes.family.probabilities else own.value[:, 0].astype(float)
+    for name in vote_table.judges_as_given:
+        if name in vote_table.exact_judges:
+            value, on_scale = vote_table.exact_judges[name], np.ones(len(votes.cells), bool)
+        elif name in vote_table.judges:
+            own = votes.with_judges(np.array([vote_table.judges.index(name)]))
+            on_scale = own.on_scale[votes.cells.criterion, 0]
+            value = verdict(own) if votes.family.probabilities else own.value[:, 0].astype(float)
+        else:
+            continue
         fit = of_rows(value)
         score = turned(Means(votes, fit)(fit.point, None)[:, 0], vote_table.flipped)
         score = score.clip(0) if votes.checklists else score
@@ -182,9 +187,11 @@ def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
     vote_table = estimator.vote_table
     votes, label = vote_table.votes, np.full(len(expected), np.nan)
     label[vote_table.judged] = shared_labels(estimator.votes).label
+    label[vote_table.certain] = np.nan
     vote = np.where(np.isnan(vote_table.exact), votes.score, vote_table.exact)
     expected = np.where(estimator.known[votes.cell], expected, np.nan)
-    if estimator.basis.max() == 0 and votes.family.probabilities and not votes.labelled.any():
+    basis = estimator.basis[~vote_table.certain_cells]
+    if not basis.any() and votes.family.probabilities and not votes.labelled.any():
         # Nothing has checked the judges, so their mean vote is all that can be said of a row.
         expected = vote
     elif estimator.method == "raw":

@@ -36,7 +36,7 @@ from ensemble_eval.outcomes import Outcome
 METHODS = ("auto", "anchored", "strict", "raw", "dawid-skene", "bwrs", "ppi")
 DESIGN_BASED = ("ppi", "strict")
 PUBLISHED = ("dawid-skene", "bwrs")
-BASES = ("unchecked", "profile", "labels")
+BASES = ("unchecked", "profile", "labels", "exact")
 """What a correction can rest on, the weakest first."""
 _UNWEIGHTED = (
     "{method} cannot use weights: as published, it counts every row alike. Use anchored, strict, "
@@ -139,7 +139,7 @@ class Estimator:
         """Each period's figures, and each row's expected label."""
         assert self.periods
         whole, label = self.vote_table, self.vote_table.exact.copy()
-        label[whole.judged] = np.fmax(label[whole.judged], self.votes.label)
+        label[whole.judged] = np.where(np.isnan(own := label[whole.judged]), self.votes.label, own)
         votes = replace(whole.votes, label=label)
         return label_shift(votes, self.periods, self.draws, self.seed)
 
@@ -210,7 +210,7 @@ class Estimator:
         whole = self.vote_table
         if np.isnan(whole.exact).all():
             return fit
-        return with_exact_rows(fit, whole.votes, whole.exact, whole.judged)
+        return with_exact_rows(fit, whole.votes, whole.exact, whole.judged, whole.certain_cells)
 
     @cached_property
     def checked(self) -> Bools:
@@ -239,4 +239,4 @@ class Estimator:
         """By cell: an index into ``BASES``."""
         assumed = self.profile is not None and self.method in ("anchored", *PUBLISHED)
         silent = mostly_silent(self.vote_table.judged_votes) | self.vote_table.exact_cells
-        return np.where(self.checked, 2, assumed & ~silent)
+        return np.select([self.vote_table.certain_cells, self.checked], [3, 2], assumed & ~silent)

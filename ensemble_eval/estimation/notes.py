@@ -78,9 +78,11 @@ def assumptions(estimator: Estimator) -> list[str]:
             f"scale, going by the range of the verdicts. An {ON_SCALE} column in them can say "
             "otherwise."
         )
+    if vote_table.exact_judges:
+        found.append(f"The verdicts of {listed(list(vote_table.exact_judges))} are the truth.")
     if (vote_table.exact == vote_table.outcome.even).any():
         found.append("Where a comparison's two responses are the same text, it is a tie.")
-    elif not np.isnan(vote_table.exact).all():
+    elif not (np.isnan(vote_table.exact) | vote_table.certain).all():
         found.append(
             "Log-likelihood tasks, and tasks whose logs hold no reference, are not judged: the "
             "harness's metric is the score, with the plain interval for the sampling of questions."
@@ -92,7 +94,8 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
     vote_table, method = estimator.vote_table, estimator.method
     votes, cells = vote_table.judged_votes, cell_names(vote_table)
     found = _about_silence(estimator) + _about_unknown(estimator)
-    if votes.labelled.any():
+    by_people = (vote_table.votes.labelled & ~vote_table.certain).any()
+    if by_people:
         found += _about_labels(vote_table)
     found += [f"{text} Label a few rows to measure it." for text in _without_labels(estimator)]
     if len(judges := np.array(vote_table.judges)[estimator.left_out]):
@@ -108,7 +111,7 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
             "The judges have drifted: by the labels, they do not vote in every period as they did "
             "in the others. Older labels therefore count for less. Label some rows in each period."
         )
-    if estimator.checked.any() and checks.unlike_a_random_sample(sampled):
+    if by_people and estimator.checked.any() and checks.unlike_a_random_sample(sampled):
         found.append(
             "The labelled rows do not look like a random sample: the judges vote differently on "
             "them than on the rest. Give each label its probability of having been picked, or "
@@ -116,7 +119,7 @@ def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
         )
     if method in DESIGN_BASED and (bare := ~estimator.checked & ~vote_table.exact_cells).any():
         found.append(f"{method} can say nothing about {listed(cells[bare])}, for want of labels.")
-    if replicates:
+    if replicates and by_people:
         found += _about_single_cells(vote_table, replicates)
     if (run := estimator.fit.diagnostics) and not diagnostics.passed(run):
         found.append(
@@ -178,6 +181,8 @@ def _about_silence(estimator: Estimator) -> list[str]:
     vote_table, method = estimator.vote_table, estimator.method
     votes, cells = vote_table.votes, cell_names(vote_table)
     settled = vote_table.exact_cells | (votes.labels == votes.size) & (method != "raw")
+    # The warning about an exact judge's missing verdicts speaks for its cells.
+    settled |= votes.total(vote_table.certain) > 0
     if not (blind := mostly_silent(vote_table.judged_votes) & ~settled & estimator.known).any():
         return []
     silent = blind[votes.cell] & np.isnan(votes.value).all(axis=1) & np.isnan(vote_table.exact)

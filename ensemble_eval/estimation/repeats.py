@@ -49,7 +49,8 @@ def find_repeats(vote_table: VoteTable, key_answers: Callable[[], pd.Series]) ->
     if usual.max() < 2:
         return Sampling({})
     final, told = None, np.zeros(len(usual))
-    if outcome.has_final_answers:
+    # An exact verdict is on what an agent or its code did, which no final answer tells.
+    if outcome.has_final_answers and not vote_table.exact_judges:
         keys = key_answers()
         keys = keys.where(keys != NO_VALID_ANSWER).map(canonical, na_action="ignore")
         number = pd.factorize(keys)[0]

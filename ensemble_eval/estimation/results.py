@@ -69,7 +69,8 @@ class Result:
             ``answers`` and ``labels``, which counts those shared with identical answers.
             ``judge_share`` is the part of the variance that is judge error and not too few
             questions. ``basis`` says what the correction rests on: ``labels``, ``profile``, or
-            ``unchecked`` where nothing was corrected. Comparisons add ``win``, ``tie``, ``loss``
+            ``unchecked`` where nothing was corrected; it is ``exact`` where an exact judge graded
+            every answer. Comparisons add ``win``, ``tie``, ``loss``
             and, given lengths, ``length_controlled`` with its ``_lower`` and ``_upper``.
         averages: The same figures per system, averaged over tasks with equal weights.
         ranks: A row per task and model, best first: ``task``, ``model``, ``estimate``, ``lower``,
@@ -127,6 +128,7 @@ class Result:
         level: The level of the intervals.
         seed: The seed of the draws.
         judges: The judges' names.
+        exact: Those of them whose verdicts were taken for the truth.
         warnings: What looks wrong, in plain sentences.
         assumptions: What the intervals take for granted, in plain sentences.
         diagnostics: ``r_hat``, ``effective_draws``, ``divergences`` and ``attempts``, where a
@@ -153,6 +155,7 @@ class Result:
     level: float
     seed: int
     judges: tuple[str, ...]
+    exact: tuple[str, ...] = ()
     warnings: tuple[str, ...]
     assumptions: tuple[str, ...]
     diagnostics: dict[str, float]
@@ -185,6 +188,7 @@ class Result:
             "level": self.level,
             "seed": self.seed,
             "judges": list(self.judges),
+            "exact": list(self.exact),
             "warnings": list(self.warnings),
             "assumptions": list(self.assumptions),
             "diagnostics": self.diagnostics,

@@ -12,7 +12,7 @@ from ensemble_eval.calibration.estimands import Draws, Members
 from ensemble_eval.calibration.intervals import interval
 from ensemble_eval.calibration.periods import Periods, panel_vote
 from ensemble_eval.estimation.draws import JointDraws, Wanted
-from ensemble_eval.estimation.methods import BASES, Estimator
+from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.scales import AVERAGE, average_of
 from ensemble_eval.estimation.scores import named_interval, scaled
 from ensemble_eval.estimation.vote_table import VoteTable
@@ -105,6 +105,7 @@ def table(
     panels = pd.DataFrame({"cell": cell, "panel": periods.panel[first]})
     anew = ~panels.duplicated() & panels["cell"].duplicated()
     fresh = np.where(wanted > 0, np.maximum(10 * np.ceil(wanted / 10), _FEWEST_FRESH), 0)
+    inexact = 1.0 * ~apart.vote_table.certain_cells
     return rows.assign(
         period=pd.Series(names).iloc[rows["period"]].to_numpy(),
         **scaled(levels, low, span)._asdict(),
@@ -113,9 +114,13 @@ def table(
         headroom=np.where(compared, abs(span) * headroom, np.nan),
         raw=low + span * (mean @ raw.draws.estimate),
         answers=(count @ votes.size).astype(int),
-        labels=(count @ votes.labels).astype(int),
+        labels=(count @ votes.total(votes.labelled & ~whole.certain)).astype(int),
         missing=(count @ votes.total(missing_rows(whole, periods))).astype(int),
-        basis=np.where(count @ (1.0 * ~checked) > 0, BASES[0], BASES[-1]),
+        basis=np.select(
+            [count @ inexact == 0, count @ (inexact * ~checked) == 0],
+            ["exact", "labels"],
+            "unchecked",
+        ),
         new_judges=count @ (1.0 * anew.to_numpy()) > 0,
         order=rows["period"],
         labels_wanted=(count @ np.minimum(fresh, votes.size - votes.labels)).astype(int),

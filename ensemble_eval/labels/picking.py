@@ -35,13 +35,14 @@ def pick(
     gap: Sequence[str] = (),
     outcome: Outcome | None = None,
     over: str | None = None,
+    exact: Sequence[str] | None = None,
 ) -> Picks:
     """Up to ``budget`` unlabelled rows in random order: their keys, and the ``probability``
     that each had of being picked. ``gap`` is a baseline and the models whose gaps to it matter.
     With ``over`` the rows are of the latest period that has any left."""
     if budget < 1:
         raise InputError(f"The budget must be 1 label or more, not {budget}.")
-    vote_table = arrange(verdicts, labels, rows, outcome)
+    vote_table = arrange(verdicts, labels, rows, outcome, exact)
     votes, rng = vote_table.votes, np.random.default_rng(seed)
     keys = [name for name in vote_table.keys if name not in vote_table.outcome.facets]
     answer = vote_table.keys.groupby(keys, sort=False).ngroup().to_numpy()

@@ -74,13 +74,23 @@ def _pick(
     seed, method = int(random.integers(2**31)), run.settings.method
     labels = known if len(known) else None
     chosen, frame = pick(
-        verdicts, labels, budget, seed, facts, method, gap, run.outcome, run.settings.over
+        verdicts,
+        labels,
+        budget,
+        seed,
+        facts,
+        method,
+        gap,
+        run.outcome,
+        run.settings.over,
+        run.settings.exact,
     )
     if chosen.empty and needed:
         raise InputError(
-            f"Every row of {run.path} has a label already, or is settled by a harness's own metric "
-            "or by identical responses. There is nothing to pick. For a second opinion, add "
-            "--rater NAME --overlap 1. To check a harness's metric, give score your own --labels."
+            f"Every row of {run.path} has a label already, or is settled by a harness's own "
+            "metric, an exact judge or identical responses. There is nothing to pick. For a "
+            "second opinion, add --rater NAME --overlap 1. To check a harness's metric, give "
+            "score your own --labels. To check an exact judge, score with --no-exact first."
         )
     frames.keep(run, next_round(run), frame.merge(index)["row"])
     return chosen.merge(index[["row", *run.keys]]).drop(columns=run.keys)

@@ -10,17 +10,15 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings
 from ensemble_eval.planning import goals
 from ensemble_eval.planning.costs import judge_costs
+from ensemble_eval.planning.exact import exact_plan
 from ensemble_eval.planning.options import Forecaster, Option
 from ensemble_eval.planning.pilot import study
-from ensemble_eval.planning.results import Plan
+from ensemble_eval.planning.results import PANEL, POINT, Plan
 from ensemble_eval.planning.search import Optimism, Search
 from ensemble_eval.planning.widths import Job
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 
-_AGREEMENT = ["agreement", "agreement_lower", "agreement_upper"]
-_PANEL = ["judges", "cascade", "description", "judging_cost", *_AGREEMENT]
-_POINT = ["judges", "cascade", "labels", "cost", "width", *_PANEL[2:], "label_cost"]
 _LARGEST_JOB = 10**9
 
 
@@ -40,6 +38,7 @@ def plan(
     level: float | None = None,
     seed: int | None = None,
     scale: Scale | None = None,
+    exact: Sequence[str] | None = None,
 ) -> Plan:
     """Choose the judges and the number of labels for a coming job, from a pilot.
 
@@ -62,6 +61,7 @@ def plan(
         level: The probability that each interval holds. By default the run's.
         seed: By default the run's.
         scale: With a table of verdicts, the scale on which its labels are ratings.
+        exact: The judges whose verdicts are the truth, as in ``calibrate``.
 
     Returns:
         The chosen plan, and the frontier of cost against width.
@@ -71,7 +71,7 @@ def plan(
     """
     costs = costs or {}
     _check(budget, width, agreement, [label_cost, hour_cost, budget or 0, *costs.values()])
-    source = open_source(run, labels, rows, scale)
+    source = open_source(run, labels, rows, scale, exact=exact)
     _check_width(width, source)
     settings, cells = source.settings, len(source.vote_table.votes.cells)
     seed = settings.seed if seed is None else seed
@@ -87,6 +87,10 @@ def plan(
         raise InputError(
             f"The size counts the rows of all models and tasks: give {cells} to {_LARGEST_JOB:,}."
         )
+
+    vote_table = source.vote_table
+    if vote_table.certain.any() and vote_table.votes.total(vote_table.certain).all():
+        return exact_plan(source, job, goals.Goal(budget, width), costs, hour_cost, seed)
 
     prices, pilot = judge_costs(source.vote_table, costs, hour_cost), study(source, seed)
     each = prices["cost"].to_numpy()
@@ -123,9 +127,9 @@ def plan(
         summary=tuple(summary),
         notes=(*pilot.notes, *_notes(source, prices, chosen)),
         chosen=chosen,
-        frontier=pd.DataFrame(affordable, columns=_POINT),
+        frontier=pd.DataFrame(affordable, columns=POINT),
         panels=_by_agreement(list(priced.values())),
-        baselines=pd.DataFrame(beside, columns=["name", *_POINT]),
+        baselines=pd.DataFrame(beside, columns=["name", *POINT]),
         costs=prices,
         size=job.size,
         _records=source.judges,
@@ -167,7 +171,7 @@ def _agreeing(options: list[Option], least: float | None) -> list[Option]:
 
 
 def _by_agreement(options: list[Option]) -> pd.DataFrame:
-    table = pd.DataFrame([option.facts for option in options], columns=_PANEL)
+    table = pd.DataFrame([option.facts for option in options], columns=PANEL)
     table = table.sort_values(["judging_cost", "agreement"], ascending=[True, False])
     better = table["agreement"] > table["agreement"].cummax().shift(fill_value=-1)
     return table[better].reset_index(drop=True)

@@ -12,6 +12,10 @@ from ensemble_eval.judging.panel_files import write_panel
 from ensemble_eval.readers.rubric import Rubric
 from ensemble_eval.store import JudgeRecord, Stage
 
+_AGREEMENT = ["agreement", "agreement_lower", "agreement_upper"]
+PANEL = ["judges", "cascade", "description", "judging_cost", *_AGREEMENT]
+POINT = ["judges", "cascade", "labels", "cost", "width", *PANEL[2:], "label_cost"]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Plan:

@@ -9,7 +9,7 @@ from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.schemas import Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import RECORDED, holds_votes, other_columns
-from ensemble_eval.tables import ON_SCALE
+from ensemble_eval.tables import EXACT_JUDGE, ON_SCALE
 
 _RAGAS = "ragas"
 _FROM_0_TO_1 = {_RAGAS, "deepeval", "promptfoo"}
@@ -109,7 +109,13 @@ def with_reward(table: pd.DataFrame, schema: Schema, source: Source, chosen: str
     if chosen != "reward" and (chosen or schema.rubric or not fits):
         return table
     source.note(note)
-    return table.rename(columns={"reward": f"{RECORDED}reward"})
+    return with_exact_reward(table.rename(columns={"reward": f"{RECORDED}reward"}), source)
+
+
+def with_exact_reward(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """tau-bench's reward is exact. In any other table it may be a reward model's opinion."""
+    headers = {*map(plain, table), *map(plain, source.headers.values())}
+    return table.assign(**{EXACT_JUDGE: "reward"}) if {"task_id", "traj"} <= headers else table
 
 
 def on_criteria(votes: pd.DataFrame, rubric: Rubric, labelled: bool) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ensemble_eval.readers.explanations import with_reasoning
 from ensemble_eval.readers.frames import table_frames, whole_table
 from ensemble_eval.readers.inputs import Input, Paths, as_paths, find_inputs
 from ensemble_eval.readers.keys import Ledger
+from ensemble_eval.readers.metrics import with_exact_reward
 from ensemble_eval.readers.raters import by_file, check_unnamed, names_in
 from ensemble_eval.readers.rubric import CHECKLIST, Scale
 from ensemble_eval.readers.schemas import (
@@ -286,6 +287,7 @@ def _read(
         table = whole_table(one.file, schema, mapping)
         if tidy is tidy_votes:
             table = lengthen(table, schema, one.file.source, one.name, "verdict" in mapping)
+            table = with_exact_reward(table, one.file.source)
         elif "rater" not in mapping:
             check_unnamed(table, one.file.source)
         table = tidy(table, schema, one.file.source)

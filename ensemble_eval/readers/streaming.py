@@ -39,7 +39,15 @@ from ensemble_eval.readers.source import Source, summarise
 from ensemble_eval.readers.tidy import tidy_rows, tidy_verdicts, tidy_votes
 from ensemble_eval.readers.traces.rows import Traces
 from ensemble_eval.readers.wide import FLAGS, REASONING, RECORDED, melt
-from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, QUESTION_WEIGHT, TAGS, WEIGHT
+from ensemble_eval.tables import (
+    ANSWER_KEYS,
+    EXACT_JUDGE,
+    ON_SCALE,
+    PAIR_KEYS,
+    QUESTION_WEIGHT,
+    TAGS,
+    WEIGHT,
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,7 @@ def split_verdicts(
     judges = [name for name in answers if name.startswith(RECORDED)]
     if not judges:
         return answers, None
-    kept = [name for name in (*VERDICTS.rated(rubric).keys, *FLAGS) if name in answers]
+    kept = [name for name in (*VERDICTS.rated(rubric).keys, *FLAGS, EXACT_JUDGE) if name in answers]
     kept += [ON_SCALE] * (rubric is not None and ON_SCALE in answers)
     kept += [name for name in (WEIGHT, TAGS) if rubric is CHECKLIST and name in answers]
     votes = melt(answers[[*kept, *judges]], judges)

@@ -123,7 +123,7 @@ def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost
             f"Credibly worse in {period}: the {figure} changed by {row['change']:+.3f} "
             f"[{row['change_lower']:+.3f}, {row['change_upper']:+.3f}]."
         ]
-    if row["new_judges"] and row["basis"] != "labels":
+    if row["new_judges"] and row["basis"] == "unchecked":
         return [
             f"The judges changed in {period}, and no label checks the new ones, so the {figure} "
             "cannot be set against earlier periods. Label some of its rows."

@@ -101,6 +101,7 @@ def calibrate(
     scale: Scale | None = None,
     average_criteria: bool | None = None,
     over: str | None = None,
+    exact: Sequence[str] | None = None,
 ) -> Result:
     """Give each model's corrected accuracy or mean rating on each task, with a credible interval.
 
@@ -127,6 +128,9 @@ def calibrate(
             one scale. ``None`` is no, or what a run folder has stored.
         over: A column that orders the rows into periods of one system, for ``Result.trend``.
             Dates can be grouped, as in ``date:week``.
+        exact: The judges whose verdicts are the truth, as an environment's reward or a test
+            suite's are, so that only the questions add width. ``None`` is what a run folder has
+            stored, or else those that the log's reader found. ``[]`` is none.
 
     Returns:
         The estimates, ranks and gaps, with their warnings and assumptions.
@@ -140,7 +144,7 @@ def calibrate(
     if over is not None:
         settings["over"] = over
     outcome = with_scale(OUTCOMES["score"], scale)
-    return _calibrate(outcome, verdicts, labels, answers, profile, by, settings)
+    return _calibrate(outcome, verdicts, labels, answers, profile, by, settings, exact)
 
 
 def calibrate_pairs(
@@ -214,18 +218,21 @@ def _calibrate(
     profile: Any,
     by: str | Sequence[str],
     settings: dict[str, Any],
+    exact: Sequence[str] | None = None,
 ) -> Result:
     passed = {name: value for name, value in settings.items() if value is not _DEFAULTS.get(name)}
     by = (by,) if isinstance(by, str) else tuple(by)
     if by:
         passed["by"] = by
     if isinstance(verdicts, str | os.PathLike) and not Path(verdicts).is_file():
-        source = open_run(Path(verdicts), labels, rows, by=by, over=settings.get("over"))
+        source = open_run(
+            Path(verdicts), labels, rows, by=by, over=settings.get("over"), exact=exact
+        )
         check_held(source.outcome, outcome, verdicts)
     else:
         if outcome is OUTCOMES["score"] and outcome_of(verdicts).weighted:
             outcome = outcome_of(verdicts)
-        source = Source.of_tables(verdicts, labels, rows, outcome)
+        source = Source.of_tables(verdicts, labels, rows, outcome, exact)
     result = source.calibrate(profile, **passed)
     _warn(result.warnings)
     return result

@@ -21,7 +21,7 @@ from ensemble_eval.labels import frames
 from ensemble_eval.labels.log import IN_ITS_ROUND
 from ensemble_eval.run.source import Source
 
-LABELS, JUDGES = "labels", "judges"
+LABELS, JUDGES, EXACT = "labels", "judges", "exact"
 
 
 class Tested(NamedTuple):
@@ -52,6 +52,8 @@ class Evidence:
         own = Span(
             estimate, gap["lower"], min(estimate + (gap["upper"] - estimate) * stretch, span)
         )
+        if table.certain[among & np.isin(votes.cells.model[votes.cell], [model, baseline])].all():
+            return Tested(own._asdict() | {"basis": EXACT, "judged_upper": np.nan}, None, span)
         if self._result.method == "raw" or not weights.weight[np.isnan(table.exact)].any():
             return Tested(own._asdict() | {"basis": JUDGES, "judged_upper": np.nan}, None, span)
 

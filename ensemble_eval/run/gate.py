@@ -15,7 +15,7 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
-from ensemble_eval.run.evidence import LABELS, Evidence, Tested
+from ensemble_eval.run.evidence import JUDGES, LABELS, Evidence, Tested
 from ensemble_eval.run.margins import Margins, Rule, margin_of
 from ensemble_eval.run.missing import MissingRows, WorstCase, unpaired
 from ensemble_eval.run.power import Step, advise
@@ -36,9 +36,9 @@ class Gate:
     """``task``, any ``criterion``, ``model``, ``baseline``, ``estimate``, ``lower``, ``upper``, and
     ``worse`` where the whole interval is below zero. With margins, also the row's ``margin``, and
     ``within`` unless the interval reaches below that. With either gate, the figures are those of
-    its test, whose ``basis`` is ``labels`` or ``judges``; ``worse`` also goes by ``judged_upper``,
-    the upper end of the judges' own lead; and a row is ``incomplete`` where it passes only if the
-    missing rows are left out. A gap of failure rates is worse where it is above zero."""
+    its test, whose ``basis`` is ``labels``, ``judges`` or ``exact``; ``worse`` also goes by
+    ``judged_upper``, the upper end of the judges' own lead; and a row is ``incomplete`` where it
+    passes only if the missing rows are left out. A gap of failure rates is worse above zero."""
     leads: pd.DataFrame
     """The same, with each gap as the model's lead, which is what the gate tests."""
     warnings: list[str]
@@ -140,7 +140,7 @@ def judge_gate(
         failures=failures,
         steps=steps,
         rule=rule,
-        on_the_judges=judged and any(one.figures["basis"] != LABELS for one in tests),
+        on_the_judges=judged and any(one.figures["basis"] == JUDGES for one in tests),
     )
 
 

@@ -61,6 +61,10 @@ def row_noun(source: Source) -> str:
     return (several and words.planned) or words.judged
 
 
+def has_fallible_judges(source: Source) -> bool:
+    return bool({*source.vote_table.judges_as_given} - {*source.vote_table.exact_judges})
+
+
 def open_rows(source: Source, among: Bools | bool = True) -> int:
     """How many labels can still be given. Identical answers take one between them."""
     votes = shared_labels(source.vote_table.votes)

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ensemble_eval.errors import InputError
+from ensemble_eval.estimation.exact import check_exact
 from ensemble_eval.estimation.methods import check_method
 from ensemble_eval.estimation.profiles import Profile, load_profile
 from ensemble_eval.estimation.scales import AVERAGE, check_averageable
@@ -33,6 +34,7 @@ def take_settings(run: Run, request: Request) -> None:
         run.database.put("profile", path.read_text(encoding="utf-8"))
         given["profile"] = path.name
     settings = replace(run.settings if request.keeps else Settings(), **given)
+    check_exact(settings.exact or (), [judge.name for judge in run.judges], run.outcome)
     if settings.by:
         columns = run.columns()
         if absent := [name for name in settings.by if name not in columns]:

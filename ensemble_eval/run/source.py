@@ -1,5 +1,6 @@
 """What a calibration, an audit or a plan reads: a run folder, or tables in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,7 +45,13 @@ class Source:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of_run(cls, run: Run, by: tuple[str, ...] = (), over: str | None = None) -> Self:
+    def of_run(
+        cls,
+        run: Run,
+        by: tuple[str, ...] = (),
+        over: str | None = None,
+        exact: Sequence[str] | None = None,
+    ) -> Self:
         """Load a run, with the columns for ``by`` and ``over``. No judge is built or run."""
         with run.database.reading():
             verdicts, labels = run.verdicts(), log.current(run)
@@ -56,7 +63,8 @@ class Source:
                 " ".join(["No judge cast a vote, so there is nothing to score.", *warnings])
             )
         rows = _without_ungraded(rows, [verdicts, labels], run.keys)
-        vote_table = arrange(verdicts, None if labels.empty else labels, rows, run.outcome)
+        exact = run.settings.exact if exact is None else exact
+        vote_table = arrange(verdicts, None if labels.empty else labels, rows, run.outcome, exact)
         return cls(
             vote_table=vote_table,
             judges=run.judges,
@@ -77,8 +85,9 @@ class Source:
         labels: pd.DataFrame | None,
         rows: pd.DataFrame | None,
         outcome: Outcome | None = None,
+        exact: Sequence[str] | None = None,
     ) -> Self:
-        vote_table = arrange(verdicts, labels, rows, outcome)
+        vote_table = arrange(verdicts, labels, rows, outcome, exact)
         judges = (JudgeRecord(name, source="recorded") for name in vote_table.judges_as_given)
         return cls(vote_table=vote_table, judges=tuple(judges))
 
@@ -167,13 +176,14 @@ def open_run(
     *tables: pd.DataFrame | None,
     by: tuple[str, ...] = (),
     over: str | None = None,
+    exact: Sequence[str] | None = None,
 ) -> Source:
     if any(table is not None for table in tables):
         raise InputError(
             "A run has its own rows and labels. Pass them only with a table of verdicts, or add "
             "labels to the run with: ensemble-eval score RUN --labels FILE"
         )
-    return Source.of_run(run if isinstance(run, Run) else Run.open(run), by, over)
+    return Source.of_run(run if isinstance(run, Run) else Run.open(run), by, over, exact)
 
 
 def open_source(
@@ -182,14 +192,16 @@ def open_source(
     rows: pd.DataFrame | None,
     scale: Scale | None = None,
     judged: bool = True,
+    exact: Sequence[str] | None = None,
 ) -> Source:
     """With a table of verdicts, the labels may also be a ``label`` column of ``rows``. If it must
     be ``judged``, a run of labels alone is refused."""
     if isinstance(run, pd.DataFrame):
         if labels is None and rows is not None and "label" in rows:
             labels = rows
-        run = Source.of_tables(run, labels, rows, None if scale is None else on_rubric(scale))
-    source = run if isinstance(run, Source) else open_run(run, labels, rows)
+        outcome = None if scale is None else on_rubric(scale)
+        run = Source.of_tables(run, labels, rows, outcome, exact)
+    source = run if isinstance(run, Source) else open_run(run, labels, rows, exact=exact)
     if judged and not source.vote_table.judges_as_given:
         raise InputError("There are no verdicts to go by. Score the answers with a judge first.")
     return source

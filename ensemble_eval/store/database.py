@@ -53,7 +53,7 @@ CREATE TABLE imported (
     source INTEGER, row INTEGER, judge TEXT, verdict, shown_first TEXT, probability_a REAL,
     status TEXT, extracted TEXT, seconds REAL, tokens REAL, cost REAL, judge_version TEXT,
     answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER, reasoning TEXT,
-    weight REAL);
+    weight REAL, exact_judge TEXT);
 {labels};
 CREATE TABLE picks (
     ticket TEXT PRIMARY KEY, round INTEGER, row INTEGER, probability REAL, swapped INTEGER,
@@ -73,6 +73,7 @@ ALTER TABLE texts ADD COLUMN messages TEXT;
 ALTER TABLE verdicts ADD COLUMN reasoning TEXT;
 ALTER TABLE imported ADD COLUMN reasoning TEXT;
 ALTER TABLE imported ADD COLUMN weight REAL;
+ALTER TABLE imported ADD COLUMN exact_judge TEXT;
 PRAGMA user_version = 3
 """
 

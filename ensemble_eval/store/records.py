@@ -19,6 +19,8 @@ class Settings:
     """The name of the file that ``--profile`` gave. The run keeps a copy of it."""
     average_criteria: bool = False
     over: str | None = None
+    exact: tuple[str, ...] | None = None
+    """The judges whose verdicts are the truth. ``None`` is those that a log names."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ensemble_eval.store import cascade, format_failures, rows, verdicts
 from ensemble_eval.store.database import FILE_NAME, Database, EmptyRunError
 from ensemble_eval.store.records import JudgeRecord, Settings, Stage
 from ensemble_eval.tables import (
+    EXACT_JUDGE,
     HARNESS_SCORED,
     LOG_LIKELIHOOD,
     ON_SCALE,
@@ -69,7 +70,7 @@ class Run:
     @property
     def settings(self) -> Settings:
         stored = self.database.get("settings", {})
-        return Settings(**stored | {"by": tuple(stored.get("by", ()))})
+        return Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
 
     @property
     def judges(self) -> tuple[JudgeRecord, ...]:
@@ -190,7 +191,7 @@ class Run:
             # A file that was added to a run may repeat what an earlier one said.
             table = table.drop_duplicates(table.columns.intersection(_ONE_VOTE), keep="last")
         table = table.astype({"verdict": self.outcome.value_type})
-        for name in table.columns.intersection(["extracted", "note", "shown_first"]):
+        for name in table.columns.intersection(["extracted", "note", "shown_first", EXACT_JUDGE]):
             table[name] = table[name].astype("str").where(table[name].notna())
         if LOG_LIKELIHOOD in table:
             table[LOG_LIKELIHOOD] = table[LOG_LIKELIHOOD] == 1

@@ -11,7 +11,7 @@ from ensemble_eval.outcomes.base import EFFORT
 from ensemble_eval.store import variables
 from ensemble_eval.store.database import Database, as_list
 from ensemble_eval.store.records import JudgeRecord
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE, WEIGHT
+from ensemble_eval.tables import EXACT_JUDGE, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE, WEIGHT
 
 Subject = tuple[int, int]
 """What a verdict is about: a text and 0, the two texts of a pair in the order shown, or a text
@@ -24,7 +24,7 @@ _LONGEST_REMARK = 1000
 _PATIENCE, _LONGEST_HOLD = 5, 0.5
 _IMPORTED = [
     *("judge", "shown_first", "verdict", "probability_a", "status", "extracted", *EFFORT),
-    *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE, WEIGHT),
+    *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE, WEIGHT, EXACT_JUDGE),
 ]
 _FIRST_TOKEN = "no log-probs: verdict read from the text"
 """How version 0.1.0 ends its note on a verdict that it took from a reply cut after one token.

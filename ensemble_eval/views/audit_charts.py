@@ -38,7 +38,7 @@ _PLAIN = wording.RATINGS
 def audit_charts(audit: Audit, outcome: Outcome) -> dict[str, dict[str, Chart]]:
     """For each criterion, the charts that it has figures for, by the name that their files get."""
     found = {}
-    parts = AuditView(audit, outcome).by_criterion()
+    parts = AuditView(audit, outcome).by_criterion() if len(audit.judges) else {}
     for criterion, part in list(parts.items())[:MOST_CRITERIA]:
         scale = outcome.scale_of(criterion)
         charts = {

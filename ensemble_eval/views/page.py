@@ -143,6 +143,7 @@ def _sections(view: View) -> dict[str, Any]:
         "result": result,
         "outcome": outcome,
         "corrected": is_corrected(result),
+        "exact": (result.estimates["basis"] == "exact").all(),
         "unchecked": (result.estimates["basis"] == "unchecked").any(),
         "facts": _facts(view),
         "conclusion": view.conclusion,

@@ -15,14 +15,21 @@ from ensemble_eval.readers.directions import (
 )
 from ensemble_eval.readers.logs.log import Log, number
 from ensemble_eval.readers.logs.prompts import is_letter, last_question, lettered_options
-from ensemble_eval.readers.logs.targets import doubt
+from ensemble_eval.readers.logs.targets import CODE_OR_TESTS, doubt
 from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import REASONING, RECORDED
-from ensemble_eval.tables import FAILED_ON_FORMAT, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE
+from ensemble_eval.tables import (
+    EXACT_JUDGE,
+    FAILED_ON_FORMAT,
+    HARNESS_SCORED,
+    LOG_LIKELIHOOD,
+    ON_SCALE,
+)
 
 _MAIN = re.compile(r"^acc$|prompt_level_strict|pass(?:@|_at_)1\b")
+_RUNS_TESTS = re.compile(r"pass(?:@|_at_)1\b")
 _REFUSALS = re.compile("refus")
 _NOTHING_FOUND = ("", "[invalid]", "[invalidanswer]")
 _LEAST_RISE = 0.1
@@ -188,6 +195,9 @@ class Answers:
             f"{why}, so the free judges do not vote on those and the harness's own metric, "
             f"{self._main}, is their score."
         )
+        # Beside other targets, a metric of this name may match strings.
+        if why.endswith(CODE_OR_TESTS) and _RUNS_TESTS.match(self._main):
+            row[EXACT_JUDGE] = f"{self._log.harness}:{self._main}"
         return row | {HARNESS_SCORED: True} | self._only_main(scores)
 
     def _only_main(self, scores: dict[str, float]) -> Record:

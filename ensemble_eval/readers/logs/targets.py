@@ -13,8 +13,9 @@ _CODE = re.compile(
     r"|^[ \t]{2,40}return\b|^```(?:python|cpp|java|sql)",
     re.MULTILINE,
 )
+CODE_OR_TESTS = "code or tests"
 _SHAPES = {
-    "code or tests": _CODE,
+    CODE_OR_TESTS: _CODE,
     "task ids": re.compile(r"\A[A-Za-z][\w+-]{2,40}/\d+\Z"),
     "instructions to a grader": re.compile(
         r"\A(?:the )?(?:answer|response|submission|model|output) (?:should|must)\b", re.IGNORECASE

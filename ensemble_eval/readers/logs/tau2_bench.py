@@ -6,8 +6,10 @@ from ensemble_eval.readers.failures import ERROR
 from ensemble_eval.readers.files import File
 from ensemble_eval.readers.logs.log import Log, listed, member
 from ensemble_eval.readers.records import Record
+from ensemble_eval.tables import EXACT_JUDGE
 
 _NOT_THE_AGENTS_FAULT = ("infrastructure_error", "unexpected_error")
+_ASKS_A_MODEL = "NL_ASSERTION"
 
 
 def _rows(file: File) -> Iterator[Record]:
@@ -19,6 +21,7 @@ def _rows(file: File) -> Iterator[Record]:
         if (ending := simulation.get("termination_reason")) in _NOT_THE_AGENTS_FAULT:
             file.source.leave_out("answer", ERROR, simulation["task_id"])
             continue
+        reward = simulation.get("reward_info") or {}
         yield {
             "task": environment.get("domain_name") or "tau2",
             "id": simulation["task_id"],
@@ -27,7 +30,8 @@ def _rows(file: File) -> Iterator[Record]:
             "context": simulation.get("policy") or environment.get("policy"),
             "messages": simulation["messages"],
             "termination_reason": ending,
-            "reward": (simulation.get("reward_info") or {}).get("reward"),
+            "reward": reward.get("reward"),
+            EXACT_JUDGE: "" if _ASKS_A_MODEL in (reward.get("reward_basis") or ()) else "reward",
         }
 
 

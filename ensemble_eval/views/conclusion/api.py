@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts.wording import name, names, percent
+from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
@@ -26,7 +27,7 @@ from ensemble_eval.views.conclusion.next_step import next_step
 from ensemble_eval.views.conclusion.trend import of_trend
 
 # How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
-_GRAVE = (DISAGREEMENT, "The labels contradict the judges", "The sampler failed")
+_GRAVE = (DISAGREEMENT, CONTRADICTED, "The labels contradict the judges", "The sampler failed")
 _WORTH_SAYING = 0.05
 
 
@@ -79,7 +80,7 @@ def conclude(
         headline=title,
         lead=lead,
         gaps=gaps,
-        trust=caution + _basis(result, row_noun(source)) + margin,
+        trust=caution + (_exactness(source) or _basis(result, row_noun(source))) + margin,
         step=next_step(source, result, main, gate),
         alarms=alarms,
         leaderboards=found,
@@ -134,6 +135,16 @@ def _gaps(leaderboards: list[Leaderboard], level: float) -> str:
         text += ", but none between neighbours in the ranking."
     chance = " Among so many, a few may look clear by chance." * (len(gaps) * (1 - level) >= 1)
     return text + upsets + chance
+
+
+def _exactness(source: Source) -> str:
+    vote_table, noun = source.vote_table, row_noun(source)
+    if not (count := int(vote_table.certain.sum())):
+        return ""
+    said = f"The verdicts of {names(list(vote_table.exact_judges))} are taken as exact"
+    if vote_table.certain.all():
+        return f"{said}, so judge error plays no part."
+    return f"{said}. They cover {count:,} of {counted(len(vote_table.keys), noun)}."
 
 
 def _basis(result: Result, noun: str) -> str:

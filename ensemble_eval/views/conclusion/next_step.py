@@ -2,12 +2,21 @@
 
 from ensemble_eval.auditing.limits import FEW_LABELS
 from ensemble_eval.charts.shapes import Span, span
+from ensemble_eval.charts.wording import names
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.gate import Gate, stored_gate
-from ensemble_eval.run.power import LARGEST_ROUND, Step, advise, open_rows, row_noun, step
+from ensemble_eval.run.power import (
+    LARGEST_ROUND,
+    Step,
+    advise,
+    has_fallible_judges,
+    open_rows,
+    row_noun,
+    step,
+)
 from ensemble_eval.run.source import Source
 from ensemble_eval.views.conclusion.trend import step_of_trend
 
@@ -32,7 +41,7 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
         return step(source, text, "audit")
     if gate and gate.steps:
         return gate.steps[0]
-    if result.method == "raw":
+    if result.method == "raw" and not source.vote_table.certain.all():
         text = f"Allow for the mistakes of the {judges}, which these figures leave out."
         return step(source, text, outcome.command, "--method", "auto")
     if len(result.trend) and not gate:
@@ -46,7 +55,7 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
         return step(source, text, "label", "--budget", budget)
 
     share = table["judge_share"].fillna(1)
-    if budget and share.any() and not table["labels"].any():
+    if budget and share.any() and not (table["labels"].any() or source.vote_table.certain.any()):
         if not main:
             return label("to turn the judges' scores into ratings")
         return label("to measure how the judges err, which so far is assumed")
@@ -59,7 +68,7 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
     settled = (
         "" if all(leaderboard.gaps.empty for leaderboard in main) else "The headline is settled. "
     )
-    if not result.judges:
+    if not has_fallible_judges(source):
         return aimed or step(
             source,
             f"{settled}Export its {counted(len(table), 'figure')}.",
@@ -68,7 +77,9 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
             "csv",
         )
     text = f"{settled}Before you rely on the figures, check the {judges} for bias."
-    if not budget:
+    if result.exact:
+        text = f"{settled}See how the other judges agree with {names(list(result.exact))}."
+    elif not budget:
         text = f"{settled}To get by with fewer labels next time, check the {judges} for bias."
     return aimed or step(source, text, "audit")
 
@@ -83,7 +94,8 @@ def after_an_audit(source: Source, result: Result) -> Step | None:
     )
     if following.verb == "label":
         return following
-    budget = min(FEW_LABELS - int(result.answers["label"].count()), open_rows(source))
+    known = result.answers["label"].count() + source.vote_table.certain.sum()
+    budget = min(FEW_LABELS - int(known), open_rows(source)) * has_fallible_judges(source)
     text = f"Label {counted(budget, row_noun(source))}, so that the audit can see smaller biases."
     return step(source, text, "label", "--budget", budget) if budget > 0 else None
 

@@ -8,7 +8,7 @@ from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted
 from ensemble_eval.run.alarms import last_rows, latest, series_name, tested
-from ensemble_eval.run.power import Step, open_rows, row_noun, step
+from ensemble_eval.run.power import Step, has_fallible_judges, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED
@@ -64,7 +64,7 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
 
 
 def _unchecked(source: Source, last: pd.DataFrame) -> bool:
-    return bool((last["basis"] != "labels").any() and not source.vote_table.exact_cells.all())
+    return bool((last["basis"] == "unchecked").any() and not source.vote_table.exact_cells.all())
 
 
 def step_of_trend(source: Source, result: Result) -> Step:
@@ -95,4 +95,6 @@ def step_of_trend(source: Source, result: Result) -> Step:
         if last["alarm"].any()
         else "Bring the next period with --add"
     )
+    if not has_fallible_judges(source):
+        return step(source, f"{text}. Meanwhile, export the figures.", "report", "--export", "csv")
     return step(source, f"{text}. Meanwhile, check how the judges err.", "audit")

@@ -43,7 +43,10 @@ def show_view(view: View, full: bool) -> None:
         show(table, full)
     if view.misgrading:
         show_misgrading(view.run, view.misgrading, full)
-    lines = [f"Method: {result.method}. Target: {result.target}."]
+    method = (
+        "none, as the verdicts are exact" if view.source.vote_table.certain.all() else result.method
+    )
+    lines = [f"Method: {method}. Target: {result.target}."]
     if full:
         lines += [text for text in result.assumptions if text not in " ".join(result.warnings)]
     _say(" ".join(lines + ["--full prints every table."] * (not full)), "dim")
