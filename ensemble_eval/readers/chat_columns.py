@@ -32,6 +32,9 @@ def chat_columns(
     """``--columns``, with the header of each of the schema's conversations, or "" for none."""
     found = dict(columns)
     fields = [name for name in MESSAGES.values() if name in schema.fields and name not in columns]
+    headers = {plain(name): str(name).strip() for name in table}
+    if "judge" in schema.fields and {"traj", "task_id"} <= {*headers} and "id" not in headers:
+        found.setdefault("id", headers["task_id"])  # tau-bench's results, given as verdicts
     if not fields:
         return found
     named = {plain(name) for name in columns.values()}

@@ -141,7 +141,8 @@ def _rows(source: Source, result: Result) -> pd.DataFrame:
     labelled = rows["label"].notna().groupby(rows["text"]).transform("any")
     settled = valued & (labelled | ~np.isnan(vote_table.exact))
     asked = np.isin(place, row)
-    broke = vote_table.failed
+    # An exact judge has no doubts, so its silence is a failure and not an abstention.
+    broke = vote_table.failed | np.isnan(vote_table.votes.score) & bool(vote_table.exact_judges)
     rows = rows.assign(untested=~settled & ~asked, failed=~settled & asked & (broke | ~valued))
 
     scales = {name: outcome.scale_of(name) for name in rows["criterion"].unique()}

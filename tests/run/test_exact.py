@@ -87,7 +87,7 @@ def test_what_cannot_be_the_truth_is_refused(settings, message):
         ee.calibrate(trials().assign(llm=1), **settings)
 
 
-def test_a_run_keeps_it_and_never_asks_for_labels():
+def test_a_run_keeps_it_and_its_report_never_asks_for_labels():
     path = save(pd.concat([trials("a"), trials("b", 1)]), "trials.csv")
     said = cli("score", "--verdicts", path, "--exact", "reward", "--out", "run").stdout
     for text in (said, *(Path("run", name).read_text() for name in ("summary.md", "report.html"))):
@@ -97,6 +97,14 @@ def test_a_run_keeps_it_and_never_asks_for_labels():
     assert "Credibly worse" in gated.stderr and "judges alone" not in gated.output
     assert "exact judge" in refusal("label", "run", "--budget", 5, "--json")
     assert ee.calibrate("run", method="raw", exact=[]).exact == ()
+
+
+def test_a_gate_takes_the_worst_case_for_a_missing_verdict():
+    new = trials("b").assign(reward=lambda rows: rows["reward"].mask(rows["repeat"] == 0))
+    path = save(pd.concat([trials("a"), new]), "trials.csv")
+    gate = "--baseline", "a", "--fail-unless-within", 0.35, "--method", "raw"
+    said = cli("score", "--verdicts", path, "--exact", "reward", *gate, status=1)
+    assert "not tested whole" in said.stderr
 
 
 def test_the_audit_and_the_plan_go_by_it():
