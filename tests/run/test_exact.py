@@ -93,7 +93,8 @@ def test_a_run_keeps_it_and_its_report_never_asks_for_labels():
     for text in (said, *(Path("run", name).read_text() for name in ("summary.md", "report.html"))):
         assert "pass^k" in text.replace("\\", "") and "ensemble-eval label" not in text
     assert ee.calibrate("run").exact == ("reward",)
-    gated = cli("score", "run", "--baseline", "a", "--fail-if-worse", status=1)
+    gate = "--baseline", "a", "--fail-if-worse", "--target", "benchmark"
+    gated = cli("score", "run", *gate, status=1)
     assert "Credibly worse" in gated.stderr and "judges alone" not in gated.output
     assert "exact judge" in refusal("label", "run", "--budget", 5, "--json")
     assert ee.calibrate("run", method="raw", exact=[]).exact == ()
