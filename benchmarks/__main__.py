@@ -14,6 +14,7 @@ NAMES = (
     "ablations",
     "sampler",
     "length_control",
+    "arena",
     "repeats",
     "raters",
     "gate",

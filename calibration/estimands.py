@@ -133,8 +133,25 @@ class Means:
             total = _times(self._across, values * weights.take(self.question, axis=0))
         return ratio(total, _times(self._by_question, weights))
 
+    def sizes(self, weights: Floats | None) -> Floats:
+        """Groups by draws: the weight of their questions."""
+        return self._total if weights is None else _times(self._by_question, weights)
+
     def __call__(self, outcomes: Outcomes, weights: Floats | None) -> Floats:
         return self.over_clusters(self.by_cluster(outcomes.value), weights)
+
+
+class Sizes:
+    """The weight behind each mean. Of a mean of one question, it is all that a bootstrap varies."""
+
+    targets: tuple[str, ...] = TARGETS
+    corrected = False
+
+    def __init__(self, means: Means) -> None:
+        self._means, self.cell, self.questions = means, means.cell, means.questions
+
+    def __call__(self, outcomes: Outcomes, weights: Floats | None) -> Floats:
+        return self._means.sizes(weights)
 
 
 def _times(matrix: sparse.csr_array, values: Floats) -> Floats:

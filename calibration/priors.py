@@ -90,10 +90,10 @@ class Priors(NamedTuple):
 
     # Comparisons.
     strength_sd: float = 5.0
-    """Of Bradley-Terry strengths and length effects, in log-odds. Vague, but it keeps an unbeaten
-    model finite."""
+    """Of Bradley-Terry strengths and the effects of style, in log-odds. Vague, but it keeps an
+    unbeaten model finite."""
     length_error_sd: float = 0.4
-    """How far judges and people differ on what length is worth, in log-odds."""
+    """How far judges and people differ on what length is worth, or another style, in log-odds."""
     length_support: float = 0.9
     """The middle share of a pair's differences in length within which its effect is known."""
 

@@ -75,7 +75,7 @@ class Leaderboard:
 
     def table(self) -> Table:
         table = estimates_table(self.title, self.ranks, ["model"], self.outcome, self.level)
-        return replace(table, corrected=self.corrected, reach=self.reach)
+        return with_elo(replace(table, corrected=self.corrected, reach=self.reach), self.ranks)
 
 
 def is_corrected(result: Ranked) -> bool:
@@ -110,6 +110,46 @@ def estimates_table(
         columns=columns,
         mark=outcome.even,
     )
+
+
+def with_elo(table: Table, ranks: pd.DataFrame) -> Table:
+    """A leaderboard of win rates in Elo. Between two models, or where some have no Elo, the win
+    rate stays the main figure. Any other leaderboard is left as it is."""
+    if "elo" not in ranks:
+        return table
+    anchor, notes = ranks["elo_anchor"].iloc[0], []
+    origin = "the mean model" if pd.isna(anchor) else wording.name(anchor)
+    scale = f"Elo with {origin} at 1000"
+    columns = {**table.columns, "battles": wording.numbers(ranks["battles"], ",.0f")}
+    if "style_elo" in ranks and ranks["style_elo"].notna().any():
+        columns["style control"] = _ratings(ranks, "style_elo")
+        notes.append("Style control is the Elo at equal length and, given the texts, Markdown.")
+    if ranks["record"].notna().any():
+        columns["record"] = ranks["record"].fillna(wording.NOTHING).tolist()
+        notes.append("An unbeaten model's Elo has no upper limit, and a winless one's no lower.")
+    table = replace(table, columns=columns, whole=True, note=" ".join(notes))
+    if len(ranks) == 2 or ranks["elo"].hasnans:
+        return replace(
+            table,
+            title=f"{table.title}. Win rate against the average opponent, and {scale}",
+            columns={"Elo": _ratings(ranks, "elo"), **columns},
+        )
+    return replace(
+        table,
+        title=f"{table.title}. Bradley-Terry strength as {scale}",
+        measure="Elo",
+        estimates=Figures.of(ranks, "elo"),
+        units=wording.ELO,
+        raw=Figures.of(ranks, "raw_elo") if table.corrected else None,
+        details={"win rate": wording.numbers(ranks["estimate"], ".1%")},
+        mark=1000.0,
+        reach=(),
+    )
+
+
+def _ratings(ranks: pd.DataFrame, name: str) -> list[str]:
+    spans = Figures.of(ranks, name).spans
+    return [wording.ELO.ranged(*one) if one else wording.NOTHING for one in spans]
 
 
 def _rank_range(best: float, worst: float) -> str:

@@ -103,6 +103,7 @@ class Intervals:
     reach: tuple[float, ...] = ()
     """Further values for the axis to hold, so that several charts can share one."""
     units: wording.Units = wording.SHARES
+    note: str = ""
 
     @cached_property
     def axis(self) -> Axis:

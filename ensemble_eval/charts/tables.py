@@ -54,6 +54,10 @@ class Table:
     """A value to draw a rule at, such as no difference."""
     reach: tuple[float, ...] = ()
     """Further values for the axis to hold, so that several charts can share one."""
+    whole: bool = False
+    """Every row is shown, where another table would be cut short."""
+    note: str = ""
+    """What to know in order to read it."""
 
     def __len__(self) -> int:
         return len(self.estimates.spans)
@@ -113,6 +117,7 @@ class Table:
             mark=self.mark,
             reach=self.reach,
             units=self.units,
+            note=self.note,
         )
 
 

@@ -90,6 +90,8 @@ class Units:
     """What follows a figure."""
     of_gap: str
     """What follows the size of a gap."""
+    decimals: int = 3
+    """Of a figure as the JSON has it, in the terminal."""
 
     def figure(self, value: float) -> str:
         return NOTHING if pd.isna(value) else self.gap(value).lstrip("+") + self.mark
@@ -112,6 +114,7 @@ class Units:
 
 SHARES = Units(100, 1, "%", " points")
 RATINGS = Units(1, 2, "", "")
+ELO = Units(1, 0, "", " points", decimals=0)
 
 
 def chance(probability: float) -> str:

@@ -14,14 +14,17 @@ from ensemble_eval.calibration.inference import SampleCache
 from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures, losses, notes, raters, slices, trend
+from ensemble_eval.estimation.arena import Evidence
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method, check_weights
+from ensemble_eval.estimation.next_battles import no_battles
 from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
 from ensemble_eval.estimation.results import Result, no_shares, no_trend, scales_table
 from ensemble_eval.estimation.strengths import pair_leaderboards
+from ensemble_eval.estimation.styles import with_styles
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.periods import columns_meant
@@ -50,6 +53,7 @@ def result_of(
     average_criteria: bool = False,
     cache: SampleCache | None = None,
     over: str | None = None,
+    baseline: str | None = None,
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
     asked, level, outcome = level, min(level, HIGHEST_LEVEL), vote_table.outcome
@@ -70,7 +74,7 @@ def result_of(
     by = [name for name in by if name not in columns_meant(over)]
     vote_table, sliced = slices.with_strata(vote_table, by)
     if outcome.has_opponent:
-        vote_table = figures.with_lengths(vote_table)
+        vote_table, styles = with_styles(vote_table)
     # A question that comes again in a later period is no further sample of the same system.
     sampling = Sampling({}) if periods else find_repeats(vote_table, key_answers)
     estimator = Estimator(
@@ -96,7 +100,16 @@ def result_of(
             **figures.win_tie_loss(estimates["estimate"], draws.ties()),
             **figures.length_columns(estimator, scores, draws.expected, target, level, warnings),
         )
-        tables = pair_leaderboards(scores, estimates, target, level, warnings)
+        evidence = Evidence(
+            estimator=estimator,
+            scores=scores,
+            sizes=draws.sizes,
+            raw_sizes=raw.sizes.estimate,
+            expected=draws.expected,
+            styles=styles,
+            target=target,
+        )
+        tables = pair_leaderboards(evidence, estimates, level, baseline, warnings)
     else:
         settings = target, level, average_criteria, warnings
         tables = score_leaderboards(estimator, draws, raw, scores, estimates, *settings)
@@ -136,6 +149,7 @@ def result_of(
         averages=tables.averages,
         ranks=tables.ranks,
         differences=tables.differences,
+        next_battles=no_battles() if tables.next_battles is None else tables.next_battles,
         slices=slices.table(estimator, sliced, draws, raw, target, level)
         if sliced
         else estimates[:0],
@@ -162,7 +176,7 @@ def result_of(
         judges=tuple(vote_table.judges_as_given),
         exact=tuple(vote_table.exact_judges),
         warnings=tuple(dict.fromkeys(warnings)),
-        assumptions=tuple(notes.assumptions(estimator)),
+        assumptions=(*notes.assumptions(estimator), *tables.assumptions),
         diagnostics=diagnostics,
     )
 

@@ -16,6 +16,7 @@ from ensemble_eval.calibration.estimands import (
     LevelShares,
     Means,
     Members,
+    Sizes,
     evaluate,
 )
 from ensemble_eval.calibration.fit import Fit
@@ -53,6 +54,8 @@ class JointDraws:
             for name, x in self._shared.items()
             if fit.error or len(x.cell) > len(votes.cells)
         }
+        if votes.family.contrast:
+            self._estimands["sizes"] = Sizes(self._means)
         if wanted.shares:
             self._estimands["shares"] = LevelShares(self._means, cutpoints_of(votes))
         if wanted.slices is not None:
@@ -98,6 +101,11 @@ class JointDraws:
             draws = np.broadcast_to(found.estimate[:, None], found.of[target].shape)
             fit, found = replace(fit, plain=False), Draws(found.estimate, {target: draws})
         return Paired(self._votes, fit, self._shared[target], found, cells)
+
+    @property
+    def sizes(self) -> Draws:
+        """The weight of each cell's comparisons that have an outcome."""
+        return self._found["sizes"]
 
     def ties(self, shares: str = "shares") -> Floats:
         """The share of each cell's comparisons that are level, or of each slice's."""

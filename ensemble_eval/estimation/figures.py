@@ -13,7 +13,7 @@ from ensemble_eval.calibration.duplicates import counted_lines, shared_labels
 from ensemble_eval.calibration.estimands import Means, Members
 from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.intervals import Interval, interval
-from ensemble_eval.calibration.length import length_controlled, length_covariate, nearest_to_equal
+from ensemble_eval.calibration.length import length_controlled, nearest_to_equal
 from ensemble_eval.estimation.draws import JointDraws, Wanted, cutpoints_of
 from ensemble_eval.estimation.methods import DESIGN_BASED, Estimator
 from ensemble_eval.estimation.notes import cell_names
@@ -57,24 +57,6 @@ def scores_of(
 def win_tie_loss(estimate: pd.Series, ties: Floats) -> dict[str, Floats]:
     tie = np.minimum(ties, 2 * np.minimum(estimate, 1 - estimate))
     return {"win": estimate - tie / 2, "tie": tie, "loss": 1 - estimate - tie / 2}
-
-
-def with_lengths(vote_table: VoteTable) -> VoteTable:
-    """Comparisons with their difference in length as evidence, if the input gives it."""
-    sizes, outcome, votes = [], vote_table.outcome, vote_table.votes
-    for length, response in zip(outcome.lengths, outcome.responses, strict=True):
-        size = vote_table.column(length)
-        if size is None and (text := vote_table.column(response)) is not None:
-            size = text.str.len()
-        if size is None:
-            return vote_table
-        sizes.append(size.to_numpy(float, na_value=np.nan))
-    longer = length_covariate(votes, (sizes[0] - sizes[1]) * votes.side)
-    if not longer.any():
-        return vote_table
-    return replace(
-        vote_table, votes=replace(votes, covariates=votes.covariates | {"length": longer})
-    )
 
 
 def length_columns(

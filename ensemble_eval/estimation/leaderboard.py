@@ -28,6 +28,8 @@ class Tables(NamedTuple):
     draws: Floats
     more_scales: tuple[Criterion, ...] = ()
     """Of the figures that average the criteria."""
+    next_battles: pd.DataFrame | None = None
+    assumptions: tuple[str, ...] = ()
 
 
 class _Part(NamedTuple):

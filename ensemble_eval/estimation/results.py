@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ensemble_eval.charts import wording
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.losses import no_losses
+from ensemble_eval.estimation.next_battles import no_battles
 from ensemble_eval.estimation.raters import no_raters
 from ensemble_eval.estimation.repeats import no_repeats
 from ensemble_eval.judges.criteria import Criterion
@@ -79,7 +80,12 @@ class Result:
             With several tasks, rows whose task is missing rank the averages. Comparisons add the
             Bradley-Terry ``strength`` with its ``_lower`` and ``_upper``; their ``estimate`` is
             the mean win rate against the other models of their ``group``, the models that
-            comparisons link.
+            comparisons link. ``elo``, ``elo_lower`` and ``elo_upper`` are 1000 + 400 log10 of the
+            odds against the group's mean model or, if there is one, the baseline ``elo_anchor``.
+            They are missing where nothing links a model to that baseline. ``raw_elo`` is by the
+            judges' vote alone. Given texts or lengths, ``style_elo`` with its ``_lower`` and
+            ``_upper`` is at equal length and Markdown. ``battles`` counts a model's comparisons,
+            and ``record`` says if it is ``unbeaten`` or ``winless``, alone or in a ``group``.
         differences: ``model_a`` less ``model_b`` for the rows of ``ranks``: ``task``, ``model_a``,
             ``model_b``, ``estimate``, ``lower``, ``upper``, ``probability_a_better``. A gap of
             scores is on the ``shared`` questions, which both models answered, and ignores those
@@ -88,6 +94,10 @@ class Result:
             Comparisons add ``model_a``'s own win rate ``head_to_head``
             with its ``_lower`` and ``_upper``: a sure win there makes the gap clear, and a sure
             loss unclear.
+        next_battles: For each leaderboard of comparisons, the pairs to compare next, best first:
+            ``task``, ``model_a``, ``model_b``, a number of ``battles``, and how many unclear gaps
+            each pair's are expected to make clear, ``settles``, if all are fought. That is missing
+            for a pair that would link two groups.
         slices: ``estimates`` within each value of the ``by`` columns. Empty without ``by``.
         repeats: Where questions have several samples: ``task``, ``model``, ``statistic``
             (``pass@k``, ``pass^k`` or ``maj@k``), ``k``, ``estimate``, ``lower``, ``upper`` and
@@ -139,6 +149,7 @@ class Result:
     averages: pd.DataFrame
     ranks: pd.DataFrame
     differences: pd.DataFrame
+    next_battles: pd.DataFrame = field(default_factory=no_battles)
     slices: pd.DataFrame
     repeats: pd.DataFrame = field(default_factory=no_repeats)
     raters: pd.DataFrame = field(default_factory=no_raters)
@@ -172,6 +183,7 @@ class Result:
             "averages",
             "ranks",
             "differences",
+            "next_battles",
             "slices",
             "repeats",
             "raters",

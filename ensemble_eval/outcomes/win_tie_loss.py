@@ -32,8 +32,8 @@ class WinTieLoss(Outcome):
         figure="Win rate",
         measure="win rate against the average opponent",
         one_figure="A pair's win rate",
-        ranks_note="Win rates are against the average opponent, a tie counting half. ",
-        ranked_by=". Win rate against the average opponent, Bradley-Terry strength",
+        ranks_note="A lead of 100 in Elo wins 64% of battles. Win rates are against the average "
+        "opponent, a tie counting half. ",
         heat_map="The row's win rate against the column, head to head, in per cent. Bold on colour "
         "marks a clear result, whose {level} interval leaves out 50. The ranks count these.",
         disputes=("all judges against the label",) * 2,

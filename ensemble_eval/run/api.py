@@ -158,6 +158,7 @@ def calibrate_pairs(
     *,
     pairs: pd.DataFrame | None = None,
     by: str | Sequence[str] = (),
+    baseline: str | None = None,
 ) -> Result:
     """Give each pair's corrected win rate for ``model_a``, a tie counting half, and a leaderboard.
 
@@ -171,16 +172,19 @@ def calibrate_pairs(
         profile: How the judges have erred elsewhere: a ``Profile`` or its path.
         seed: The same input and seed give the same figures.
         pairs: The pairs table. It adds the rows that no judge saw and the columns for ``by``, and
-            its responses or their lengths add the length-controlled win rate.
+            its responses or their lengths add the length-controlled win rate and style control.
         by: A column to give figures within each value of, or several.
+        baseline: The model whose Elo is 1000. ``None`` is the mean model, or a run's own baseline.
 
     Returns:
-        The win rates, ranks and gaps, with their warnings and assumptions.
+        The win rates, Elo ratings, ranks and gaps, with their warnings and assumptions.
 
     Raises:
         InputError: A table or a setting cannot be used, or the method cannot work on this data.
     """
     settings = {"method": method, "target": target, "level": level, "seed": seed}
+    if baseline is not None:
+        settings["baseline"] = baseline
     return _calibrate(OUTCOMES["compare"], verdicts, labels, pairs, profile, by, settings)
 
 

@@ -48,7 +48,7 @@ def take_settings(run: Run, request: Request) -> None:
             "periods of one system --over COLUMN."
         )
     run.database.put("settings", asdict(settings))
-    # Only so that the report can be written again as it was.
+    # For the origin of Elo, and so that the report can be written again as it was.
     run.database.put("baseline", request.baseline)
     if request.rule.asked:
         # Only so that the labelling page can say when the gate is decided.

@@ -22,6 +22,7 @@ from ensemble_eval.judging.specs import build_judge
 from ensemble_eval.labels import frames, log
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.choice import on_rubric
+from ensemble_eval.readers.pairing import check_baseline
 from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.growth import about_drift
@@ -145,7 +146,14 @@ class Source:
             found += extractor.judge(items_of(self.text(part), "response"))
         return keys.fillna(pd.Series([verdict.extracted for verdict in found], dtype="str"))
 
-    def calibrate(self, profile: Any = None, **changes: Any) -> Result:
+    def _baseline(self, given: str | None) -> str | None:
+        """The one given or else the run's last, if it still has that model."""
+        models = list(self.vote_table.models)
+        check_baseline(given, models)
+        stored = self.run.database.get("baseline") if self.run else None
+        return given or (stored if stored in models else None)
+
+    def calibrate(self, profile: Any = None, baseline: str | None = None, **changes: Any) -> Result:
         """Calibrate with the stored settings, but for these."""
         s = replace(self.settings, **changes)
         check_settings(s.method, s.target, s.level, s.seed)
@@ -153,7 +161,7 @@ class Source:
         settings = s.method, s.target, s.level, profile, s.seed, s.by
         cache = StoredSamples(self.run.path) if self.run and self.run.database.file else None
         more = self._key_answers, s.average_criteria, cache, s.over
-        result = result_of(self.vote_table, *settings, *more)
+        result = result_of(self.vote_table, *settings, *more, baseline=self._baseline(baseline))
         return replace(result, warnings=(*self.warnings, *result.warnings))
 
 

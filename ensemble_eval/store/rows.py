@@ -21,6 +21,7 @@ from ensemble_eval.fingerprints import fingerprints
 from ensemble_eval.judges.last_answer import adds_nothing
 from ensemble_eval.judges.protocol import Item, Message
 from ensemble_eval.store.database import Database, as_list
+from ensemble_eval.styles import count_styles
 from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, MESSAGES, flagged
 
 _SHARED_TEXT = ["question", "references", "choices", "context"]
@@ -241,13 +242,17 @@ def read_columns(
 
 
 def read_facts(database: Database, index: pd.DataFrame) -> pd.DataFrame:
-    """The rows of ``index`` with their short columns, and fingerprints in place of the rest."""
+    """The rows of ``index`` with their short columns, and fingerprints in place of the rest.
+    Pairs also have their counts of Markdown."""
     found = []
     for part in _parts(index):
         facts = _read_part(database, part, text=False)
         rest = [_read_texts(database, part), *_read_others(database, part["row"], "bulk")]
         whole = pd.concat([facts, *rest], axis=1)
-        found.append(facts.join(fingerprints(_once_each(whole), database.outcome.responses)))
+        whole, responses = _once_each(whole), database.outcome.responses
+        if database.outcome.has_opponent:
+            facts = facts.assign(**count_styles(whole, responses))
+        found.append(facts.join(fingerprints(whole, responses)))
     return pd.concat(found, ignore_index=True)
 
 

@@ -103,10 +103,15 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
     ranks = pd.concat([one.ranks for one in view.leaderboards] or [result.ranks], ignore_index=True)
     if "group" in ranks and ranks["group"].nunique() == 1:
         ranks = ranks.drop(columns="group")
+    unused = [
+        name for name in ("elo_anchor", "record") if name in ranks and not ranks[name].count()
+    ]
+    ranks = ranks.drop(columns=unused)
     tables = {
         "leaderboard": ranks.fillna({"task": "(all)"}),
         "estimates": result.estimates,
         "differences": result.differences.astype({"task": "str"}).fillna({"task": "(all)"}),
+        "next-battles": result.next_battles.fillna({"task": "(all)"}),
         "slices": result.slices,
         "trend": result.trend.astype({"task": "str"}).fillna({"task": "(all)"}),
         "repeats": result.repeats,

@@ -156,6 +156,7 @@ def _sections(view: View) -> dict[str, Any]:
         "leaderboards": _fitting(
             (tables.ranking([one]).chart() for one in [*main, *others]), len(main)
         ),
+        "next_battles": view.next_battles(_MOST_LINES),
         "slices": _fitting((table.chart() for table in tables.slices()), 0),
         "questions": [one for one in map(outcome.scale_of, outcome.criteria) if one.yes],
         "noun": row_noun(view.source) + "s",

@@ -11,7 +11,7 @@ from ensemble_eval.views.view import View
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_ROWS, _MOST_QUESTIONS, _MOST_WARNINGS, _LONGEST = 30, 10, 10, 600
-_MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS = 6, 12, 12
+_MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS, _MOST_MODELS = 6, 12, 12, 200
 
 
 def summary(view: View) -> str:
@@ -20,7 +20,13 @@ def summary(view: View) -> str:
     parts += map(_text, view.failures[:_MOST_ROWS])
     figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
     figures += view.tables.repeats(_MOST_REPEATS)
-    parts += [_table(table) for table in [view.against_baseline, *figures] if table]
+    # A comparison's gaps to the baseline are pairs, which come after its leaderboard.
+    tables = (
+        [*figures, view.against_baseline]
+        if view.head_to_head
+        else [view.against_baseline, *figures]
+    )
+    parts += [_table(table) for table in tables if table]
     if view.new_failures is not None:
         parts += _folded(view.outcome.words.worst_changes, _questions(view, view.new_failures))
     for change in view.changes[:_MOST_CHANGES]:
@@ -50,9 +56,10 @@ def _table(table: Table) -> str:
         **table.written(table.columns),
     }
     figures = [heading not in table.names for heading in columns]
-    body = to_markdown(pd.DataFrame(columns).head(_MOST_ROWS), figures).decode().rstrip()
-    more = f"\n\nAnd {len(table) - _MOST_ROWS:,} more." * (len(table) > _MOST_ROWS)
-    return f"**{_text(table.title)}**\n\n{body}{more}"
+    most = _MOST_MODELS if table.whole else _MOST_ROWS
+    body = to_markdown(pd.DataFrame(columns).head(most), figures).decode().rstrip()
+    more = f"And {len(table) - most:,} more." * (len(table) > most)
+    return "\n\n".join(filter(None, [f"**{_text(table.title)}**", body, more, _text(table.note)]))
 
 
 def _change(view: View, change: history.Change) -> list[str]:

@@ -10,7 +10,14 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.tables import Column, Figures, Table
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.leaderboards import Leaderboard, estimates_table, heading, is_corrected, parts
+from ensemble_eval.leaderboards import (
+    Leaderboard,
+    estimates_table,
+    heading,
+    is_corrected,
+    parts,
+    with_elo,
+)
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.evidence import LABELS
 from ensemble_eval.run.gate import Gate
@@ -21,6 +28,7 @@ from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
 _CELL = ["task", "criterion", "model", "model_a", "model_b"]
 _MOST_OF_THE_ROWS = 0.9
 _ALL_PAIRS_UP_TO = 4
+FEW_PAIRS = 15
 _MEANINGS = {
     "pass@k": "at least one passes",
     "pass^k": "all pass",
@@ -45,12 +53,9 @@ class Tables:
             rows = rows.sort_values(keys, kind="stable")
         spoken = self.outcome.on(*(one.criterion for one in leaderboards))
         title = (title or first.title) + spoken.words.ranked_by
-        table = self._estimates(title, rows.reset_index(drop=True), [*keys, "model"])
-        details: dict[str, Column] = {}
-        if "strength" in rows:
-            details["strength"] = wording.numbers(rows["strength"], "+.2f")
-            details["its interval"] = wording.intervals(rows, "strength_", "+.2f")
-        return replace(table, details=details, reach=first.reach)
+        rows = rows.reset_index(drop=True)
+        table = self._estimates(title, rows, [*keys, "model"])
+        return with_elo(replace(table, reach=first.reach), rows)
 
     def head_to_head(self) -> list[Table]:
         """Each pair of models that met, under its winner's name: over all tasks, then on each."""
@@ -266,4 +271,6 @@ def _winners_first(pairs: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     cases = {" beats ": table["lower"] > 0.5, " may beat ": table["estimate"] > 0.5005}
     verb = np.select(list(cases.values()), list(cases), " is level with ")
     table["result"] = table["model_a"].map(wording.name) + verb + table["model_b"].map(wording.name)
-    return table.sort_values("estimate", ascending=False, kind="stable", ignore_index=True)
+    # Among many pairs, the highest rates are those of the pairs that hardly met.
+    order = "estimate" if len(table) <= FEW_PAIRS else "lower"
+    return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)

@@ -31,7 +31,8 @@ from ensemble_eval.views import history, plots, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
-from ensemble_eval.views.tables import Tables, predictive_checks
+from ensemble_eval.views.next_battles import NextBattles, next_battles
+from ensemble_eval.views.tables import FEW_PAIRS, Tables, predictive_checks
 
 Part = TypeVar("Part")
 
@@ -120,11 +121,15 @@ class View:
 
     def overview(self) -> list[Table]:
         """The figures to show where there is room for only a few."""
-        main, title = self.worth_a_table(self.main), ""
+        main, title = self.main if len(self.main) > 1 else self.worth_a_table(self.main), ""
         if len(main) > 1:
             overall = all(one.task is None for one in main)
             title = "Average over tasks, with equal weights" if overall else "Each ranking"
-        return [*([self.tables.ranking(main, title)] if main else []), *self.head_to_head[:1]]
+        pairs = [table for table in self.head_to_head[:1] if len(table) <= FEW_PAIRS]
+        return [*([self.tables.ranking(main, title)] if main else []), *pairs]
+
+    def next_battles(self, most: int | None = None) -> NextBattles | None:
+        return next_battles(self.result, self.main, most)
 
     def gaps(self) -> Table | None:
         """The gaps within the first leaderboard, as they were measured."""

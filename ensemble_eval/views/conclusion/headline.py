@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ensemble_eval.charts.shapes import span
-from ensemble_eval.charts.wording import for_criterion, is_named, name, names, on_task
+from ensemble_eval.charts.wording import ELO, for_criterion, is_named, name, names, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
@@ -63,6 +63,8 @@ def _figure(leaderboard: Leaderboard, top: pd.Series) -> str:
     moved = units.factor * abs(top.get("raw", top["estimate"]) - top["estimate"])
     if leaderboard.corrected and top.get("basis") != "unchecked" and moved >= 5 * 10**-units.digits:
         text += f" The judges alone give it {units.figure(top['raw'])}."
+    if elo := span(top, "elo"):
+        text += f" Its Elo is {ELO.ranged(*elo)}."
     return text
 
 

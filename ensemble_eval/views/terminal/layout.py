@@ -1,6 +1,7 @@
 """Tables that fit the terminal."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -11,15 +12,22 @@ from ensemble_eval.views.terminal.screen import new_table, out
 Columns = dict[str, Sequence[str]]
 
 _MOST_ROWS, _ROWS_ON_A_SCREEN = 60, 15
+_MOST_MEASURED = 1000
 _LONGEST_HEADER = 20
 _NARROWEST_NAME = 12
 
 
 def show_table(
-    title: str, names: Columns, *groups: Columns, full: bool = True, note: str = ""
+    title: str,
+    names: Columns,
+    *groups: Columns,
+    full: bool = True,
+    note: str = "",
+    whole: bool = False,
 ) -> None:
     """Print columns of figures beside columns of names. What is too wide goes on underneath."""
     most, rest = (_MOST_ROWS, "--json") if full else (_ROWS_ON_A_SCREEN, "--full")
+    most = sys.maxsize if whole else most
     gap = 2 if _width(names) + _width(groups[0]) <= out.width else 1
     widths = _name_widths(names, max(out.width // 3, out.width - _width(groups[0], gap)), gap)
     room = out.width - sum(widths) - gap * len(widths)
@@ -54,7 +62,7 @@ def fits(*groups: Columns) -> bool:
 
 def _width(columns: Columns, gap: int = 2) -> int:
     return sum(
-        gap + max(map(cell_len, [*heading.split("\n"), *cells[:_MOST_ROWS]]))
+        gap + max(map(cell_len, [*heading.split("\n"), *cells[:_MOST_MEASURED]]))
         for heading, cells in columns.items()
     )
 

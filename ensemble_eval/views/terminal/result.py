@@ -16,7 +16,7 @@ from ensemble_eval.views.terminal.tables import show, show_grid, show_side_by_si
 from ensemble_eval.views.view import View
 
 _WIDEST_PROSE = 110
-_FEW_ROWS, _FEW_SERIES, _FEW_LOSSES = 12, 3, 3
+_FEW_ROWS, _FEW_SERIES, _FEW_LOSSES, _FEW_BATTLES = 12, 3, 3, 3
 
 
 def show_view(view: View, full: bool) -> None:
@@ -27,7 +27,8 @@ def show_view(view: View, full: bool) -> None:
     _say(conclusion.trust)
     show_step(conclusion.step)
     out.print()
-    if view.against_baseline:
+    # A comparison's gaps to the baseline are pairs, which come after its leaderboard.
+    if view.against_baseline and not view.head_to_head:
         show(view.against_baseline, full)
     trend = view.trend_tables(None if full else _FEW_ROWS)
     for table in trend[: None if full else _FEW_SERIES]:
@@ -36,6 +37,10 @@ def show_view(view: View, full: bool) -> None:
         _show_everything(view)
     elif not trend or view.gate:
         _show_overview(view)
+    if view.against_baseline and view.head_to_head:
+        show(view.against_baseline, full)
+    if wanted := view.next_battles(None if full else _FEW_BATTLES):
+        show_table(wanted.title, wanted.names, wanted.columns, note=wanted.note)
     shares = view.shares()
     for grid in [*view.own_means(), *shares * (full or len(shares) == 1)]:
         show_grid(grid, full)
@@ -99,7 +104,7 @@ def _show_overview(view: View) -> None:
         return
     tasks = view.worth_a_table([one for one in view.others if one.task is not None])
     if 0 < _rows(tasks) <= _FEW_ROWS:
-        tables.append(view.tables.ranking(tasks, "Each task"))
+        tables.insert(1, view.tables.ranking(tasks, "Each task"))
     for table in tables:
         show(table, full=False)
 

@@ -24,9 +24,10 @@ def show(table: Table, full: bool) -> None:
     few = any(cell.startswith("(") for scores in judges.values() for cell in scores)
     note = "A count in brackets is how few rows a judge's own score rests on." * few
     if fits(names, *groups, judges):
-        show_table(table.title, names, *groups, judges, full=full, note=note)
+        note = f"{table.note} {note}".strip()
+        show_table(table.title, names, *groups, judges, full=full, note=note, whole=table.whole)
         return
-    show_table(table.title, names, *groups, full=full)
+    show_table(table.title, names, *groups, full=full, note=table.note, whole=table.whole)
     if len(judges) > max(len(table), _FEW_JUDGES):
         heads = (header(" ".join(system)) for system in zip(*names.values(), strict=True))
         names = {"judge": list(table.judges)}
@@ -56,11 +57,12 @@ def show_grid(grid: Grid, full: bool) -> None:
 
 
 def _main(table: Table) -> Columns:
-    form, spans = "+.3f" if table.signed else ".3f", table.estimates.spans
+    unsigned, spans = f".{table.units.decimals}f", table.estimates.spans
+    form = "+" * table.signed + unsigned
     columns: Columns = {}
     heading = table.measure
     if table.raw:
-        columns["raw"] = _figures(table.raw.spans)
+        columns["raw"] = _figures(table.raw.spans, unsigned)
         unchecked = "unchecked" in table.written(table.columns).get("basis", ())
         heading = "corrected" if table.corrected and not unchecked else "estimate"
     columns[heading] = _figures(spans, form)
