@@ -50,7 +50,14 @@ def pseudo_battles(first: Ints, second: Ints, size: Floats, models: int, count: 
     return rng.standard_gamma(shape[:, None], (2, len(size), count), np.float32).swapaxes(1, 2)
 
 
-def strengths(rates: Floats, first: Ints, second: Ints, size: Floats, models: int) -> Floats:
+def strengths(
+    rates: Floats,
+    first: Ints,
+    second: Ints,
+    size: Floats,
+    models: int,
+    sd: float = PRIORS.strength_sd,
+) -> Floats:
     """Draws by models, from draws by pairs of the first model's win rate. ``size`` is by pair, or
     has draws too."""
     pairs, leads = np.arange(len(first)), sides(first, second, models)
@@ -60,7 +67,7 @@ def strengths(rates: Floats, first: Ints, second: Ints, size: Floats, models: in
         (np.repeat([1.0, -1, -1, 1], len(first)), (np.tile(pairs, 4), np.concatenate(corners))),
         shape=(len(first), models**2),
     )
-    prior = np.eye(models) / PRIORS.strength_sd**2
+    prior = np.eye(models) / sd**2
 
     def gradient(strength: Floats, wanted: Floats, size: Floats) -> Floats:
         chance = 0.5 + 0.5 * np.tanh(0.5 * (strength @ leads.T))

@@ -92,6 +92,9 @@ class Priors(NamedTuple):
     strength_sd: float = 5.0
     """Of Bradley-Terry strengths and the effects of style, in log-odds. Vague, but it keeps an
     unbeaten model finite."""
+    smoothed_strength_sd: float = 50.0
+    """The same in draws that pseudo-counts keep finite already. Under the other, an unbeaten
+    model's interval would end at its estimate."""
     length_error_sd: float = 0.4
     """How far judges and people differ on what length is worth, or another style, in log-odds."""
     length_support: float = 0.9

@@ -12,6 +12,7 @@ import pandas as pd
 from ensemble_eval.calibration import bradley_terry
 from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows, ratio
 from ensemble_eval.calibration.estimands import Draws
+from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.calibration.style import Battles, style_controlled
 from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.scores import Scores
@@ -116,8 +117,9 @@ class Arena:
             # A pseudo-question is fought by as many models as a real one.
             more *= smoothed * self.scale * (evidence.battles_a_question[cells] + 1) / 2
             wins, size = wins + more[1], size + more.sum(axis=0)
-        rates = np.vstack([self.rate, ratio(wins, size, 0.5)])
-        return self._fitted(rates, np.vstack([self.size, size]))
+        sd = PRIORS.smoothed_strength_sd if smoothed.all() else PRIORS.strength_sd
+        draws = self._fitted(ratio(wins, size, 0.5), size, sd)
+        return np.vstack([self._fitted(self.rate[None], self.size), draws])
 
     @cached_property
     def raw_strength(self) -> Floats:
@@ -128,8 +130,8 @@ class Arena:
         whole = np.bincount(linked)[linked] == np.bincount(self.group)[self.group]
         return np.where(whole, self._fitted(rate[None], size), np.nan)
 
-    def _fitted(self, rates: Floats, size: Floats) -> Floats:
-        return bradley_terry.strengths(rates, *self.pairs, size, len(self.models))
+    def _fitted(self, rates: Floats, size: Floats, sd: float = PRIORS.strength_sd) -> Floats:
+        return bradley_terry.strengths(rates, *self.pairs, size, len(self.models), sd)
 
     @cached_property
     def style_controlled(self) -> Floats | None:
