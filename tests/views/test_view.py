@@ -40,6 +40,13 @@ def test_every_medium_has_the_same_figures_and_the_gates_reasons(make_contents, 
     view = View(view.source, view.result, gate)
     terminal, markdown, page = printed(view, monkeypatch), summary(view), render(view)
     for row in view.result.ranks.itertuples():
+        if kind == "compare":
+            assert re.search(
+                rf"{row.elo:.0f} +\[{row.elo_lower:.0f}, {row.elo_upper:.0f}]", terminal
+            )
+            assert f"| {row.model} | {row.elo:.0f} | {row.elo_lower:.0f} to" in markdown
+            assert f'<td class="figure">{row.elo:.0f}</td>' in page
+            continue
         assert f"{row.estimate:.3f}  [{row.lower:.3f}, {row.upper:.3f}]" in terminal
         assert f"| {row.model} | {row.estimate:.1%} | {row.lower:.1%} to" in markdown
         assert f'<td class="figure">{row.estimate:.1%}</td>' in page

@@ -70,7 +70,7 @@ def _say(text: str, style: str | None = None) -> None:
 
 def _show_everything(view: View) -> None:
     tables = replace(view.tables, full=True)
-    rankings = [tables.ranking([one]) for one in view.worth_a_table(view.leaderboards)]
+    rankings = [tables.ranking([one]) for one in view.leaderboards]
     gaps = tables.head_to_head() or [tables.gaps(one) for one in view.main]
     for table in [*rankings, *gaps, tables.raters(), *filter(None, [view.checks])]:
         show(table, full=True)
