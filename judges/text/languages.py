@@ -1,8 +1,9 @@
-"""Which script a text is in, and whether it is English."""
+"""Which script a text is in, whether it is English, and whether it denies something."""
 
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 
 _SAMPLE = 400
 _ENGLISH = re.compile(
@@ -15,6 +16,26 @@ _FOREIGN = re.compile(
     r"|het|een|hoeveel|wat|je|se|jak|kolik|byl[ao]?|kter[áéý]m?|jest|się|ile|och|är|hur|bir|kaç"
     r"|yang|berapa|adalah|là|của|és|què|amb|els|eta|zer|dira|unha|cal)\b"
 )
+_COMMON_ENGLISH = frozenset(
+    "the of and are what which who whom when where how why that this these with from does did it "
+    "its for is was were has have had he she they his her their we you your be been would should "
+    "can there than then not or if each many much all but by about after before into to at answer "
+    "total therefore so because".split()
+)
+# Each of these is common in some other language too.
+_ALSO_FOREIGN = frozenset("of are for is was has had he her we be or all by to at so".split())
+_LOWER_CASE_WORD = re.compile(r"(?<![^ ¿])[^\W\d_A-Z]{2,}+(?=[,.?!:;]?(?: |$))")
+_OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3040-\ud7af]{2}|[\u0386-\u03ce]{4}")
+_CODE = re.compile(r"[{}_\[\]]|\w\(")
+_WORDS_IN_A_CLAUSE, _WORDS_IN_PROSE = 3, 12
+
+DENIAL_BEFORE = (
+    r"\b(?:not|no|never|nicht|kein\w{0,2}|nein|nie|niet|geen|nee|ikke|inte|ei|pas|non|não|nunca|nu"
+    r"|nikoliv?|ne|nen[ií]|nejsou|nebyl\w?|nem|ez|tidak|bukan|không|hindi|siy?o|не|нет|ні|δεν|όχι"
+    r"|ليس\w?|لا|لم|לא)\b|\bn['’]|n['’]t\b|不是|[并並]非|[没沒]有|并不|不[能会會存在对對]|[无無]法|ไม่(?:ใช่)?"
+)
+DENIAL_AFTER = r"で[はわ]な|じゃな|(?:では)?ありません|ません|[이가]? ?(?:아[니닙닌]|않|없)|değil|नहीं|نیست"
+_DENIAL = re.compile(f"{DENIAL_BEFORE}|{DENIAL_AFTER}", re.IGNORECASE)
 
 
 def script(text: str) -> str:
@@ -34,3 +55,42 @@ def is_foreign(text: str) -> bool:
     if not english and script(sample) not in ("LATIN", "GREEK" if len(sample) < 20 else ""):
         return True
     return len(_FOREIGN.findall(sample)) > english
+
+
+def in_another_language(text: str, question: str = "") -> bool:
+    """Whether the text has words that are not English, be they of a language that is not listed.
+
+    A few words show little, so they are taken to be in the language of the question.
+    """
+    sample = text[:_SAMPLE]
+    if sample.isascii() and (" the " in sample or " " not in sample):
+        return False
+    is_english, words = _shows_english(sample)
+    if is_english:
+        return False
+    if _OTHER_SCRIPT.search(sample) or (words >= _WORDS_IN_A_CLAUSE and is_foreign(sample)):
+        return True
+    if words >= _WORDS_IN_PROSE and ". " in f"{sample} " and not _CODE.search(sample):
+        return True
+    return bool(words) and _asks_in_another_language(question[-_SAMPLE:])
+
+
+def denies(text: str) -> bool:
+    """Whether it has a word for "not". In some languages that word means something else."""
+    return bool(_DENIAL.search(text))
+
+
+@lru_cache(maxsize=1024)
+def _asks_in_another_language(question: str) -> bool:
+    is_english, words = _shows_english(question)
+    return not is_english and (words > _WORDS_IN_A_CLAUSE or is_foreign(question))
+
+
+def _shows_english(sample: str) -> tuple[bool, int]:
+    """Whether enough of its words are common English ones, and how many it has in lower case."""
+    words = len(_LOWER_CASE_WORD.findall(sample := sample.replace("\n", " ")))
+    common = _COMMON_ENGLISH.intersection(re.findall(r"\w+", sample.lower()))
+    evidence = len(common) - len(common & _ALSO_FOREIGN) * 2 / 3
+    foreign = len(_FOREIGN.findall(sample))
+    is_outweighed = evidence < 3 and (foreign > evidence or _OTHER_SCRIPT.search(sample))
+    return evidence > min(words / _WORDS_IN_PROSE, 1.9) and not is_outweighed, words

@@ -1,0 +1,1 @@
+"""What the shipped judge falls back on, for answers in a language that its network cannot read."""
