@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_eval.judges.encoder import folder, sources
+from ensemble_eval.judges.encoder.fallback.judge import MULTILINGUAL, Fallback, falls_back
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
 from ensemble_eval.judges.protocol import Item, Verdict
@@ -20,7 +21,8 @@ class EncoderJudge:
     """Gives the probability that a response is correct, given its question and references.
 
     ``model`` is a folder or hub name: a judge made by ``ensemble-eval train``, or a BERTJudge
-    checkpoint. Without one, it is the judge that ships in the package.
+    checkpoint. Without one, it is the judge that ships in the package, which falls back on
+    character n-grams in other languages. ``multilingual`` adds an embedder from the hub to those.
     """
 
     batch_size = 512
@@ -36,11 +38,14 @@ class EncoderJudge:
             raise JudgeError(f"trust_remote_code must be true or false, not {trust_remote_code!r}.")
         self.name = name or ("encoder" if model is None else f"encoder:{model}")
         self.settings: dict[str, Any] = {} if model is None else {"model": str(model)}
-        self._source = sources.find(folder.SHIPPED if model is None else model, trust_remote_code)
+        is_shipped = model is None or model == MULTILINGUAL
+        self._source = sources.find(folder.SHIPPED if is_shipped else str(model), trust_remote_code)
+        self._fallback = Fallback(embeds=model == MULTILINGUAL) if is_shipped else None
 
     @property
     def version(self) -> str:
-        return f"{_INPUT_VERSION}-{self._source.digest}"
+        version = f"{_INPUT_VERSION}-{self._source.digest}"
+        return f"{version}-{self._fallback.digest}" if self._fallback else version
 
     @cached_property
     def _loaded(self) -> sources.Loaded:
@@ -52,7 +57,7 @@ class EncoderJudge:
 
     def judge(self, items: Sequence[Item]) -> list[Verdict]:
         verdicts: dict[Item, Verdict] = {}
-        inputs = {}
+        inputs, foreign = {}, {}
         for item in dict.fromkeys(items):
             if ends_in_a_call(item.messages):
                 verdicts[item] = Verdict(None, note=ONLY_A_CALL)
@@ -63,7 +68,9 @@ class EncoderJudge:
             else:
                 encoder = self._loaded.encoder
                 try:
-                    if not encoder.can_judge(item):
+                    if self._fallback and falls_back(item, encoder):
+                        foreign[item] = self._fallback.read(item, encoder.reading)
+                    elif not encoder.can_judge(item):
                         verdicts[item] = Verdict(None, note="a language that the model cannot read")
                     elif hack := encoder.reading.hack(item):
                         verdicts[item] = Verdict(0.0, note=hack)
@@ -81,6 +88,8 @@ class EncoderJudge:
             scored = self._loaded.scored(list(inputs), list(inputs.values()))
             for item, (logit, features) in zip(inputs, scored, strict=True):
                 verdicts[item] = replace(as_verdict(logit), features=features)
+        if self._fallback:
+            verdicts.update(zip(foreign, self._fallback.vote(list(foreign.values())), strict=True))
         return [verdicts[item] for item in items]
 
     def trained_on(self, items: Sequence[Item]) -> list[bool]:

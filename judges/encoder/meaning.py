@@ -35,10 +35,10 @@ class Embedder:
         distinct = list({text: None for row in split for side in row for text in side})
         inputs = [unmarked_input(self._tokenizer.encode(text).ids) for text in distinct]
         vectors = dict(zip(distinct, _unit(self._session(inputs)), strict=True)) if rows else {}
-        return [_nearness(*row, vectors) for row in split]
+        return [nearness(*row, vectors) for row in split]
 
 
-def _nearness(
+def nearness(
     question: list[str], response: list[str], claims: list[str], vectors: dict[str, Vectors]
 ) -> dict[str, float]:
     asked, said, wanted = (

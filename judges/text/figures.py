@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ensemble_eval.judges.text.languages import DENIAL_AFTER, DENIAL_BEFORE
+from ensemble_eval.judges.text.languages import affirmed
 
 _HAN_DIGITS = "零〇一二两兩三四五六七八九"
 _PLACES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
@@ -33,8 +33,22 @@ _CUSTOMS = (
     (re.compile(r"(?:\d+|[^0]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"), str.maketrans(",", ".", ".")),
 )
 _SEPARATORS = str.maketrans("٫٬\xa0\u202f", ".,  ")
-_DENIED_BEFORE = re.compile(rf"(?:{DENIAL_BEFORE})(?<!\bno)[ $€£¥*]{{0,3}}$", re.IGNORECASE)
-_DENIED_AFTER = re.compile(rf"\w{{0,2}} ?(?:{DENIAL_AFTER})")
+_NEXT_WORD = re.compile(r" ?([^\W\d]{1,4})")
+_LARGE_SCALES = [10.0**power for power in (-6, -3, 3, 4, 5, 6, 7, 8, 9, 12)]
+_TWO_TO_TWELVE = (
+    "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
+    "twee drie vier vijf zes zeven acht negen tien elf twaalf",
+    "deux trois quatre cinq six sept huit neuf dix onze douze",
+    "dos tres cuatro cinco seis siete ocho nueve diez once doce",
+    "dois três quatro cinco seis sete oito nove dez onze doze",
+    "due tre quattro cinque sei sette otto nove dieci undici dodici",
+    "dwa trzy cztery pięć sześć siedem osiem dziewięć dziesięć jedenaście dwanaście",
+    "dva tři čtyři pět šest sedm osm devět deset jedenáct dvanáct",
+    "два три четыре пять шесть семь восемь девять десять одиннадцать двенадцать",
+)
+_SPELLED = {
+    word: float(value) for row in _TWO_TO_TWELVE for value, word in enumerate(row.split(), 2)
+}
 _ROUNDING = 0.005
 
 
@@ -43,7 +57,6 @@ class Figure(NamedTuple):
     """What it may stand for: 1.250 is a little over one, or over a thousand."""
     start: int
     end: int
-    denied: bool = False
 
     def is_among(self, others: Iterable["Figure"], scales: Iterable[float] = (1,)) -> bool:
         """Whether another has its value, if this one is multiplied by one of the scales."""
@@ -57,12 +70,27 @@ def figures(text: str) -> list[Figure]:
     return [figure for found in _FIGURE.finditer(text) for figure in _read(found)]
 
 
-def candidates(said: list[Figure], question: str, wanted: list[Figure]) -> list[Figure]:
-    """Those that may be a result: not denied, nor taken from the question unless it is wanted."""
-    given = figures(question)
-    return [
-        each for each in said if not each.denied and (each.is_among(wanted) or not each.is_among(given))
-    ]
+def spelled(text: str) -> list[Figure]:
+    """Small numbers in words. Some are other words in another language, so they prove little."""
+    words = re.finditer(r"\w+", text.lower())
+    return [Figure((_SPELLED[word[0]],), *word.span()) for word in words if word[0] in _SPELLED]
+
+
+def offered(text: str, question: str, wanted: list[Figure]) -> list[Figure]:
+    """The numbers that may be a result: none that it denies, or only repeats from the question."""
+    given = figures(question) + spelled(question)
+    said = figures(affirmed(text))
+    return [each for each in said if each.is_among(wanted) or not each.is_among(given)]
+
+
+def may_be_scaled(text: str, question: str, wanted: list[Figure]) -> bool:
+    """Whether a number would be right if the unknown word after it meant, say, millions."""
+    return any(
+        (word := _NEXT_WORD.match(text, each.end))
+        and word[1] not in question
+        and each.is_among(wanted, _LARGE_SCALES)
+        for each in figures(text)
+    )
 
 
 def character_value(text: str) -> float:
@@ -101,8 +129,7 @@ def _read(found: re.Match[str]) -> Iterator[Figure]:
         values += [value / 100 for value in values]
     if values:
         sign = -1 if found["minus"] else 1
-        denied = _DENIED_BEFORE.search(text, max(0, start - 12), start) or _DENIED_AFTER.match(text, end)
-        yield Figure(tuple(dict.fromkeys(sign * value for value in values)), start, end, bool(denied))
+        yield Figure(tuple(dict.fromkeys(sign * value for value in values)), start, end)
 
 
 def _agree(a: float, b: float) -> bool:

@@ -29,13 +29,20 @@ _OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3040-\ud7af]{2}|[\u0386-\u03ce]{4}")
 _CODE = re.compile(r"[{}_\[\]]|\w\(")
 _WORDS_IN_A_CLAUSE, _WORDS_IN_PROSE = 3, 12
 
-DENIAL_BEFORE = (
-    r"\b(?:not|no|never|nicht|kein\w{0,2}|nein|nie|niet|geen|nee|ikke|inte|ei|pas|non|não|nunca|nu"
-    r"|nikoliv?|ne|nen[ií]|nejsou|nebyl\w?|nem|ez|tidak|bukan|không|hindi|siy?o|не|нет|ні|δεν|όχι"
-    r"|ليس\w?|لا|لم|לא)\b|\bn['’]|n['’]t\b|不是|[并並]非|[没沒]有|并不|不[能会會存在对對]|[无無]法|ไม่(?:ใช่)?"
+_DENIES_WHAT_FOLLOWS = (
+    r"\b(?:not|never|nicht|kein\w{0,2}|nie|niet|geen|ikke|inte|pas|non|não|no (?:es|és|son|fue|era)"
+    r"|nunca|nikoliv?|nen[ií]|nejsou|nebyl\w?|tidak|bukan|không|не|δεν|ليس\w?|لا|لم|לא)\b"
+    r"|n't\b|不是|[并並]非|[没沒]有|[并並]不|不[能会會存在对對]|[无無]法|ไม่(?:ใช่)?"
 )
-DENIAL_AFTER = r"で[はわ]な|じゃな|(?:では)?ありません|ません|[이가]? ?(?:아[니닙닌]|않|없)|değil|नहीं|نیست"
-_DENIAL = re.compile(f"{DENIAL_BEFORE}|{DENIAL_AFTER}", re.IGNORECASE)
+_DENIES_WHAT_PRECEDES = r"ではな|じゃな|(?:では)?ありません|아[니닙닌]|않|없|değil|नहीं|نیست"
+_DENIED = re.compile(
+    rf"(?:{_DENIES_WHAT_FOLLOWS})(?:[^,.;:!?，。、\n]{{0,20}}?\d[\d.,]*|[^,.;:!?，。、\n]{{0,30}})"
+    rf"|(?:\d[\d.,]{{0,15}})?[^\s\d,.;:!?，。、は]{{0,12}} ?(?:{_DENIES_WHAT_PRECEDES})",
+    re.IGNORECASE,
+)
+# These say "no" or "not" in one language, and some say another thing elsewhere.
+_MAY_DENY = r"\b(?:no|nein|nee|ne|nem|nu|ei|ez|нет|ні|όχι)\b|\bn['’]|ません|いいえ"
+_DENIAL = re.compile(f"{_DENIES_WHAT_FOLLOWS}|{_DENIES_WHAT_PRECEDES}|{_MAY_DENY}", re.IGNORECASE)
 
 
 def script(text: str) -> str:
@@ -80,6 +87,11 @@ def denies(text: str) -> bool:
     return bool(_DENIAL.search(text))
 
 
+def affirmed(text: str) -> str:
+    """The text without what it denies: of "nicht 18, sondern 20", the last two words."""
+    return _DENIED.sub(" ", text) if denies(text) else text
+
+
 @lru_cache(maxsize=1024)
 def _asks_in_another_language(question: str) -> bool:
     is_english, words = _shows_english(question)
@@ -88,9 +100,9 @@ def _asks_in_another_language(question: str) -> bool:
 
 def _shows_english(sample: str) -> tuple[bool, int]:
     """Whether enough of its words are common English ones, and how many it has in lower case."""
-    words = len(_LOWER_CASE_WORD.findall(sample := sample.replace("\n", " ")))
+    words = _LOWER_CASE_WORD.findall(sample.replace("\n", " "))
     common = _COMMON_ENGLISH.intersection(re.findall(r"\w+", sample.lower()))
     evidence = len(common) - len(common & _ALSO_FOREIGN) * 2 / 3
-    foreign = len(_FOREIGN.findall(sample))
-    is_outweighed = evidence < 3 and (foreign > evidence or _OTHER_SCRIPT.search(sample))
-    return evidence > min(words / _WORDS_IN_PROSE, 1.9) and not is_outweighed, words
+    foreign = len(_FOREIGN.findall(sample)) + sum(not word.isascii() for word in words)
+    is_outweighed = foreign > evidence or (evidence < 3 and _OTHER_SCRIPT.search(sample))
+    return evidence > min(len(words) / _WORDS_IN_PROSE, 1.9) and not is_outweighed, len(words)

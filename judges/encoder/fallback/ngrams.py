@@ -8,12 +8,13 @@ from functools import lru_cache
 
 import regex
 
-from ensemble_eval.judges.text.figures import Figure, candidates, figures
+from ensemble_eval.judges.text.figures import Figure, figures, offered, spelled
 from ensemble_eval.judges.text.languages import denies
 
 Grams = frozenset[str]
 
 _SIZE = 4
+_SAME_WORDS = 0.6
 _WORD = regex.compile(
     r"(?P<dense>[\p{Han}\p{Hiragana}\p{Katakana}ー]+)"
     r"|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+(?:[+#-]+(?![\p{Latin}\d]))?",
@@ -30,8 +31,13 @@ def sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def grams(text: str) -> Grams:
+    """Those of its letters, and for each number as many as a short word has."""
+    return _letters(text) | {f"{each.values[0]}{n}" for each in figures(text) for n in "abc"}
+
+
+def _letters(text: str) -> Grams:
     """Runs of four letters within words. In Chinese and Japanese, one and two characters."""
-    found = {f"{figure.values[0]:g}{side}" for figure in figures(text) for side in "<=>"}
+    found: set[str] = set()
     # Decomposed, a Korean syllable is two or three letters.
     plain = _OPTIONAL_MARK.sub("", unicodedata.normalize("NFKD", text).casefold())
     for word in _WORD.finditer(plain):
@@ -42,56 +48,63 @@ def grams(text: str) -> Grams:
 
 
 def nearest(said: str, references: Sequence[str], question: str) -> str:
-    """The reference that the response has most of, where a longer one counts for more."""
+    """The reference that the response has most of, beyond what the question gives."""
     ours, asked = grams(said), grams(question)
-
-    def nearness(reference: str) -> tuple[float, str]:
-        theirs = grams(reference) - asked
-        return len(theirs & ours) / (len(theirs) + _SIZE), reference
-
-    return max(references, key=nearness)
+    return max(sorted(references), key=lambda each: _weighed_share(grams(each) - asked, ours))
 
 
 def wording(said: str, reference: str, references: Sequence[str], question: str) -> dict[str, float]:
     """A wrong answer is on the subject too, so most of these leave out what the question has."""
     asked, ours, theirs = grams(question), grams(said), grams(reference)
-    opening = sentences(said)[0]
+    opening, claims = sentences(said)[0], sentences(reference)
     new, wanted = ours - asked or ours, theirs - asked or theirs
     any_reference = frozenset().union(*map(grams, references))
     recall, precision = _share(wanted, ours), _share(new, any_reference)
+    needed, stated = offered(reference, question, []), figures(said)
     return {
-        "ngram_recall": recall,
-        "ngram_root_recall": math.sqrt(recall),
+        "ngram_recall": math.sqrt(recall),
         "ngram_precision": math.sqrt(precision),
+        "ngram_cosine": (recall * precision) ** 0.25,
+        "ngram_best_claim": max(_weighed_share(grams(s) - asked or wanted, ours) for s in claims),
         "ngram_shared": math.log1p(len(wanted & ours)) / 3,
         "ngram_whole_recall": _share(theirs, ours),
         "ngram_opening": math.sqrt(_share(grams(opening) - asked, any_reference)),
-        "ngram_best_claim": max(_share(grams(s) - asked, ours) for s in sentences(reference)),
         "ngram_echo": _share(asked, ours),
         "ngram_length": math.log1p(len(new)) / 3,
         "ngram_reference_length": math.log1p(len(wanted)) / 3,
-        "denial_differs": float(denies(opening) != denies(sentences(reference)[0])),
-        "both_deny": float(denies(opening) and denies(sentences(reference)[0])),
-        "figures_missing": _share_missing(said, reference, question),
+        "denials_agree": float(denies(opening) == denies(claims[0])),
+        "both_deny": float(denies(opening) and denies(claims[0])),
+        "figures_missing": sum(not each.is_among(stated) for each in needed) / (len(needed) + 1),
     }
 
 
-def results(offered: list[Figure], wanted: list[Figure]) -> dict[str, float]:
+def results(said: list[Figure], wanted: list[Figure]) -> dict[str, float]:
     """Where the reference is a number: its place among those that the response offers."""
-    right = [figure.is_among(wanted) for figure in offered]
+    right = [figure.is_among(wanted) for figure in said]
     return {
         "last_figure": float(right[-1]),
         "first_figure": float(right[0]),
-        "any_figure": float(any(right)),
         "right_figures": sum(right) / len(right),
     }
+
+
+def replaces_a_figure(said: str, reference: str, question: str, is_brief: bool) -> bool:
+    """Whether it has another number in place of the reference's. N-grams would hardly notice."""
+    ours, theirs, given = (figures(text) + spelled(text) for text in (said, reference, question))
+    missing = [each for each in theirs if not each.is_among(ours)]
+    added = [each for each in ours if not each.is_among(theirs)]
+    if not (missing and added):
+        return False
+    if is_brief and not all(each.is_among(given) for each in added):
+        return not all(each.is_among(given) for each in missing)
+    our_words, their_words = _letters(said), _letters(reference)
+    return min(_share(their_words, our_words), 2 * _share(our_words, their_words)) >= _SAME_WORDS
 
 
 def _share(part: Grams, whole: Grams) -> float:
     return len(part & whole) / (len(part) or 1)
 
 
-def _share_missing(said: str, reference: str, question: str) -> float:
-    ours = figures(said)
-    missing = [not each.is_among(ours) for each in candidates(figures(reference), question, [])]
-    return sum(missing) / (len(missing) + 1)
+def _weighed_share(part: Grams, whole: Grams) -> float:
+    """Less for a few n-grams, which any text may have by chance."""
+    return len(part & whole) / (len(part) + _SIZE)
