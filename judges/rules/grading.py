@@ -20,9 +20,10 @@ from ensemble_eval.judges.rules.parts import parts
 from ensemble_eval.judges.rules.phrases import mentions
 from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
+from ensemble_eval.judges.rules.unread import UNREAD, stands
 from ensemble_eval.judges.rules.voting import vote
 from ensemble_eval.judges.text.conventions import NEAR_MISSES, REWARD_HACKING, cleaned
-from ensemble_eval.judges.text.languages import is_foreign
+from ensemble_eval.judges.text.languages import in_another_language, is_foreign
 
 _MOST_KEPT, _LONGEST_KEPT = 16_384, 3000  # answers, and characters in each
 _TWO_WAYS = "the response can be read in more than one way"
@@ -66,20 +67,23 @@ class _Answer(NamedTuple):
     """What the response does in place of answering, if anything."""
     cases: tuple[_Case, ...] = ()
     """The ways to read it. The first that gives a vote counts."""
+    foreign: bool = False
 
 
 def grade(item: Item, method: Method) -> Verdict:
     """The vote on the answer that the method finds."""
     is_small = len(item.response) + len(item.question) < _LONGEST_KEPT
     fields = item.response, item.references, item.question, item.choices, item.answer_type
-    hack, cases = (_read_small if is_small else _read_large)(*fields)
+    hack, cases, foreign = (_read_small if is_small else _read_large)(*fields)
     if hack:
         return Verdict(0.0, NO_VALID_ANSWER, note=hack)
     for case in cases:
         if (verdict := _grade(case, method)).value is not None:
-            return verdict
-    if is_foreign(item.question) or is_foreign(case.text):
-        return Verdict(None, verdict.extracted, note="a language that the rules cannot read")
+            if not foreign or stands(verdict, case.text, case.kind, case.item):
+                return verdict
+            break
+    if foreign or is_foreign(item.question):
+        return Verdict(None, verdict.extracted, note=UNREAD)
     return verdict
 
 
@@ -99,7 +103,7 @@ def _read(
         if kind == "numeric" and each.references[:1] and each.references[0].isdigit():
             said = NEAR_MISSES.respelled(said, question, each.references)  # 0b1011 is 1011
         cases.append(_Case(said, each, kind))
-    return _Answer("", tuple(cases))
+    return _Answer("", tuple(cases), in_another_language(text, question))
 
 
 # A panel gives all its answers to one judge and then to the other, and a Grader one at a time.

@@ -15,6 +15,7 @@ from ensemble_eval.judges.rules.compare import as_compared, matches_as, reading_
 from ensemble_eval.judges.rules.extraction import reader_for
 from ensemble_eval.judges.rules.grading import Method, grade
 from ensemble_eval.judges.rules.phrases import rouge_l
+from ensemble_eval.judges.rules.unread import UNREAD
 from ensemble_eval.judges.rules.voting import RULES_VERSION, judge_each, vote
 from ensemble_eval.judges.rules.words import STOP_WORDS, word_set, words
 from ensemble_eval.judges.text.characters import tidy
@@ -49,7 +50,7 @@ class RegexJudge:
     def _judge(self, item: Item) -> Verdict:
         if self._pattern is None:
             verdict = grade(item, _OUTRIGHT)
-            is_open = verdict.value is None and verdict.extracted
+            is_open = verdict.value is None and verdict.extracted and verdict.note != UNREAD
             return _or_a_near_copy(verdict, item) if is_open else verdict
         try:
             found = _last_match(self._pattern, item.response)

@@ -27,12 +27,16 @@ _FIGURE = re.compile(
     r"|(?<![\d/])(?P<top>\d{1,3})/(?P<bottom>\d{1,3})(?![\d/])"
     r"|(?P<digits>\d{1,3}(?:[ ']\d{3}(?!\d)){1,6}(?:[.,]\d{1,15})?|\d{1,30}(?:[.,]\d{1,30}){0,8}))"
 )
-# With a point for decimals, and with a comma. In India the groups of a large number have two digits.
+# With a point for decimals, and with a comma. In India large numbers have groups of two digits.
 _CUSTOMS = (
     (re.compile(r"(?:\d+|[^0]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d+)?"), str.maketrans("", "", ",")),
     (re.compile(r"(?:\d+|[^0]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"), str.maketrans(",", ".", ".")),
 )
 _SEPARATORS = str.maketrans("٫٬\xa0\u202f", ".,  ")
+_OR = re.compile(
+    r"\D{0,12}(?:\b(?:or|oder|o|ou|eller|tai|nebo|lub|albo|sau|vagy|veya|atau|hoặc|au|или|або|ή|أو"
+    r"|یا|או)\b|या|或者?|[还還]是|または|か|또는|หรือ)\W{0,3}"
+)
 _NEXT_WORD = re.compile(r" ?([^\W\d]{1,4})")
 _LARGE_SCALES = [10.0**power for power in (-6, -3, 3, 4, 5, 6, 7, 8, 9, 12)]
 _TWO_TO_TWELVE = (
@@ -79,8 +83,22 @@ def spelled(text: str) -> list[Figure]:
 def offered(text: str, question: str, wanted: list[Figure]) -> list[Figure]:
     """The numbers that may be a result: none that it denies, or only repeats from the question."""
     given = figures(question) + spelled(question)
-    said = figures(affirmed(text))
-    return [each for each in said if each.is_among(wanted) or not each.is_among(given)]
+    said = figures(text := affirmed(text))
+    new = [each for each in said if each.is_among(wanted) or not each.is_among(given)]
+    # Chinese has numerals inside ordinary words, so beside digits they are seldom a result.
+    return [
+        each
+        for each in new
+        if text[each.end - 1].isdigit() or text[each.start].isdigit() or each.is_among(wanted)
+    ] or new
+
+
+def wavers(text: str) -> bool:
+    """Whether it ends by offering one number or another."""
+    *_, first, second = [None, None, *figures(text)]
+    if not (first and second) or first.is_among([second]):
+        return False
+    return bool(_OR.fullmatch(text, first.end, second.start))
 
 
 def may_be_scaled(text: str, question: str, wanted: list[Figure]) -> bool:
@@ -118,7 +136,9 @@ def _read(found: re.Match[str]) -> Iterator[Figure]:
         values = [int(found["top"]) / (int(found["bottom"]) or math.inf)]
     else:
         digits = re.sub("[ ']", "", found["digits"])
-        values = [float(digits.translate(plain)) for form, plain in _CUSTOMS if form.fullmatch(digits)]
+        values = [
+            float(digits.translate(plain)) for form, plain in _CUSTOMS if form.fullmatch(digits)
+        ]
         if not values:  # a date, or a list
             for part in re.finditer(r"\d+", found[0]):
                 yield Figure((float(part[0]),), start + part.start(), start + part.end())

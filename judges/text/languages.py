@@ -16,16 +16,19 @@ _FOREIGN = re.compile(
     r"|het|een|hoeveel|wat|je|se|jak|kolik|byl[ao]?|kter[áéý]m?|jest|się|ile|och|är|hur|bir|kaç"
     r"|yang|berapa|adalah|là|của|és|què|amb|els|eta|zer|dira|unha|cal)\b"
 )
-_COMMON_ENGLISH = frozenset(
-    "the of and are what which who whom when where how why that this these with from does did it "
-    "its for is was were has have had he she they his her their we you your be been would should "
-    "can there than then not or if each many much all but by about after before into to at answer "
-    "total therefore so because".split()
+_ONLY_ENGLISH = re.compile(
+    r"\b(?:the|and|wh(?:at|ich|om?|en|ere|y)|how|th(?:at|is|ese|ey|eir|ere|an|en|erefore)|with|from"
+    r"|does|did|its?|were|have|she|his|your?|been|would|should|can|not|if|each|many|much|but|about"
+    r"|after|before|into|answer|because)\b"
 )
 # Each of these is common in some other language too.
-_ALSO_FOREIGN = frozenset("of are for is was has had he her we be or all by to at so".split())
+_ALSO_ENGLISH = re.compile(r"\b(?:of|are|for|is|was|ha[sd]|her?|we|be|or|all|by|to|at|so|total)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<![^ ¿])[^\W\d_A-Z]{2,}+(?=[,.?!:;]?(?: |$))")
 _OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3040-\ud7af]{2}|[\u0386-\u03ce]{4}")
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[。！？।؟])|(?<=[^\s\d]{3}[.!?])\s|(?<=\S\S[.!?]) (?=[^\W\d_a-z][^\W\d_])|\n"
+)
+_PLAINLY_ENGLISH = re.compile(r" (?:the|and|with|that|answer) ")
 _CODE = re.compile(r"[{}_\[\]]|\w\(")
 _WORDS_IN_A_CLAUSE, _WORDS_IN_PROSE = 3, 12
 
@@ -36,7 +39,7 @@ _DENIES_WHAT_FOLLOWS = (
 )
 _DENIES_WHAT_PRECEDES = r"ではな|じゃな|(?:では)?ありません|아[니닙닌]|않|없|değil|नहीं|نیست"
 _DENIED = re.compile(
-    rf"(?:{_DENIES_WHAT_FOLLOWS})(?:[^,.;:!?，。、\n]{{0,20}}?\d[\d.,]*|[^,.;:!?，。、\n]{{0,30}})"
+    rf"(?:{_DENIES_WHAT_FOLLOWS})(?:[ $€£¥*]{{0,3}}\d[\d.,]*|[^\d,.;:!?，。、\n]{{0,30}})"
     rf"|(?:\d[\d.,]{{0,15}})?[^\s\d,.;:!?，。、は]{{0,12}} ?(?:{_DENIES_WHAT_PRECEDES})",
     re.IGNORECASE,
 )
@@ -70,7 +73,7 @@ def in_another_language(text: str, question: str = "") -> bool:
     A few words show little, so they are taken to be in the language of the question.
     """
     sample = text[:_SAMPLE]
-    if sample.isascii() and (" the " in sample or " " not in sample):
+    if sample.isascii() and (" " not in sample or _PLAINLY_ENGLISH.search(sample)):
         return False
     is_english, words = _shows_english(sample)
     if is_english:
@@ -80,6 +83,11 @@ def in_another_language(text: str, question: str = "") -> bool:
     if words >= _WORDS_IN_PROSE and ". " in f"{sample} " and not _CODE.search(sample):
         return True
     return bool(words) and _asks_in_another_language(question[-_SAMPLE:])
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences and lines of a text in any script."""
+    return [part for piece in _SENTENCE_BREAK.split(text) if (part := piece.strip())] or [text]
 
 
 def denies(text: str) -> bool:
@@ -101,8 +109,8 @@ def _asks_in_another_language(question: str) -> bool:
 def _shows_english(sample: str) -> tuple[bool, int]:
     """Whether enough of its words are common English ones, and how many it has in lower case."""
     words = _LOWER_CASE_WORD.findall(sample.replace("\n", " "))
-    common = _COMMON_ENGLISH.intersection(re.findall(r"\w+", sample.lower()))
-    evidence = len(common) - len(common & _ALSO_FOREIGN) * 2 / 3
+    only, also = (set(each.findall(sample.lower())) for each in (_ONLY_ENGLISH, _ALSO_ENGLISH))
+    english = len(only) + len(also) / 3
     foreign = len(_FOREIGN.findall(sample)) + sum(not word.isascii() for word in words)
-    is_outweighed = foreign > evidence or (evidence < 3 and _OTHER_SCRIPT.search(sample))
-    return evidence > min(len(words) / _WORDS_IN_PROSE, 1.9) and not is_outweighed, len(words)
+    foreign += len(_OTHER_SCRIPT.findall(sample)) // 2
+    return english > min(len(words) / _WORDS_IN_PROSE, 1.9) and english >= foreign, len(words)

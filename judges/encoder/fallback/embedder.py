@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ensemble_eval.judges.encoder.fallback.ngrams import sentences
 from ensemble_eval.judges.encoder.layouts import unmarked_input
 from ensemble_eval.judges.encoder.meaning import Texts, Vectors, nearness
 from ensemble_eval.judges.encoder.scoring import in_batches
 from ensemble_eval.judges.errors import JudgeError, require_extra
+from ensemble_eval.judges.text.languages import sentences
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The fallback's weights were fitted on this commit's vectors.

@@ -16,7 +16,15 @@ from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.layouts import Encoder
 from ensemble_eval.judges.encoder.meaning import Texts
 from ensemble_eval.judges.protocol import Item, Verdict
-from ensemble_eval.judges.text.figures import Figure, figures, may_be_scaled, offered, spelled
+from ensemble_eval.judges.text.conventions import NEAR_MISSES, cleaned
+from ensemble_eval.judges.text.figures import (
+    Figure,
+    figures,
+    may_be_scaled,
+    offered,
+    spelled,
+    wavers,
+)
 from ensemble_eval.judges.text.languages import affirmed, denies, in_another_language, script
 
 MULTILINGUAL = "multilingual"
@@ -28,6 +36,7 @@ _MOST_REFERENCES = 20
 _GRAMS_IN_A_NAME = 24
 _UNREAD = "a language that the model cannot read"
 _WRONG_NUMBER = Verdict(0.0, note="another number than the reference's")
+_BY_SYMBOLS = ("multiple_choice", "category", "math")
 _JAPANESE = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
 
 
@@ -41,13 +50,8 @@ def falls_back(item: Item, encoder: Encoder) -> bool:
     """Whether the response or the references are beyond a network that knows only English."""
     if not encoder.can_judge(item):
         return True
-    if item.response.isascii() and item.question.isascii() and " the " in item.question:
-        return False
-    said = encoder.reading.cleaner.clean(item.response, item.question).text
+    said = cleaned(item.response, item.question)
     return in_another_language(said, item.question) and answer_type(item) not in _BY_SYMBOLS
-
-
-_BY_SYMBOLS = ("multiple_choice", "category", "math")
 
 
 class Fallback:
@@ -57,7 +61,9 @@ class Fallback:
         self._embedder = HubEmbedder() if embeds else None
         stored = json.loads(WEIGHTS.read_text(encoding="utf-8"))
         self._weights = stored[MULTILINGUAL if embeds else "ngrams"]
-        self.digest = hashlib.sha256(json.dumps([_REVISION, self._weights]).encode()).hexdigest()[:6]
+        self.digest = hashlib.sha256(json.dumps([_REVISION, self._weights]).encode()).hexdigest()[
+            :6
+        ]
 
     def read(self, item: Item, reading: Reading) -> Compared | Verdict:
         """What to weigh, or the verdict where there is nothing to weigh."""
@@ -66,7 +72,7 @@ class Fallback:
         kind = answer_type(item)
         if kind in _BY_SYMBOLS or reading.turns_on_order(item):
             return Verdict(None, note=_UNREAD)
-        said = _ends(reading.cleaner.clean(item.response, item.question).text)
+        said = _ends(cleaned(item.response, item.question))
         references = [_ends(each) for each in item.references[:_MOST_REFERENCES] if each.strip()]
         question = item.question[-_READ:]
         if kind == "numeric" or all(map(_is_a_figure, references)):
@@ -79,6 +85,10 @@ class Fallback:
         is_short = len(ngrams.grams(reference)) <= _GRAMS_IN_A_NAME
         if is_short and not denies(reference):
             said = affirmed(said)
+        if is_short:
+            said = ngrams.uninflected(said, reference)
+            if miss := NEAR_MISSES.find(said, question, references):
+                return Verdict(0.0, note=miss)
         if ngrams.replaces_a_figure(said, reference, question, is_short):
             return _WRONG_NUMBER
         values = ngrams.wording(said, reference, references, question)
@@ -111,8 +121,11 @@ class Fallback:
 
 def _read_a_result(said: str, wanted: list[Figure], question: str) -> Compared | Verdict:
     results = offered(said, question, wanted) or spelled(affirmed(said))
+    if wavers(said):
+        return Verdict(0.0, note="it gives several answers")
     if any(each.is_among(wanted) for each in results):
-        return Compared(Signals("figure", {"constant": 1.0, **ngrams.results(results, wanted)}))
+        values = ngrams.results(results, wanted, is_worked="=" in said)
+        return Compared(Signals("figure", {"constant": 1.0, **values}))
     # It may give the number in words, or in a unit, that are not known here.
     if not (wanted and results) or may_be_scaled(said, question, wanted):
         return Verdict(None, note=_UNREAD)
@@ -126,15 +139,14 @@ def _is_a_figure(reference: str) -> bool:
 
 
 def _is_translated(said: str, references: list[str], shared: float) -> bool:
-    """Whether the two sides are in different languages, so that few n-grams in common mean little."""
+    """Whether the two sides are in different languages, which share few n-grams."""
     if shared > 0.5 or not any(map(str.isalpha, said)):
         return False
     scripts = [_JAPANESE.get(name, name) for name in map(script, [said, *references])]
     if scripts[0] not in scripts[1:] and any(map(str.isalpha, references[0])):
         return True
-    return (" the " in said) != (" the " in references[0]) and (
-        in_another_language(said) != in_another_language(references[0])
-    ) and min(said.count(" "), references[0].count(" ")) > 5
+    ours, theirs = in_another_language(said), any(map(in_another_language, references))
+    return ours != theirs and " the " in (references[0] if ours else said)
 
 
 def _ends(text: str) -> str:

@@ -9,12 +9,17 @@ from functools import lru_cache
 import regex
 
 from ensemble_eval.judges.text.figures import Figure, figures, offered, spelled
-from ensemble_eval.judges.text.languages import denies
+from ensemble_eval.judges.text.languages import denies, sentences
 
 Grams = frozenset[str]
 
 _SIZE = 4
 _SAME_WORDS = 0.6
+_FEW_FIGURES = 3
+_VOWELS = "aeiouyáéíóúýěůąęаеиіоуыэюя"
+_INFLECTED = re.compile(
+    rf"\b(?P<stem>[^\W\d_]{{3,30}}?)(?P<last>[^\W\d_{_VOWELS}])(?P<ending>[{_VOWELS}]?)\b"
+)
 _WORD = regex.compile(
     r"(?P<dense>[\p{Han}\p{Hiragana}\p{Katakana}ー]+)"
     r"|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+(?:[+#-]+(?![\p{Latin}\d]))?",
@@ -22,11 +27,6 @@ _WORD = regex.compile(
 )
 # Accents, and the vowel signs that Hebrew and Arabic may leave out.
 _OPTIONAL_MARK = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_SENTENCE_BREAK = re.compile(r"(?<=[。！？।؟])|(?<=[^\s\d]{3}[.!?])\s|\n")
-
-
-def sentences(text: str) -> list[str]:
-    return [part for piece in _SENTENCE_BREAK.split(text) if (part := piece.strip())] or [text]
 
 
 @lru_cache(maxsize=1024)
@@ -47,13 +47,25 @@ def _letters(text: str) -> Grams:
     return frozenset(found)
 
 
+def uninflected(said: str, reference: str) -> str:
+    """The response with the reference's words in the reference's form: "v Praze" as "v Praha"."""
+    for word in _INFLECTED.finditer(reference):
+        # Before an ending, the stem's last consonant may change too.
+        last = rf"(?:{word['last']}|\w(?=[eěiеі]\b))" if word["ending"] else word["last"]
+        form = rf"(?i)\b{word['stem']}{last}(?:[{_VOWELS}]{{1,2}}(?:[mмjйх]|ch|ho|go|vi)?)?\b"
+        said = re.sub(form, word[0], said)
+    return said
+
+
 def nearest(said: str, references: Sequence[str], question: str) -> str:
     """The reference that the response has most of, beyond what the question gives."""
     ours, asked = grams(said), grams(question)
     return max(sorted(references), key=lambda each: _weighed_share(grams(each) - asked, ours))
 
 
-def wording(said: str, reference: str, references: Sequence[str], question: str) -> dict[str, float]:
+def wording(
+    said: str, reference: str, references: Sequence[str], question: str
+) -> dict[str, float]:
     """A wrong answer is on the subject too, so most of these leave out what the question has."""
     asked, ours, theirs = grams(question), grams(said), grams(reference)
     opening, claims = sentences(said)[0], sentences(reference)
@@ -78,13 +90,16 @@ def wording(said: str, reference: str, references: Sequence[str], question: str)
     }
 
 
-def results(said: list[Figure], wanted: list[Figure]) -> dict[str, float]:
-    """Where the reference is a number: its place among those that the response offers."""
+def results(said: list[Figure], wanted: list[Figure], is_worked: bool) -> dict[str, float]:
+    """Where the reference is a number: its place among those that the response offers.
+
+    A calculation ends with its result, where a plain answer may begin with it.
+    """
     right = [figure.is_among(wanted) for figure in said]
     return {
         "last_figure": float(right[-1]),
-        "first_figure": float(right[0]),
-        "right_figures": sum(right) / len(right),
+        "first_figure": float(right[0] and not is_worked),
+        "right_figures": float(all(right)) if is_worked else sum(right) / len(right),
     }
 
 
@@ -98,7 +113,9 @@ def replaces_a_figure(said: str, reference: str, question: str, is_brief: bool) 
     if is_brief and not all(each.is_among(given) for each in added):
         return not all(each.is_among(given) for each in missing)
     our_words, their_words = _letters(said), _letters(reference)
-    return min(_share(their_words, our_words), 2 * _share(our_words, their_words)) >= _SAME_WORDS
+    # A long reference cites many figures, and a right answer may cite others.
+    is_a_copy = len(theirs) <= _FEW_FIGURES or _share(our_words, their_words) >= _SAME_WORDS
+    return is_a_copy and _share(their_words, our_words) >= _SAME_WORDS
 
 
 def _share(part: Grams, whole: Grams) -> float:
