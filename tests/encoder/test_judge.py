@@ -78,13 +78,14 @@ def test_identical_inputs_are_scored_once(shipped, monkeypatch):
     assert len({verdict.value for verdict in shipped.judge(same)}) == len(scored) == 1
 
 
-def test_it_abstains_on_a_script_that_it_cannot_read(shipped):
+def test_a_stored_judge_abstains_on_a_script_that_it_cannot_read():
     items = [
         Item("上海", ("北京",)),
         Item("Beijing (北京)", ("北京", "Beijing")),
         Item("Ω", ("Ω",)),
     ]
-    assert [verdict.status for verdict in shipped.judge(items)] == ["abstained", "ok", "ok"]
+    verdicts = EncoderJudge(folder.SHIPPED).judge(items)
+    assert [verdict.status for verdict in verdicts] == ["abstained", "ok", "ok"]
 
 
 def test_it_abstains_where_only_the_order_counts(shipped):

@@ -64,6 +64,8 @@ CASES = [
     ("7000개씩 10상자는 몇 개입니까?", "70000", "정답은 7만입니다.", "정답은 8만입니다."),
     ("दो कारों की कीमत क्या है?", "200000", "उत्तर: 2 लाख", "उत्तर: 3 लाख"),
     ("Сколько там жителей?", "2000000", "Там живёт 2 миллиона человек.", "Там живёт 3 миллиона."),
+    ("Wie ist die Reaktion?", "exotherm", "Sie ist wohl exotherm.", "Sie ist wohl endotherm."),
+    ("他是什么血型？", "O-", "他的血型是O-。", "他的血型是O+。"),
     ("Kde se narodil Franz Kafka?", "Praha", "Narodil se v Praze.", "Narodil se v Brně."),
     (
         "Wo sitzt der Bundestag?",
@@ -127,8 +129,8 @@ def test_right_and_wrong_answers(case):
     [
         ("Kaikki maksavat yhteensä 2 tuhatta euroa.", "2000", "Paljonko kaikki ne munat maksavat?"),
         ("Die 9 Eier kosten achtzehn Euro.", "18", "Wie viel kosten 9 Eier?"),
-        ("A ist falsch, deshalb bleibt nur B übrig.", "B", "Was ist richtig?"),
-        ("Nicht B, das ist sicher.", "B", "Was ist richtig?"),
+        ("Вариант A ошибочен, поэтому остаётся B.", "B", "Что верно?"),
+        ("Это точно не B.", "B", "Что верно?"),
         ("它的首都是北京，在北方。", "Beijing", "中国的首都是哪里？"),
     ],
 )

@@ -105,7 +105,7 @@ def nested(depth):
         (None, ("Oslo", None), "no reference"),
         (
             None,
-            ("这是一个非常古老的北方城市。\n那里有很多人居住。", "挪威的首都奥斯陆"),
+            ("这是一个非常古老的北方城市。\n那里有很多人居住。", "Oslo, the capital of Norway"),
             "language",
         ),
         (None, ("4" * 10_000_001, "4"), "over the limit"),

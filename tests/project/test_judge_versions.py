@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 from benchmarks.fuzz_rules import expression
+from ensemble_eval.judges.encoder.fallback.judge import falls_back
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.features.view import view
 from ensemble_eval.judges.encoder.judge import EncoderJudge
@@ -88,6 +89,9 @@ def encoder_inputs():
         seen = [encoder.can_judge(item), encoder.reading.hack(item), encoder.encode(item)]
         seen.append(encoder.reading.turns_on_order(item))
         seen += [encoder.reading.near_miss(item), encoder.reading.turns_on_an_option(item)]
+        if falls_back(item, encoder):
+            (verdict,) = judge.judge([item])
+            seen += [verdict.value and round(verdict.value, 4)]
         if blend:
             (kind, signals), texts = blend._read(item, {"network": 1.0})
             seen += [kind, texts, {name: round(float(x), 4) for name, x in signals.items()}]

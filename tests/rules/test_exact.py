@@ -22,7 +22,7 @@ from ensemble_eval.judges.training.reading import READING
 
 def cases(name):
     lines = Path(__file__).with_name(f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [row for row in map(json.loads, lines) if row["task"] != "number-in-another-language"]
+    rows = list(map(json.loads, lines))
     fields = (
         (row["response"], tuple(row["references"]), row["question"], tuple(row.get("choices", ())))
         for row in rows

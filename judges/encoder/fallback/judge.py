@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,7 @@ _GRAMS_IN_A_NAME = 24
 _UNREAD = "a language that the model cannot read"
 _WRONG_NUMBER = Verdict(0.0, note="another number than the reference's")
 _BY_SYMBOLS = ("multiple_choice", "category", "math")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\ud7af]+")
 _JAPANESE = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
 
 
@@ -87,7 +89,7 @@ class Fallback:
             said = affirmed(said)
         if is_short:
             said = ngrams.uninflected(said, reference)
-            if miss := NEAR_MISSES.find(said, question, references):
+            if miss := NEAR_MISSES.find(_UNSPACED.sub(" ", said), question, references):
                 return Verdict(0.0, note=miss)
         if ngrams.replaces_a_figure(said, reference, question, is_short):
             return _WRONG_NUMBER
