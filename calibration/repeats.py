@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, Votes, number_rows, ratio
+from ensemble_eval.calibration.data import (
+    Bools,
+    Floats,
+    Ints,
+    Votes,
+    group_mean,
+    number_rows,
+    ratio,
+)
 from ensemble_eval.calibration.fit import TARGETS, Fit, Outcomes
 
 _SHUFFLES = 400
@@ -67,9 +75,12 @@ class Repeats:
             [] if final is None else majority_weights(samples, ks, np.random.default_rng(0))
         )
         self._wins = [by_question(np.nan_to_num(x / samples.size)[samples.unit]) for x in wins]
-        self._enough = [samples.counts >= k for k in ks] * (2 + (final is not None))
+        self._enough = np.array([samples.counts >= k for k in ks] * (2 + (final is not None)))
         self.cell = np.full(len(self._enough), cell)
-        self.questions = np.sum(self._enough, axis=1)
+        self._weight = group_mean(place, votes.question_weight[rows])[:, None].round(12)
+        self.questions = ratio(
+            (self._enough @ self._weight[:, 0]) ** 2, self._enough @ self._weight[:, 0] ** 2, 0
+        )
 
     def __call__(self, outcomes: Outcomes, weights: Floats | None) -> Floats:
         value = outcomes.value[self._answers]
@@ -81,7 +92,7 @@ class Repeats:
             for x in zip(*(statistic(self._counts, x, self._ks) for x in right), strict=True)
         ]
         values += [wins @ value for wins in self._wins]
-        drawn = np.ones((len(self._question), 1)) if weights is None else weights[self._question]
+        drawn = self._weight * (1 if weights is None else weights[self._question])
         return np.array(
             [
                 ratio((x * drawn)[enough].sum(axis=0), drawn[enough].sum(axis=0))

@@ -114,6 +114,7 @@ class VoteTable:
             votes=self.votes.take(members.row).split(members.group),
             keys=self.keys.iloc[members.row].reset_index(drop=True),
             exact=self.exact[members.row],
+            exact_judges={name: x[members.row] for name, x in self.exact_judges.items()},
             flipped=self.flipped[members.cells(self.votes)],
             sources={},
         )
