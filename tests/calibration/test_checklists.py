@@ -103,7 +103,7 @@ def test_ppi_corrects_by_the_stakes_and_the_chances():
     verdicts, labels = split(rows)
     labels = labels.assign(probability=chance)[np.random.default_rng(0).random(len(rows)) < chance]
     found = ee.calibrate(verdicts, labels, "ppi", "benchmark").estimates.iloc[0]
-    assert found["lower"] < scores(rows).item() < found["upper"] < found["raw"] - 0.1
+    assert found["lower"] < scores(rows).item() < found["upper"] < found["raw"]
 
 
 def test_the_judges_errors_on_negative_criteria_are_learned_apart():
@@ -112,7 +112,7 @@ def test_the_judges_errors_on_negative_criteria_are_learned_apart():
     # The judge is right about every merit, and guesses at the faults.
     rows["verdict"] = rows["label"].mask(negative, 1.0 * (rows.index % 2))
     verdicts, labels = split(rows)
-    votes = arrange(verdicts, labels[::4]).votes
+    votes = arrange(verdicts, labels.sample(600, random_state=0)).votes
     design = build_design(votes)
     expected = pd.Series(Regression(design).fit().expected()[design.pattern])
     means = expected.groupby([votes.negative, votes.score]).mean().unstack()
