@@ -20,19 +20,19 @@ def column(style: str, response: str) -> str:
 
 
 def count_styles(table: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
-    """Counts outside code blocks, over all of a model's turns. They are NaN unless both sides have
-    text. ``ALL_TURNS`` is a length only where a side has several turns."""
+    """Counts outside code blocks, over all of a model's turns. They are NaN where neither side
+    has text. ``ALL_TURNS`` is a length only where a side has several turns."""
     turns = [_turns(table, name) for name in responses]
-    most = pd.concat([side.map(len) for side in turns], axis=1)
+    most = pd.concat([side.map(len) for side in turns], axis=1).max(axis=1)
     counts = {}
     for name, side in zip(responses, turns, strict=True):
         # Arrow's regular expressions take linear time, whatever a response holds.
         text = side.map("\n".join).astype("string[pyarrow]")
         prose = "\n" + text.str.replace(_CODE_BLOCK, "", regex=True)
         counts |= {column(style, name): prose.str.count(x) for style, x in MARKDOWN.items()}
-        counts[column(ALL_TURNS, name)] = text.str.len().where(most.max(axis=1) > 1)
+        counts[column(ALL_TURNS, name)] = text.str.len().where(most > 1)
     found = pd.DataFrame(counts).astype("Float32").astype("float32")
-    return found.where(most.min(axis=1) > 0, axis=0)
+    return found.where(most > 0, axis=0)
 
 
 def _turns(table: pd.DataFrame, response: str) -> pd.Series:

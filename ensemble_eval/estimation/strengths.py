@@ -10,9 +10,11 @@ from ensemble_eval.calibration import bradley_terry
 from ensemble_eval.calibration.data import Bools, Floats
 from ensemble_eval.calibration.differences import Unpaired, rank_ranges
 from ensemble_eval.calibration.intervals import interval
+from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.charts.wording import is_named, names
 from ensemble_eval.estimation.arena import Arena, Evidence
 from ensemble_eval.estimation.leaderboard import Tables, joined, ranked
+from ensemble_eval.estimation.methods import DESIGN_BASED
 from ensemble_eval.estimation.next_battles import next_battles
 from ensemble_eval.estimation.scores import named_interval
 from ensemble_eval.messages import counted, listed
@@ -34,6 +36,8 @@ def pair_leaderboards(
     rates = scores.figures.of(target)
     for arena in arenas:
         warnings += [*_about_groups(arena, baseline), *_about_circles(arena, rates[arena.cells])]
+    if any(len(arena.models) > 2 for arena in arenas):
+        warnings += _about_method(evidence)
     if unknown := int(evidence.styles.isna().any(axis=1).sum()):
         warnings.append(
             f"Style control takes the two sides to be alike in {counted(unknown, 'comparison')} "
@@ -146,6 +150,17 @@ def _about_groups(arena: Arena, baseline: str | None) -> Iterator[str]:
         )
     elif baseline and baseline not in models:
         yield f"{_where(arena)} no model met {baseline}, so there is no Elo against it."
+
+
+def _about_method(evidence: Evidence) -> Iterator[str]:
+    estimator = evidence.estimator
+    unlabelled = estimator.method in DESIGN_BASED and not estimator.checked.all()
+    if not estimator.by_row and (unlabelled or np.median(evidence.votes.size) < PRIORS.enough_rows):
+        yield (
+            f"{estimator.method} estimates each pair alone, and some have too few battles or "
+            "labels for that, so the leaderboard may be pulled towards the middle. For Elo, use "
+            "the default method."
+        )
 
 
 def _about_circles(arena: Arena, rates: Floats) -> Iterator[str]:

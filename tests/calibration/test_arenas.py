@@ -80,11 +80,17 @@ def test_an_unbeaten_model_is_marked_and_its_interval_reaches_far_up():
     assert "unbeaten or winless model (a, d)" in " ".join(result.assumptions)
 
 
+def test_a_method_that_takes_each_pair_alone_warns_of_sparse_battles():
+    verdicts = battles(("a", "b", 3, 1), ("b", "c", 3, 1))
+    labels = verdicts.rename(columns={"verdict": "label"}).drop(columns="judge")[:2]
+    assert said(ee.calibrate_pairs(verdicts, labels, "ppi"), "each pair alone")
+
+
 def test_markdown_is_counted_outside_code_and_over_all_turns():
     text = "# A\n####### no\n#no\n- - x\n  12. y\n**b** __c__ *d*\n```\n# code\n- **z**\n```"
     turns = [{"role": role, "content": "- **x**"} for role in ("user", "assistant") * 2]
     table = pd.DataFrame(
-        {"response_a": [text, "- **x**", None], "response_b": "plain"}
+        {"response_a": [text, "- **x**", None], "response_b": ["", "plain", ""]}
         | {"messages_a": [[], turns, []]}
     )
     counts = styles.count_styles(table, ["response_a", "response_b"])

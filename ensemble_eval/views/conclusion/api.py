@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.charts.wording import name, names, percent
+from ensemble_eval.charts.wording import ELO, name, names, percent
 from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
@@ -179,6 +179,9 @@ def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
     width = criteria(table).map(scales["high"] - scales["low"])
     if width.nunique() > 1:
         size = f"{percent(((table['upper'] - table['lower']) / width).mean() / 2)} of its scale"
+    if "elo" in result.ranks and result.ranks["model"].nunique() > 2:
+        widths = result.ranks["elo_upper"] - result.ranks["elo_lower"]
+        each, size = "A model's Elo", ELO.size(widths[widths > 0].median() / 2)
     text = f" {each} is typically known to ±{size}"
     all_labelled = table["labels"].sum() >= table["answers"].sum()
     if result.method == "raw":
