@@ -24,6 +24,8 @@ NAMES = (
     "calibration_speed",
     "checklist_speed",
     "agreement",
+    "grounded",
+    "grounded_speed",
     "gaming",
     "encoder_speed",
     "rule_speed",

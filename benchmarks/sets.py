@@ -1,5 +1,6 @@
 """The public sets, as tables and as worlds to draw from."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import pandas as pd
@@ -31,12 +32,14 @@ def answers_of(name: str) -> pd.DataFrame:
     )
 
 
-def panel_verdicts(name: str, answers: pd.DataFrame) -> pd.DataFrame:
-    """The default panel's verdicts on a set, kept on disk for each version of each judge."""
+def panel_verdicts(
+    name: str, answers: pd.DataFrame, judges: Sequence[str] = DEFAULT_JUDGES
+) -> pd.DataFrame:
+    """A panel's verdicts on a set, kept on disk for each version of each judge."""
     folder = user_cache_path("ensemble-eval") / "benchmarks"
     folder.mkdir(parents=True, exist_ok=True)
     tables = []
-    for judge in map(build_judge, DEFAULT_JUDGES):
+    for judge in map(build_judge, judges):
         path = folder / f"{name}-{len(answers)}-{judge.name}-{judge.version}.parquet"
         if not path.exists():
             ee.judge(answers, [judge]).to_parquet(path)

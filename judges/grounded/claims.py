@@ -26,7 +26,9 @@ _ATTRIBUTION = re.compile(
     rf"^(?:based (?:solely |only )?on|according to|as (?:\w+ )?in|from|per) {_SOURCE}[,:] ",
     re.IGNORECASE,
 )
-_CLAUSE_BREAK = re.compile(r"(,? but |[,;]? however,? |; |: | - |, (?:al)?though )", re.IGNORECASE)
+_CLAUSE_BREAK = re.compile(
+    r"(,? but |[,;]? however,? |; |: | - |, (?:al)?though |, and (?=(?:\S+ ){4}))", re.IGNORECASE
+)
 # A courtesy is the whole clause, so that no claim can shelter behind one.
 _COURTESY = re.compile(
     r"(?:(?:hi|hello|hey|greetings|good (?:morning|afternoon|evening|luck))(?: there| \w+(?=!))?"

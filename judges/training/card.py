@@ -8,6 +8,12 @@ from typing import Any
 from ensemble_eval.judges.encoder.folder import Manifest
 from ensemble_eval.judges.training.recipe import Recipe
 
+_GROUNDED = (
+    "As `--judge grounded:FOLDER`, the same network reads each claim of a response beside the "
+    "passages of its context that bear on it, and gives the probability that all are supported. "
+    "For those sets, the table counts claims trained on, and whole responses held out by context."
+)
+
 
 def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> str:
     """Markdown, with the front matter that the Hugging Face hub reads."""
@@ -53,6 +59,7 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
         f"# Encoder judge {manifest.digest}",
         f"It reads {reads} and a reference, and gives the probability that the response is "
         "correct. Use it with `ensemble-eval score ANSWERS --judge encoder:FOLDER`.",
+        *([_GROUNDED] if recipe.grounded else []),
         "## Held-out questions",
         f"It trained on {sum(trained.values()):,} rows. The figures are for the exported files, on "
         f"questions that it did not train on. {calibrated}",
@@ -67,8 +74,9 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
         "## Limits",
         "It compares a response with the reference, and cannot know that an answer which the "
         "references lack is true. It shares the errors of its labels. Tasks under `hard/` are "
-        "built from templates that training also used, so their figures flatter it. On other "
-        "tasks or languages, check it against human labels with `ensemble-eval audit`.",
+        "built from templates that training also used, and those under `grounded/` were made in "
+        "the same way as its training rows, so their figures flatter it. On other tasks "
+        "or languages, check it against human labels with `ensemble-eval audit`.",
         *figures["warnings"],
         "## Recipe",
         "\n".join(["| Setting | Value |", "|---|---|", *settings]),

@@ -9,6 +9,7 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.extractor import ExtractorJudge
 from ensemble_eval.judges.training import hard
 from ensemble_eval.judges.training.examples import Example
+from ensemble_eval.judges.training.hard_near import near_misses
 from ensemble_eval.judges.training.hard_text import written_facts
 from ensemble_eval.judges.training.hard_written import written_answers
 from ensemble_eval.judges.training.recipe import load_recipe
@@ -30,7 +31,7 @@ def seeds(data_dir):
 @pytest.mark.parametrize("kind", load_recipe("shipped").hard_examples)
 def test_each_kind_is_repeatable_and_has_both_labels(seeds, kind):
     material = (seeds, written_facts(), written_answers())
-    first, second = (hard.build({kind: 60}, *material, Random(0)) for _ in range(2))
+    first, second = (hard.build({kind: 60}, *material, Random(0), near_misses()) for _ in range(2))
     assert first == second
     assert len(first) == 60
     assert 0.1 < sum(example.label for example in first) / 60 < 0.9

@@ -19,6 +19,7 @@ from ensemble_eval.judges.encoder.layouts import Layout
 from ensemble_eval.judges.encoder.network import Network
 from ensemble_eval.judges.encoder.sources import find
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.grounded.judge import GroundedJudge
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.text.cleaner import Cleaner
 from ensemble_eval.judges.text.conventions import CLEANER
@@ -160,16 +161,26 @@ def test_the_shipped_recipe_on_a_tiny_base_and_carrying_on_from_it(examples, eur
         "mix": {"colours": 400, "hard/*": 10},
     }
     first = tmp_path / "first"
-    figures = train_judge(examples, load_recipe("shipped", **small, embedder="", blend={}), first)
+    alone = load_recipe("shipped", **small, embedder="", blend={}, grounded=False)
+    figures = train_judge(examples, alone, first)
     assert figures["trained"] == {"colours": 400, "hard/report": 10}
     assert figures["parity"]["int8"]
     assert Tokenizer.from_file(str(first / folder.TOKENIZER)).get_vocab_size() == 5037
 
     small |= {"start_from": str(first), "embedder": str(eurobert), "mix": {"colours": 8}}
-    recipe = load_recipe("shipped", **small, blend={"colours": 30, "beetle": 40}, screen=0.0)
+    small["mix"]["notes"] = 4
+    blend = {"colours": 30, "beetle": 40, "notes": 20}
+    recipe = load_recipe("shipped", **small, blend=blend, screen=0.0)
     unseen = [replace(e, task="", folder="beetle") for e in examples]
-    figures = train_judge([*examples[40:], *unseen[20:60]], recipe, tmp_path / "judge")
-    assert figures["trained"] == {"colours": 8}
+    notes = [
+        Example(Item(f"Box {n + wrong} is red.", context=f"Box {n} is red."), 1.0 - wrong, "notes")
+        for n in range(100)
+        for wrong in (0, 1)
+    ]
+    figures = train_judge([*examples[40:], *unseen[20:60], *notes], recipe, tmp_path / "judge")
+    assert figures["trained"] == {"colours": 8, "notes": 4}
+    supported, other = GroundedJudge(tmp_path / "judge").judge([e.item for e in notes[:2]])
+    assert other.value < supported.value
     # Eight rows teach nothing, so this much was carried over from the first judge.
     assert (
         figures["held_out"]["beetle"] | {"rows": 40, "agreement": 1}

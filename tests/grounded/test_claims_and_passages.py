@@ -1,0 +1,130 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ensemble_eval.judges.encoder.features.passages import size, windows
+from ensemble_eval.judges.grounded.claims import claims
+from ensemble_eval.judges.grounded.evidence import Context
+from ensemble_eval.judges.grounded.passages import passages
+from ensemble_eval.judges.training.reading import READING
+
+FILLER = " ".join(f"Shelf {n} of the depot holds crates of spare parts." for n in range(500))
+
+
+def claimed(response, question=""):
+    return [claim.text for claim in claims(response, question, READING)]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "Hello! How can I help you today?",
+        "Hi there, thanks for reaching out!",
+        "Hi Dana!",
+        "I'm sorry, but I can't help with that.",
+        "I don't know.",
+        "Unfortunately, I couldn't find that in the documents. Could you clarify?",
+        "The provided context does not mention the opening hours.",
+        "Based on the given passages, it is not possible to determine who won.",
+        "The text does not give the date, the place, and the price.",
+        "Unable to answer based on given passages.",
+        "The price is not mentioned in the context.",
+        "You're welcome! Let me know if you need anything else. Have a great day!",
+        "<think>The bridge opened in 1901, I guess.</think>I am not sure.",
+    ],
+)
+def test_a_greeting_or_a_refusal_claims_nothing(response):
+    assert claimed(response, "When did it open?") == []
+
+
+@pytest.mark.parametrize(
+    ("response", "kept"),
+    [
+        ("I'm not sure, but the bridge opened in 1901.", "the bridge opened in 1901."),
+        ("I'm sorry to say that your refund was denied.", "your refund was denied"),
+        ("Sure, the fee is 40 euros.", "the fee is 40 euros"),
+        ("The text does not give a date; it opened in May.", "it opened in May."),
+        ("Did you know that the tower leans?", "the tower leans"),
+        ("Thanks for waiting, your order ships on Friday.", "ships on Friday"),
+        ("I don't know the date, and the bridge fell in 1950.", "the bridge fell in 1950"),
+        ("**The bridge is closed**", "The bridge is closed"),
+    ],
+)
+def test_no_claim_shelters_behind_a_courtesy(response, kept):
+    assert kept in claimed(response)[0]
+
+
+def test_lists_headings_and_citations_are_taken_off():
+    response = (
+        "## Summary\nHere are the steps:\n1. **Unplug** the router [1].\n"
+        "2. Wait 30 seconds (Passage 2). According to passage 3, the light turns green."
+    )
+    assert claimed(response) == ["Unplug the router.", "Wait 30 seconds.", "the light turns green."]
+
+
+def test_a_bare_answer_is_checked_with_its_question():
+    assert claimed("In 1901.", "When did it open?") == ["When did it open? In 1901."]
+
+
+def test_the_last_sentence_of_a_long_response_is_read():
+    assert claimed(f"{FILLER[:20000]}. The depot burned down.")[-1] == "The depot burned down."
+
+
+def test_a_row_of_a_table_carries_its_headers():
+    table = "| plan | price |\n|---|---|\n| Basic | 5 |\n| Pro | 12 |"
+    for written in (table, "plan,price\nBasic,5\nPro,12", "plan\tprice\nBasic\t5\nPro\t12"):
+        assert passages(written) == ["plan Basic, price 5", "plan Pro, price 12"]
+
+
+def test_json_and_its_python_spelling_read_alike():
+    record = {"name": "Cafe Uno", "hasWifi": False, "outdoor_seating": True, "parking": None}
+    expected = ["Cafe Uno, has Wifi no, outdoor seating yes, parking unknown"]
+    assert passages(json.dumps(record, indent=2)) == passages(repr(record)) == expected
+
+
+def test_the_passage_is_found_in_the_middle_of_a_long_context():
+    fact = "The Marlow bridge opened in 1901."
+    context = Context(f"{FILLER} {fact} {FILLER.replace('Shelf', 'Rack')}", READING)
+    evidence = context.evidence("Marlow's bridge has been open since 1901.")
+    assert evidence.nearest == fact
+    assert (evidence.figures_missing, evidence.names_missing) == (0, 0)
+    assert context.evidence("It was opened by Gladstone in 18011.").names_missing == 1
+
+
+def test_a_rounded_figure_finds_its_passage():
+    context = Context("Sales were flat. Costs were 23.95 million. Staff left.", READING)
+    assert "23.95" in context.evidence("About 24 million was spent.").nearest
+
+
+TEXT = st.text(alphabet="ab1 ,;.|\t\n{}[]'\":-*é", max_size=300)
+
+
+@given(TEXT, st.integers(2, 20))
+def test_windows_lose_nothing_and_keep_to_the_budget(text, budget):
+    parts = windows(text, budget)
+    assert "".join("".join(parts).split()) == "".join(text.split())
+    assert all(size(part) <= budget for part in parts)
+
+
+@given(TEXT, TEXT)
+def test_any_text_is_read_and_marked(context, response):
+    indexed = Context(context, READING)
+    for claim in claimed(response):
+        seen = indexed.evidence(claim)
+        assert (len(seen.premise_marks), len(seen.hypothesis_marks)) == (
+            len(seen.premise),
+            len(claim),
+        )
+
+
+WORD = st.from_regex(r"q[a-z]{3}\d", fullmatch=True)
+
+
+@given(st.recursive(WORD, lambda inner: st.lists(inner) | st.dictionaries(WORD, inner)))
+def test_no_value_of_a_record_is_lost(record):
+    text = json.dumps([record])
+    values = set(re.findall(r'"(q\w+)"(?!:)', text))
+    assert values <= set(re.findall(r"q\w+", " ".join(passages(text))))
