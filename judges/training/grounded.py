@@ -28,7 +28,9 @@ def written_responses(examples: Sequence[Example]) -> list[Example]:
         keys = [tuple(key) for key in written["passages"]]
         if not all(key in contexts for key in keys):
             continue
-        item = Item("", question=written["question"], context="\n\n".join(map(contexts.get, keys)))
+        item = Item(
+            "", question=written["question"], context="\n\n".join(contexts[key] for key in keys)
+        )
         said = written["sentences"]
         found.append(Example(replace(item, response="\n".join(said)), 1.0, WRITTEN))
         for start, stop, unsupported in written["edits"]:
