@@ -28,7 +28,15 @@ _TAGS = ("tags", "example_tags")
 
 def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Answers with each ``rubric`` in its one form, less the grades of whole answers."""
-    if "rubric" not in table or {"criterion", "weight"} <= {*table}:
+    if {"criterion", "weight"} <= {*table}:
+        return table
+    if "weight" in table:
+        source.warn(
+            f"the column {shown(source.headers.get('weight', 'weight'))} was not used: with "
+            "checklists, the criteria have weights and every question weighs the same."
+        )
+        table = table.rename(columns={"weight": "original_weight"})
+    if "rubric" not in table:
         return table
     found = []
     for row, cell in table["rubric"].items():
@@ -36,7 +44,9 @@ def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
             found.append(as_checklist(cell))
         except ChecklistError as error:
             header = shown(source.headers.get("rubric", "rubric"))
-            raise source.error(f"in the column {header}, {error}", row) from None
+            raise source.error(
+                f"in the column {header}, {error} To leave it out, add --columns rubric=.", row
+            ) from None
         if not found[-1]:
             raise source.error("the rubric is empty. List its criteria, or delete the row.", row)
     whole = [name for name in table if name == "label" or name.startswith(RECORDED)]
@@ -46,7 +56,7 @@ def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
             "Give those grades in a table with a criterion column."
         )
     table = table.drop(columns=[*whole, *FLAGS, FAILED_ON_FORMAT], errors="ignore")
-    table = table.rename(columns={name: f"original_{name}" for name in ("criterion", "weight")})
+    table = table.rename(columns={"criterion": "original_criterion"})
     return table.assign(rubric=pd.Series(found, table.index, dtype=object))
 
 
