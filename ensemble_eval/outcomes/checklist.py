@@ -4,6 +4,7 @@ A row is one answer on one criterion. Tables keep the user's coding, in which 1 
 negative criterion too. All the criteria make one figure, so results have no ``criterion``.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from ensemble_eval import readers
 from ensemble_eval.calibration.families import IN_PART
-from ensemble_eval.errors import InputError
+from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.outcomes.base import Outcome, Readers, Words
@@ -27,7 +28,7 @@ from ensemble_eval.readers.checklists import with_criteria_of
 from ensemble_eval.readers.rubric import CHECKLIST
 from ensemble_eval.readers.schemas import LABELS
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import RATING_KEYS, TAGS, WEIGHT
+from ensemble_eval.tables import ANSWER_KEYS, RATING_KEYS, TAGS, WEIGHT, name_rows
 
 _FAULT = "fault: met if the response has it"
 _OF_A_FAULT = {1.0: "it has this fault", 0.5: "in part", 0.0: "it is free of it"}
@@ -145,7 +146,15 @@ class Checklist(Outcome):
         """Answers with no ``rubric`` have the criteria that the verdicts give them."""
         if "rows" not in tables or "criterion" in tables["rows"]:
             return tables
-        return tables | {"rows": with_criteria_of(tables["rows"], tables["verdicts"], [WEIGHT])}
+        rows, unlisted = with_criteria_of(tables["rows"], tables["verdicts"], [WEIGHT])
+        if len(unlisted):
+            warnings.warn(
+                f"No verdict lists a criterion for {name_rows(unlisted, ANSWER_KEYS)}, so the "
+                "scores leave those answers out. Judge them, or make the keys agree.",
+                EnsembleEvalWarning,
+                stacklevel=1,
+            )
+        return tables | {"rows": rows}
 
     def called(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.rint(2 * values) / 2

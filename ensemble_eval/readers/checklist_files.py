@@ -35,15 +35,16 @@ def is_a_checklist(table: pd.DataFrame) -> bool:
     return is_checklist(headers) or any(map(lists_criteria, islice(cells, _CELLS)))
 
 
-def holds_checklists(paths: Paths, columns: Columns = None) -> bool:
-    """Whether to read these answers or verdicts as checklists."""
+def holds_checklists(paths: Paths, columns: Columns = None, *, answers: bool = False) -> bool:
+    """Whether to read these files as checklists. A folder of ``answers`` may also hold verdicts
+    and labels, which are not read with them."""
     mapping = parse_columns(columns)
     for one, in_a_folder in _inputs(paths, mapping):
         if one.log:
             if one.log.holds_checklists:
                 return True
         elif is_a_checklist(table := _first_rows(one, mapping)) and not (
-            in_a_folder and _is_graded(table)
+            answers and in_a_folder and _is_graded(table)
         ):
             return True
     return False

@@ -23,6 +23,8 @@ _MARKS = {
     "human_label": "label",
 }
 _OF_AN_ENTRY = ("criterion", "weight", "tags", "label", "rater")
+# HealthBench's own answers, which a run would otherwise store again for each criterion.
+_IDEAL_ANSWERS = "ideal_completions_data"
 _TAGS = ("tags", "example_tags")
 
 
@@ -65,7 +67,8 @@ def one_criterion_a_row(answers: pd.DataFrame, source: Source) -> pd.DataFrame:
     if "rubric" not in answers or "criterion" in answers:
         return answers
     lists = answers["rubric"].tolist()
-    rows = answers.drop(columns="rubric").iloc[np.repeat(range(len(lists)), [*map(len, lists)])]
+    rows = answers.drop(columns=["rubric", _IDEAL_ANSWERS], errors="ignore")
+    rows = _repeated(rows, np.repeat(range(len(lists)), [*map(len, lists)]))
     entries = frame(list(rows.index), [entry for own in lists for entry in own], source)
     entries = entries.reindex(columns=entries.columns.union(["criterion", "weight"], sort=False))
     entries.columns = [_column_of(name, entries, rows) for name in entries]
@@ -76,6 +79,12 @@ def one_criterion_a_row(answers: pd.DataFrame, source: Source) -> pd.DataFrame:
         both = zip(entries["tags"], rows["tags"], strict=True)
         entries["tags"] = [[*as_tags(own), *as_tags(shared)] for own, shared in both]
     return with_tags(rows.assign(**{name: entries[name].array for name in entries}))
+
+
+def _repeated(answers: pd.DataFrame, places: Any) -> pd.DataFrame:
+    """As objects, an answer's texts are held once however many criteria it has."""
+    texts = answers.columns.intersection(["question", "context", "response"])
+    return answers.astype(dict.fromkeys(texts, object)).iloc[places]
 
 
 def _column_of(field: str, entries: pd.DataFrame, answers: pd.DataFrame) -> str:
@@ -128,9 +137,10 @@ def as_rubrics(lines: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 def with_criteria_of(
     answers: pd.DataFrame, lines: pd.DataFrame, columns: list[str]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Tidy answers once for each criterion that tidy verdicts or labels name for them, with these
-    ``columns``. One that they do not name gets those of its question, or else is left out."""
+    ``columns``. One that they do not name gets those of its question. Also returns the answers
+    that are left with none."""
     keys = [
         key
         for key in ANSWER_KEYS
@@ -145,8 +155,8 @@ def with_criteria_of(
         parts.append(left.merge(own, on=on))
         left = left[~left["place"].isin(parts[-1]["place"])]
     found = pd.concat(parts).sort_values("place", kind="stable")
-    rows = answers.iloc[found["place"]].reset_index(drop=True)
-    return rows.assign(**{name: found[name].array for name in columns})
+    rows = _repeated(answers, found["place"]).reset_index(drop=True)
+    return rows.assign(**{name: found[name].array for name in columns}), answers.iloc[left["place"]]
 
 
 def with_question_weights(table: pd.DataFrame, named: str | None, source: Source) -> pd.DataFrame:

@@ -74,7 +74,7 @@ def read_answers(
         InputError: If a file cannot be read or holds something else. It names the row and the cure.
     """
     path = as_paths(path)
-    if scale is None and holds_checklists(path, columns):
+    if scale is None and holds_checklists(path, columns, answers=True):
         scale = CHECKLIST
     schema = ANSWERS.rated(scale)
     return _joined(chunk.rows for chunk in _told(stream(path, schema, columns, whole=True)))

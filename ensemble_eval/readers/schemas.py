@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.readers import cures, raters, ratings, values
+from ensemble_eval.readers import cures, marks, raters, ratings, values
 from ensemble_eval.readers.rubric import CHECKLIST, Rubric, Scale
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS, TAGS, WEIGHT
@@ -184,10 +184,10 @@ class ChecklistSchema(Schema):
     optional = ("rubric", "criterion", WEIGHT)
 
     def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
-        return values.marks(table[name], source, by_people=name == "label")
+        return marks.read(table[name], source, by_people=name == "label")
 
     def is_vote(self, word: str) -> bool:
-        return super().is_vote(word) or values.is_a_mark(word)
+        return super().is_vote(word) or marks.is_a_mark(word)
 
     def criterion_cure(self, table: pd.DataFrame) -> str:
         return ""

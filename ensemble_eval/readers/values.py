@@ -30,12 +30,6 @@ _IN_WORDS = re.compile(
     r"(not[ _-])?(?:(?:fully|completely)[ _-])?([a-z]+)"
     r"(?:[ _-](?:answer|response|output|prediction))? ?[✓✔✅✗✘❌]?"
 )
-_MET = {
-    **dict.fromkeys(["met", "fully met"], 1.0),
-    **dict.fromkeys(["half", "half met", "partial", "partly", "partially", "1/2", "1⁄2"], 0.5),
-    **dict.fromkeys(["partly met", "partially met"], 0.5),
-    **dict.fromkeys(["not met", "unmet"], 0.0),
-}
 _NO_ANSWER = re.compile(r"refus(?:al|ed)(?: to answer)?|no[ _]answer|not[ _]attempted|unanswered")
 _SIDES = {
     **dict.fromkeys(["a", "model_a", "model a", "model_1", "response_a", "a>b", "a>>b"], "a"),
@@ -218,30 +212,6 @@ def labels(column: pd.Series, source: Source, hint: Callable[[], str] = str) -> 
         # Where some cells are grades, the others are slips, and the column is what it seems.
         mixed = where(column, lambda word: word.isalpha() and folded(word) in _GRADES).mean() > 0.5
         raise InputError(f"{error}{'' if mixed else hint()}{scale_hint(column)}") from None
-
-
-def marks(column: pd.Series, source: Source, by_people: bool) -> pd.Series:
-    """Labels or verdicts on a checklist's criteria, on which 1 is met."""
-
-    def parse(word: str) -> float:
-        if is_a_mark(word):
-            return _MET[_spaced(word)]
-        return 0.0 if by_people and word == "failed" else grade(word)
-
-    def allowed(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return np.isin(numbers, (0, 0.5, 1)) if by_people else (numbers >= 0) & (numbers <= 1)
-
-    cure = "Write 1 (met), 0.5 (half met) or 0 (not met), "
-    cure += "or leave it empty." if by_people else "a probability, or leave it empty."
-    return floats(column, parse, allowed, source, cure + scale_hint(column))
-
-
-def is_a_mark(word: str) -> bool:
-    return _spaced(folded(word)) in _MET
-
-
-def _spaced(word: str) -> str:
-    return re.sub(r"(?<=[a-z])[\s_-]+", " ", word)
 
 
 def verdicts(column: pd.Series, source: Source) -> pd.Series:

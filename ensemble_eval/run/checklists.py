@@ -24,8 +24,12 @@ NEEDS_A_MARKER = (
 def has_checklists(request: Request) -> bool:
     if isinstance(request.table, pd.DataFrame):
         return readers.is_a_checklist(request.table)
-    paths = [*request.inputs, *request.verdicts, *([] if request.again else request.labels)]
-    return bool(paths) and readers.holds_checklists(paths, request.columns)
+    graded = [*request.verdicts, *([] if request.again else request.labels)]
+    return any(
+        readers.holds_checklists(paths, request.columns, answers=answers)
+        for paths, answers in ((request.inputs, True), (graded, False))
+        if paths
+    )
 
 
 def of_criteria(lines: pd.DataFrame) -> list[str]:
@@ -44,7 +48,7 @@ class ChecklistLayout(Layout):
         for chunk in chunks:
             if "criterion" not in chunk.rows:
                 lines = self._lines() if lines is None else lines
-                chunk = replace(chunk, rows=self._spread(chunk.rows, lines), verdicts=None)
+                chunk = replace(chunk, rows=self._spread(chunk.rows, lines))
             weights = chunk.rows.get(WEIGHT, pd.Series(None, chunk.rows.index, float))
             if weights.hasnans:
                 rows = name_rows(chunk.rows[weights.isna()], self._run.keys)
@@ -83,12 +87,11 @@ class ChecklistLayout(Layout):
             )
         by = request.settings.get("by", self._run.settings.by if request.keeps else ())
         asked = [name for name in by if name not in answers and name not in self._run.keys]
-        rows = with_criteria_of(answers, lines, [*of_criteria(lines), *asked])
-        kept = pd.MultiIndex.from_frame(rows[ANSWER_KEYS])
-        if not (found := pd.MultiIndex.from_frame(answers[ANSWER_KEYS]).isin(kept)).all():
+        rows, unlisted = with_criteria_of(answers, lines, [*of_criteria(lines), *asked])
+        if len(unlisted):
             raise InputError(
                 f"{request.first}: no criterion is listed for "
-                f"{name_rows(answers[~found], ANSWER_KEYS)}. Make the files' keys agree, give "
+                f"{name_rows(unlisted, ANSWER_KEYS)}. Make the files' keys agree, give "
                 "each answer a 'rubric', or delete those rows."
             )
         return rows

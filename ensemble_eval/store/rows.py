@@ -102,7 +102,11 @@ class RowWriter:
     def _store_texts(self, items: list[Item]) -> tuple[list[int], list[bytes]]:
         """Each item's number, and a digest of the part of it that a person would label."""
         numbers, digests, new, as_chats = [], [], [], []
-        for item in items:
+        for item, before in zip(items, [None, *items], strict=False):
+            if item == before:  # as on each of an answer's criteria
+                numbers.append(numbers[-1])
+                digests.append(digests[-1])
+                continue
             lists = json.dumps(item.references), json.dumps(item.choices)
             parts = (*lists, item.question, item.context, item.response)
             messages = json.dumps(item.messages) if item.messages else None
@@ -244,15 +248,21 @@ def read_columns(
 def read_facts(database: Database, index: pd.DataFrame) -> pd.DataFrame:
     """The rows of ``index`` with their short columns, and fingerprints in place of the rest.
     Pairs also have their counts of Markdown."""
-    found = []
+    found, outcome = [], database.outcome
     for part in _parts(index):
         facts = _read_part(database, part, text=False)
-        rest = [_read_texts(database, part), *_read_others(database, part["row"], "bulk")]
-        whole = pd.concat([facts, *rest], axis=1)
-        whole, responses = _once_each(whole), database.outcome.responses
-        if database.outcome.has_opponent:
-            facts = facts.assign(**count_styles(whole, responses))
-        found.append(facts.join(fingerprints(whole, responses)))
+        # A checklist's rows have the texts of their answer, which are read once.
+        is_new = ~part.duplicated(outcome.answer_keys).to_numpy() | (not outcome.weighted)
+        read = part[is_new]
+        rest = [_read_texts(database, read), *_read_others(database, read["row"], "bulk")]
+        whole = _once_each(pd.concat([facts[is_new].reset_index(drop=True), *rest], axis=1))
+        if outcome.has_opponent:
+            facts = facts.assign(**count_styles(whole, outcome.responses))
+        marks = fingerprints(whole, outcome.responses)
+        if not is_new.all():
+            answer = part.groupby(outcome.answer_keys, sort=False).ngroup()
+            marks = marks.take(answer).reset_index(drop=True)
+        found.append(facts.join(marks))
     return pd.concat(found, ignore_index=True)
 
 

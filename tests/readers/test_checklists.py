@@ -100,7 +100,7 @@ def test_healthbench_data_gives_its_checklists_and_chats_to_the_answers(tmp_path
     expected, _ = rows_of(whole)
     assert set(expected["theme"]) == {"home"}
     for paths in ([answers, data], [data.parent]):
-        assert holds_checklists(paths)
+        assert holds_checklists(paths, answers=True)
         pd.testing.assert_frame_equal(rows_of(*paths)[0], expected, check_like=True)
     with pytest.raises(ee.InputError, match="If the answers are in another file"):
         ee.read_answers(data)
@@ -176,6 +176,16 @@ def test_no_criterion_is_lost_and_reading_again_changes_nothing(entries):
     assert [entry["weight"] for entry in found] == [weight for _, weight in entries]
     assert len({entry["criterion"] for entry in found}) == len(entries)
     assert as_checklist(found) == found
+
+
+def test_a_folder_of_verdicts_is_checklists_but_not_the_answers_beside_them(tmp_path):
+    write(tmp_path / "verdicts.csv", "id,criterion,points,verdict\na,x,2,met\na,y,−1,0.5\n")
+    assert ee.read_verdicts(tmp_path)[["weight", "verdict"]].to_numpy().tolist() == [
+        [2, 1],
+        [-1, 0.5],
+    ]
+    write(tmp_path / "answers.jsonl", [ANSWER])
+    assert not holds_checklists(tmp_path, answers=True)
 
 
 def test_labels_keep_their_criteria_and_may_be_half_met(tmp_path):

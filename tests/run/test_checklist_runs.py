@@ -165,7 +165,7 @@ def test_a_weight_beside_answers_counts_only_when_it_is_named():
     document = cli_json(*command)
     assert raw_scores(document) == {"model": pytest.approx(1 / 3)}
     assert warned(document, "--columns weight=weight")
-    assert not warned(cli_json(*command, "--columns", "weight="), "weight")
+    assert "question_weight" not in ee.read_answers("a.csv", "weight=")
     assert raw_scores(cli_json(*command, "--columns", "weight=weight")) == {
         "model": pytest.approx(0.8)
     }
