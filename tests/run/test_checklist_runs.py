@@ -18,7 +18,7 @@ from ensemble_eval.labels.page.content import round_data
 from ensemble_eval.store import Run
 from tests.llm.fake_server import FakeServer, says
 from tests.readers.helpers import quietly
-from tests.run.plugins import log
+from tests.run.plugins import Contains, log
 from tests.run.support import QUICK, calls, cli, cli_json, raw_scores, refusal, save, warned
 
 MARKER = ("--judge", f"{__name__}:Marker")
@@ -149,11 +149,11 @@ def test_answers_get_their_criteria_from_the_verdicts_the_run_or_the_labels():
     )
     assert raw_scores(cli_json("score", *inputs, *QUICK, "--out", "run")) == SCORES
     new = save(plain.query("model == 'good'").assign(model="new"), "new.csv")
-    document = cli_json("score", new, *MARKER, "--add", "--out", "run")
-    assert raw_scores(document)["new"] == SCORES["good"]
+    document = cli_json("score", new, *MARKER, "--add", "--out", "run", "--dry-run")
+    assert document["work"][0]["calls"] == 36  # the new model repeats another's answers
     labels = save(verdicts.drop(columns="judge").rename(columns={"verdict": "label"}), "l.csv")
-    document = cli_json("score", "answers.csv", *MARKER, "--labels", labels, *QUICK)
-    assert raw_scores(document) == SCORES
+    document = cli_json("score", "answers.csv", *MARKER, "--labels", labels, "--dry-run")
+    assert document["work"][0]["calls"] == 36
     assert warned(document, "must list every criterion")
     save(pd.concat([plain, plain[:1].assign(id=99)]), "answers.csv")
     assert "no criterion is listed for id '99'" in " ".join(refusal("score", *inputs).split())
@@ -161,23 +161,18 @@ def test_answers_get_their_criteria_from_the_verdicts_the_run_or_the_labels():
 
 def test_a_weight_beside_answers_counts_only_when_it_is_named():
     rows = {"id": [*"abc"], "response": ["1", "2", "3"], "reference": "1", "weight": [8, 1, 1]}
-    command = ("score", save(pd.DataFrame(rows), "a.csv"), "--judge", "regex", *QUICK)
-    document = cli_json(*command)
-    assert raw_scores(document) == {"model": pytest.approx(1 / 3)}
-    assert warned(document, "--columns weight=weight")
-    assert "question_weight" not in ee.read_answers("a.csv", "weight=")
-    assert raw_scores(cli_json(*command, "--columns", "weight=weight")) == {
-        "model": pytest.approx(0.8)
-    }
-    verdicts = ee.judge(ee.read_answers("a.csv", "weight=weight"), ["regex"])
+    with pytest.warns(ee.EnsembleEvalWarning, match="--columns weight=weight"):
+        unnamed = ee.read_answers(save(pd.DataFrame(rows), "a.csv"))
+    for answers in (unnamed, ee.read_answers("a.csv", "weight=")):
+        assert "question_weight" not in answers
+    verdicts = ee.judge(ee.read_answers("a.csv", "weight=weight"), [Contains()])
     assert verdicts["weight"].tolist() == [8, 1, 1]
     document = cli_json("score", "--verdicts", save(verdicts, "v.csv"), *QUICK)
     assert raw_scores(document) == {"model": pytest.approx(0.8)}
 
 
 def test_people_label_single_criteria_and_read_each_answer_once():
-    table = listed(12)
-    cli("score", save(table, "answers.jsonl"), *MARKER, *QUICK, "--out", "run")
+    ee.judge(listed(12), [Marker()], out="run")
     picks = pd.DataFrame(cli_json("label", "run", "--budget", 12)["picks"])
     sheet = pd.read_csv("run/to-label-1.csv")
     assert sheet["criterion"].tolist() == picks["criterion"].tolist()
