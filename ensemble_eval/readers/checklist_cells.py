@@ -98,7 +98,7 @@ def _entry(item: Any) -> Entry:
     text = first_of(fields, _TEXT)
     if not isinstance(text, str) or not text.strip():
         raise ChecklistError(f"the entry {shown(as_text(item))} has no criterion. {_CURE}")
-    entry = {"criterion": unicodedata.normalize("NFC", as_text(text).strip())}
+    entry = {"criterion": unicodedata.normalize("NFC", as_text(text).strip().replace("\r\n", "\n"))}
     others = {
         name: value
         for name, value in fields.items()

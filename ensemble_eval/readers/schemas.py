@@ -189,6 +189,12 @@ class ChecklistSchema(Schema):
     def is_vote(self, word: str) -> bool:
         return super().is_vote(word) or marks.is_a_mark(word)
 
+    def with_criteria(self, table: pd.DataFrame, source: Source) -> pd.DataFrame:
+        """A file that was saved on Windows has other line ends inside its cells too."""
+        if not source.format or not values.where(table["criterion"], lambda x: "\r" in x).any():
+            return table
+        return table.assign(criterion=values.text(table["criterion"]).str.replace("\r\n", "\n"))
+
     def criterion_cure(self, table: pd.DataFrame) -> str:
         return ""
 

@@ -191,5 +191,7 @@ def test_a_folder_of_verdicts_is_checklists_but_not_the_answers_beside_them(tmp_
 def test_labels_keep_their_criteria_and_may_be_half_met(tmp_path):
     text = "id,criterion,label\na,x,Met\na,y,met\na,z,half met\nb,x,not_met\nb,y,0.5\n"
     assert ee.read_labels(write(tmp_path / "l.csv", text))["label"].tolist() == [1, 1, 0.5, 0, 0.5]
+    windows = write(tmp_path / "w.csv", 'id,criterion,label\r\na,"Both:\r\n- x",1\r\n')
+    assert ee.read_labels(windows)["criterion"].tolist() == ["Both:\n- x"]
     with pytest.raises(ee.InputError, match=r"line 7: the label is '0.7'.*half met"):
         ee.read_labels(write(tmp_path / "l.csv", text + "b,z,0.7\n"))
