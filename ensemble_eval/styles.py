@@ -24,7 +24,7 @@ def count_styles(table: pd.DataFrame, responses: Sequence[str]) -> pd.DataFrame:
     has text. ``ALL_TURNS`` is a length only where a side has several turns."""
     turns = [_turns(table, name) for name in responses]
     most = pd.concat([side.map(len) for side in turns], axis=1).max(axis=1)
-    counts = {}
+    counts: dict[str, pd.Series] = {}
     for name, side in zip(responses, turns, strict=True):
         # Arrow's regular expressions take linear time, whatever a response holds.
         text = side.map("\n".join).astype("string[pyarrow]")
