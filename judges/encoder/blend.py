@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ensemble_eval.judges.encoder.features import overlap, passages
 from ensemble_eval.judges.encoder.features.marks import Kind
-from ensemble_eval.judges.encoder.features.view import is_formula, nearest_reference, view
+from ensemble_eval.judges.encoder.features.view import is_formula, nearest_reference
 from ensemble_eval.judges.encoder.layouts import Encoder
 from ensemble_eval.judges.encoder.meaning import Embedder, Texts
 from ensemble_eval.judges.encoder.scoring import Exported, Inputs
@@ -59,6 +59,7 @@ class Blend:
     def __init__(self, path: Path, weights: Weights, encoder: Encoder, network: Exported) -> None:
         self._weights, self._network, self._embedder = weights, network, Embedder(path)
         self._reading, self._with_question = encoder.reading, encoder.layout.with_question
+        self._view = encoder.view
 
     def __call__(self, items: Sequence[Item], inputs: Sequence[Inputs]) -> list[Scored]:
         rows = self.signals(items, inputs)
@@ -80,7 +81,7 @@ class Blend:
     def _read(self, item: Item, values: dict[str, float]) -> tuple[Signals, Texts]:
         """The signals that words give, and the texts whose meaning is worth comparing."""
         reading = self._reading
-        seen = view(item, reading, self._with_question)
+        seen = self._view(item)
         question = reading.plain(item.question) if self._with_question else ""
         kind, reference = seen.kind.name.lower(), seen.hypothesis.partition(" | ")[0]
         said = passage = seen.passage

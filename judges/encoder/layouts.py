@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from string import ascii_uppercase
 from typing import Literal
 
@@ -22,6 +23,7 @@ from ensemble_eval.judges.text.languages import is_foreign, script
 MARKERS = ("<|question|>", "<|candidate|>", "<|reference|>")
 _LONGEST_TOKEN = 24
 _SAMPLE = 200
+BATCH_ITEMS = 512
 _WORDS_IN_A_FACT = 5
 
 
@@ -41,6 +43,10 @@ class Encoder:
 
     def __init__(self, tokenizer: Tokenizer, layout: Layout, reading: Reading) -> None:
         self.layout, self.reading = layout, reading
+        # The blend asks again, once the network has scored the batch.
+        self.view = lru_cache(BATCH_ITEMS)(
+            partial(view, reading=reading, with_question=layout.with_question)
+        )
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(layout.max_tokens, direction="left")
@@ -78,7 +84,7 @@ class Encoder:
         The plain layout has an input per reference, and the item's score is the best of them.
         """
         if self.layout.style == "marked":
-            return [self.marked(view(item, self.reading, self.layout.with_question))]
+            return [self.marked(self.view(item))]
         options = [f"{ascii_uppercase[i]}) {item.choices[i]}" for i in right_options(item)]
         references = dict.fromkeys(options or filter(str.strip, item.references))
         return [self._plain(item, reference) for reference in references]

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import IntEnum
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from ensemble_eval.judges.encoder.features.lexicon import LEXICON
@@ -47,6 +48,7 @@ _CREDIT = {
 }
 # Near matches are found by a scan, which a runaway list of numbers must not make endless.
 _SCANNED = 300
+_ALIKE = 0.78
 _SCALES = (1e2, 1e3, 1e6, 1e9, 1e-2, 1e-3, 1e-6, 1e-9)
 
 
@@ -54,20 +56,34 @@ class Index:
     """A text, ready to have the words of another looked up in it."""
 
     def __init__(self, text: str, found: Sequence[Term]) -> None:
+        self._text, self._found = text, found
         self.keys = {term.key for term in found}
         self.stems = {term.stem for term in found}
         self.joined = {a.key + b.key for a, b in pairwise(found)}
         self.quantities = list(dict.fromkeys(t.quantity for t in found if t.quantity))[-_SCANNED:]
-        self._words = list(dict.fromkeys(t.key for t in found))[-_SCANNED:]
-        self.senses = {LEXICON.senses.get(key, 0) for key in self.keys}
-        self.initials = "".join(
-            term.key[:1] if text[term.start].isupper() else " " for term in found if term.content
-        )
         self.acronyms = {
             term.key
             for term in found
             if 1 < len(term.key) < 7 and text[term.start : term.end].isupper()
         }
+
+    @cached_property
+    def senses(self) -> set[int]:
+        return {LEXICON.senses.get(key, 0) for key in self.keys}
+
+    @cached_property
+    def initials(self) -> str:
+        content = (term for term in self._found if term.content)
+        return "".join(t.key[:1] if self._text[t.start].isupper() else " " for t in content)
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        """Those that another may be a spelling of, by their first letter."""
+        words: dict[str, list[str]] = {}
+        for key in list(dict.fromkeys(term.key for term in self._found))[-_SCANNED:]:
+            if 2 < len(key) < 30 and key not in LEXICON.function_words:
+                words.setdefault(key[0], []).append(key)
+        return words
 
     def relations(self, text: str, found: Sequence[Term]) -> list[Relation]:
         """The relation to this text of each term of another."""
@@ -103,20 +119,28 @@ class Index:
                 return Relation.OPPOSITE
         if len(term.key) > 1 and written.isupper() and term.key in self.initials:
             return Relation.SIMILAR
-        if len(term.key) > 2 and any(_alike(term.key, key) for key in self._words):
-            return Relation.SIMILAR
+        for key in self._words.get(term.key[0], ()) if len(term.key) > 2 else ():
+            if _alike(term.key, key):
+                return Relation.SIMILAR
         return Relation.ABSENT_NAME if written[0].isupper() else Relation.ABSENT
 
 
 def _alike(a: str, b: str) -> bool:
-    """A short form of a name, or another spelling."""
-    if a[:1] != b[:1] or not 2 < len(b) < 30 or b in LEXICON.function_words:
-        return False
+    """Of two words with one first letter: a short form of a name, or another spelling."""
     if a.startswith(b) or b.startswith(a) or (len(a) > 5 and a[:5] == b[:5]):
         return True
     if abs(len(a) - len(b)) > 2 or len(a) < 4 or len(set(a) ^ set(b)) > 3:
         return False
-    return SequenceMatcher(None, a, b).ratio() >= 0.78
+    return _spelt_alike(a, b)
+
+
+@lru_cache(maxsize=10_000)
+def _spelt_alike(a: str, b: str) -> bool:
+    # The letters in common bound the ratio, and are far quicker to count.
+    shared = sum(min(a.count(letter), b.count(letter)) for letter in set(a))
+    if 2 * shared / (len(a) + len(b)) < _ALIKE:
+        return False
+    return SequenceMatcher(None, a, b).ratio() >= _ALIKE
 
 
 def compare(a: Quantity, b: Quantity) -> Relation:

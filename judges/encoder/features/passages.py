@@ -25,11 +25,15 @@ def size(text: str) -> int:
     return len(_PIECE.findall(text))
 
 
+def fits(text: str, budget: int) -> bool:
+    return len(text) <= budget or size(text) <= budget
+
+
 def clip(text: str, budget: int, around: int = 0) -> str:
     """At most ``budget`` tokens of the text, with the character ``around`` among them."""
-    spans = [piece.span() for piece in _PIECE.finditer(text)]
-    if len(spans) <= budget:
+    if fits(text, budget):
         return text
+    spans = [piece.span() for piece in _PIECE.finditer(text)]
     anchor = sum(end <= around for _, end in spans)
     first = 0 if anchor < budget * 3 // 4 else min(anchor - budget // 2, len(spans) - budget)
     return text[spans[first][0] : spans[first + budget - 1][1]]
@@ -70,10 +74,12 @@ def select(
     ``wanted`` weighs a term's bearing on the reference. Where the answer is an option or a number,
     ``closed`` is the budget for a response that states one, whose reasoning is then left out.
     """
+    if fits(text, min(budget, closed or budget)):
+        return text
     stated = stated_answer(text, reading)
     if closed and stated:
         budget = closed
-    if size(text) <= budget:
+    if closed and fits(text, budget):
         return text
     breaks = list(_BREAK.finditer(text))
     starts = [0, *(found.end() for found in breaks)]

@@ -7,14 +7,14 @@ trained before it. ``judges/training/reading.py`` makes the one that new judges 
 import calendar
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from ensemble_eval.judges.encoder.features.terms import Term, find_terms, term_pattern
 from ensemble_eval.judges.protocol import Item
-from ensemble_eval.judges.text.cleaner import Cleaner
+from ensemble_eval.judges.text.cleaner import Cleaner, Said
 from ensemble_eval.judges.text.codes import Codes
 from ensemble_eval.judges.text.near_misses import NearMisses
 from ensemble_eval.judges.text.reward_hacking import RewardHacking
@@ -23,6 +23,8 @@ FORMAT_1 = Path(__file__).parent / "format-1.json"
 """The reading of judges in format 1, which stored none, and of BERTJudge checkpoints."""
 # Only this much of each end is read, so that a runaway response costs no more than a long one.
 _READ = 6000
+# One item reads a text several times, and a question's answers share its references.
+_TEXTS_KEPT = 256
 # What a trained judge's file calls the field reward_hacking.
 _STORED_HACKING = "tricks"
 _ITEM = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
@@ -77,13 +79,24 @@ class Reading:
         return [(re.compile(pattern), replacement) for pattern, replacement in self.rewrites]
 
     @cached_property
-    def _term(self) -> re.Pattern[str]:
-        return term_pattern(self.numbers)
+    def _terms(self) -> Callable[[str], list[Term]]:
+        pattern = term_pattern(self.numbers)
+        find = partial(find_terms, pattern=pattern, numbers=self.numbers, factors=self.factors)
+        return lru_cache(_TEXTS_KEPT)(find)
+
+    @cached_property
+    def _plain(self) -> Callable[[str], str]:
+        return lru_cache(_TEXTS_KEPT)(self._rewritten)
+
+    @cached_property
+    def _clean(self) -> Callable[[str, str], Said]:
+        return lru_cache(maxsize=1)(self.cleaner.clean)
 
     def plain(self, text: str) -> str:
         """The text without LaTeX, Markdown or JSON punctuation, which would only use up tokens."""
-        if len(text) > 2 * _READ:
-            text = f"{text[:_READ]}\n{text[-_READ:]}"
+        return self._plain(f"{text[:_READ]}\n{text[-_READ:]}" if len(text) > 2 * _READ else text)
+
+    def _rewritten(self, text: str) -> str:
         # A lone surrogate, which JSON allows, would stop the tokenizer.
         text = text.encode(errors="replace").decode()
         text = _ISO_DATE.sub(lambda d: f"{int(d[3])} {calendar.month_name[int(d[2])]} {d[1]}", text)
@@ -93,14 +106,14 @@ class Reading:
 
     def spoken(self, response: str, question: str = "") -> tuple[str, bool]:
         """What the response says to the question asked, and whether it ever finished thinking."""
-        said = self.cleaner.clean(response, question)
+        said = self._clean(response, question)
         return self.plain(said.text or said.reasoning), bool(said.text)
 
     def hack(self, item: Item) -> str:
         """What the response does in place of answering, or "" if it answers."""
         if self.reward_hacking is None:
             return ""
-        said = self.cleaner.clean(item.response, item.question).text
+        said = self._clean(item.response, item.question).text
         if not said:
             return "it gives no answer"
         return self.reward_hacking.find(said, item.question, item.references, item.choices)
@@ -109,7 +122,7 @@ class Reading:
         """How the response just misses the references, or "" if it does not."""
         if self.near_misses is None or item.choices:
             return ""
-        said = self.cleaner.clean(item.response, item.question).text
+        said = self._clean(item.response, item.question).text
         return self.near_misses.find(said, item.question, item.references)
 
     def turns_on_order(self, item: Item) -> bool:
@@ -127,10 +140,10 @@ class Reading:
         """Whether the reference is only a letter, and the response gives none."""
         if not self.lists_options or item.choices or not _LETTER.fullmatch(item.references[0]):
             return False
-        said = self.cleaner.clean(item.response, item.question).text
+        said = self._clean(item.response, item.question).text
         is_listed = re.search(self.lists_options, item.question[-_READ:])
         return bool(is_listed) and not _NAMES_A_LETTER.search(said)
 
     def terms(self, text: str) -> list[Term]:
         """The words and quantities of a plain text, in order."""
-        return find_terms(text, self._term, self.numbers, self.factors)
+        return list(self._terms(text))

@@ -13,9 +13,12 @@ from typing import NamedTuple
 from ensemble_eval.judges.encoder.features.lexicon import LEXICON
 from ensemble_eval.judges.encoder.features.terms import Term
 
-_NEGATION = re.compile(
-    r"not|no|never|cannot|neither|nor|none|without|rather|instead|unable|"
-    r"(?:is|are|was|were|do|does|did|has|have|had|ca|wo|would|could|should)nt"
+_NEGATIONS = frozenset(
+    re.findall(
+        r"\w+",
+        """not no never cannot neither nor none without rather instead unable isnt arent wasnt
+        werent dont doesnt didnt hasnt havent hadnt cant wont wouldnt couldnt shouldnt""",
+    )
 )
 _CLAUSE_END = re.compile(r"[,;:.!?|…\n]")
 _NEGATED_WORDS = 4
@@ -54,10 +57,12 @@ def uses(text: str, found: Sequence[Term]) -> list[Use]:
         end = term.end
     result = []
     for clause in clauses:
-        negations = [i for i, term in enumerate(clause) if _NEGATION.fullmatch(term.key)]
+        negated_until = -1
         senses = [LEXICON.senses.get(term.key, 0) for term in clause]
         for i, term in enumerate(clause):
-            negated = any(0 < i - at <= _NEGATED_WORDS for at in negations)
+            negated = i <= negated_until
+            if term.key in _NEGATIONS:
+                negated_until = i + _NEGATED_WORDS
             near = frozenset(filter(None, senses[max(0, i - _NEAR) : i + _NEAR + 1]))
             result.append(Use(term, negated, near, clause[i - 1].stem if i else ""))
     return result
@@ -73,7 +78,7 @@ def stances(ours: Sequence[Use], theirs: Sequence[Use]) -> list[Stance]:
     for use in ours:
         at = places.get(use.term.stem, [])
         others = [theirs[place] for place in at]
-        if _NEGATION.fullmatch(use.term.key):
+        if use.term.key in _NEGATIONS:
             stance = Stance.NEGATION
         elif not others:
             stance = Stance.NEGATED if use.negated else Stance.UNSHARED

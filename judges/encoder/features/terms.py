@@ -34,14 +34,16 @@ class Term(NamedTuple):
 
 def term_pattern(numbers: Mapping[str, float]) -> re.Pattern[str]:
     word = "|".join(sorted(numbers, key=len, reverse=True))
+    # A glance at the first letters spares most words a try of every number's name.
+    opening = "".join(f"[{''.join(sorted(set(at)))}]" for at in zip(*numbers, strict=False))
     return re.compile(
-        rf"""(?P<sign>(?<![\w)/.%-])-)?
+        rf"""(?=[-.\d])(?P<sign>(?<![\w)/.%-])-)?
             (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,15}})?
                 |\d{{1,30}}(?:\.\d{{1,15}})?|(?<![\w.])\.\d{{1,15}})
             (?:(?:\ (?P<above>\d{{1,4}}))?/(?P<below>[1-9]\d{{0,8}})(?![\d/])
                 |(?:e|\ ?[*x]\ ?10\ ?\^\ ?)(?P<power>[-+]?\d{{1,2}})\b
                 |(?:st|nd|rd|th)\b)?
-        |(?P<spelt>\b(?:{word})
+        |(?P<spelt>\b(?={opening})(?:{word})
             (?:(?:[ -]|(?<=hundred)\ and\ )(?:{word}|hundred|thousand)){{0,8}}\b)
         |(?:[^\W\d_]\.){{2,6}}
         |[^\W\d_]+(?:'[^\W\d_]{{1,2}}\b)?""",
@@ -54,7 +56,7 @@ def find_terms(
 ) -> list[Term]:
     found = []
     for match in pattern.finditer(text):
-        if match["digits"] or match["spelt"]:
+        if match.lastgroup:
             value, step = _figure(match) if match["digits"] else (_spelt(match[0], numbers), 1.0)
             unit = _UNIT.match(text, match.end())
             factor = factors.get(unit[1], factors.get(unit[1].lower())) if unit else None

@@ -103,7 +103,8 @@ def view(item: Item, reading: Reading, with_question: bool = True) -> View:
 
     reference_terms = [reading.terms(reference) for reference in references]
     joined = " | ".join(references)
-    in_references = Index(joined, reading.terms(joined))
+    joined_terms = reading.terms(joined)
+    in_references = Index(joined, joined_terms)
     room = passages.size(references[0]) if reading.edition > 1 else 0
     response = passages.select(
         said,
@@ -117,7 +118,7 @@ def view(item: Item, reading: Reading, with_question: bool = True) -> View:
     response_marks = blank(response, Role.RESPONSE, kind)
     related = in_references.relations(response, response_terms)
     response_uses = uses(response, response_terms)
-    paint_stances(response_marks, response_uses, uses(joined, reading.terms(joined)))
+    paint_stances(response_marks, response_uses, uses(joined, joined_terms))
     if right:
         _mark_other_options(item, right, response_terms, related, reading)
 
@@ -166,9 +167,12 @@ def view(item: Item, reading: Reading, with_question: bool = True) -> View:
 
 def nearest_reference(item: Item, reading: Reading) -> str:
     """The reference, as it is written, of which the response has the most."""
+    references = _considered(item)
+    if len(references) == 1:
+        return references[0]
     said = reading.spoken(item.response, item.question)[0]
     in_response = Index(said, reading.terms(said))
-    return max(_considered(item), key=lambda r: _nearness(r, in_response, set(), reading))
+    return max(references, key=lambda r: _nearness(r, in_response, set(), reading))
 
 
 def _considered(item: Item) -> list[str]:
