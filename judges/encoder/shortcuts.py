@@ -6,6 +6,9 @@ from typing import Any
 import torch
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
+# In an export, so that the scores of a long input stay in the processor's cache.
+_HEADS_AT_ONCE = 2
+
 
 def is_deberta_v3(config: Any) -> bool:
     return (
@@ -47,40 +50,78 @@ def deberta_logits(
     for depth, layer in enumerate(body.encoder.layer):
         if marks is not None and depth == marks_layer:
             hidden = hidden + marks
-        kept = hidden[:, :1] if depth == len(body.encoder.layer) - 1 else hidden
-        attended = _attend(layer.attention.self, hidden, distances, hide, kept is not hidden)
-        hidden = layer.attention.output(attended, kept)
+        is_last = depth == len(body.encoder.layer) - 1
+        attend = _attend_from_first if is_last else _attend
+        attended = attend(layer.attention.self, hidden, distances, hide)
+        hidden = layer.attention.output(attended, hidden[:, :1] if is_last else hidden)
         hidden = layer.output(layer.intermediate(hidden), hidden)
     return classifier.classifier(classifier.dropout(classifier.pooler(hidden)))
 
 
-def _attend(attention: Any, hidden: Any, distances: Any, hide: Any, first_only: bool) -> Any:
-    count, size = attention.num_attention_heads, attention.attention_head_size
+def _attend(attention: Any, hidden: Any, distances: Any, hide: Any) -> Any:
     length, zero = hidden.shape[1], (len(distances) - 1) // 2
+    span = slice(zero - length + 1, zero + length + 1)
+    group = _HEADS_AT_ONCE if torch.jit.is_tracing() else attention.num_attention_heads
 
-    def heads(states: Any) -> Any:
-        return states.reshape(states.shape[0], -1, count, size).transpose(1, 2)
-
-    def by_distance(project: Any, start: Any, falling: bool) -> Any:
-        """Projections of ``2 * length`` distances, from the row ``start`` on."""
-        table = distances.flip(0) if falling else distances
-        if torch.jit.is_tracing():
-            # Projected whole, the table is a constant that ONNX Runtime works out once.
-            whole = project(table[None])[0].reshape(-1, count, size).permute(1, 2, 0)
-            return whole[:, :, start : start + 2 * length]
-        return project(table[start : start + 2 * length]).reshape(-1, count, size).permute(1, 2, 0)
+    def heads(project: Any) -> Any:
+        return _heads(attention, project(hidden)).split(group, dim=1)
 
     def aligned(scores: Any) -> Any:
         """From a column per distance to a column per token: each row slides by one more."""
-        flat = scores.flatten(2)[:, :, length - 1 : -1]
+        count = int(scores.shape[1])
+        flat = scores.reshape(-1, count, 2 * length * length)[:, :, length - 1 : -1]
         return flat.reshape(-1, count, length, 2 * length - 1)[..., :length]
 
-    query, key = heads(attention.query_proj(hidden)), heads(attention.key_proj(hidden))
-    start = zero - length + 1
-    scores = query @ key.transpose(2, 3)
-    scores = scores + aligned(query @ by_distance(attention.key_proj, start, falling=True))
-    scores = scores + aligned(key @ by_distance(attention.query_proj, start, False)).transpose(2, 3)
-    if first_only:
-        scores = scores[:, :, :1]
-    weights = attention.dropout(torch.softmax(scores / math.sqrt(3 * size) + hide, dim=-1))
-    return (weights @ heads(attention.value_proj(hidden))).transpose(1, 2).flatten(2)
+    attended = []
+    for query, key, value, position_keys, position_queries in zip(
+        heads(attention.query_proj),
+        heads(attention.key_proj),
+        heads(attention.value_proj),
+        _by_distance(attention, attention.key_proj, distances.flip(0), span, group),
+        _by_distance(attention, attention.query_proj, distances, span, group),
+        strict=True,
+    ):
+        scores = query @ key.transpose(2, 3) * _scale(attention)
+        scores = scores + aligned(query @ position_keys)
+        scores = scores + aligned(key @ position_queries).transpose(2, 3)
+        attended.append(attention.dropout(torch.softmax(scores + hide, dim=-1)) @ value)
+    return _joined(attention, torch.cat(attended, dim=1))
+
+
+def _attend_from_first(attention: Any, hidden: Any, distances: Any, hide: Any) -> Any:
+    zero, count = (len(distances) - 1) // 2, attention.num_attention_heads
+    falling, span = distances.flip(0), slice(zero, zero + hidden.shape[1])
+    (position_keys,) = _by_distance(attention, attention.key_proj, falling, span, count)
+    (position_queries,) = _by_distance(attention, attention.query_proj, falling, span, count)
+    query = _heads(attention, attention.query_proj(hidden[:, :1]))
+    key = _heads(attention, attention.key_proj(hidden)).transpose(2, 3)
+    scores = query @ key * _scale(attention) + query @ position_keys
+    scores = scores + (key * position_queries).sum(dim=2, keepdim=True)
+    weights = attention.dropout(torch.softmax(scores + hide, dim=-1))
+    return _joined(attention, weights @ _heads(attention, attention.value_proj(hidden)))
+
+
+def _by_distance(attention: Any, project: Any, distances: Any, span: slice, group: int) -> Any:
+    """For each group of heads, the scaled projections of a span of the distances, in columns."""
+
+    def projected(rows: Any) -> Any:
+        return _heads(attention, project(rows[None]))[0].transpose(1, 2) * _scale(attention)
+
+    if not torch.jit.is_tracing():
+        return projected(distances[span]).split(group)
+    # By way of NumPy, the whole table enters the graph as a constant.
+    tables = projected(distances).detach().split(group)
+    return [torch.tensor(table.numpy())[:, :, span] for table in tables]
+
+
+def _scale(attention: Any) -> float:
+    return 1 / math.sqrt(3 * attention.attention_head_size)
+
+
+def _heads(attention: Any, states: Any) -> Any:
+    shape = (attention.num_attention_heads, attention.attention_head_size)
+    return states.reshape(-1, states.shape[1], *shape).transpose(1, 2)
+
+
+def _joined(attention: Any, heads: Any) -> Any:
+    return heads.transpose(1, 2).reshape(-1, heads.shape[2], attention.all_head_size)

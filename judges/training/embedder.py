@@ -23,7 +23,8 @@ class _MeanOfTokens(torch.nn.Module):
     def forward(self, input_ids: Any, attention_mask: Any, token_type_ids: Any, marks: Any) -> Any:
         hidden = self.body(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         present = attention_mask[:, :, None].to(hidden.dtype)
-        return (hidden * present).sum(dim=1) / present.sum(dim=1)
+        # In single precision, the order of the sum would let a batch move the last digit.
+        return (hidden * present).double().sum(dim=1).to(hidden.dtype) / present.sum(dim=1)
 
 
 def export_embedder(

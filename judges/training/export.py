@@ -14,6 +14,7 @@ from ensemble_eval.judges.encoder.layouts import pad
 from ensemble_eval.judges.encoder.network import run_network
 from ensemble_eval.judges.encoder.scoring import Inputs, Session
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.training.positions import factorise
 from ensemble_eval.judges.training.quantise import quantise
 
 _EXACT = 1e-3
@@ -46,6 +47,7 @@ def export(
             )
         if embedding_bits:
             model = onnx.load(exact)
+            factorise(model)
             quantise(model, embedding_bits)
             _save(model, path)
             int8 = gaps(path)
@@ -72,7 +74,7 @@ def _trace(network: Any, sample: Inputs, pad_id: int, path: Path) -> None:
             output_names=["logit"],
             dynamic_axes={name: {0: "rows", 1: "tokens"} for name in batch}
             | {"logit": {0: "rows"}},
-            opset_version=18,
+            opset_version=20,
         )
 
 

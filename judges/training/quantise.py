@@ -2,6 +2,9 @@
 
 ONNX Runtime's own dynamic quantisation has one activation scale for a whole batch, which let an
 answer's neighbours move its probability by 0.1. Here each token has its own scale.
+
+A product is written as that of two dequantised matrices. ONNX Runtime fuses these into one int8
+operator on a CPU, and can run them as they stand on a GPU, which has no such operator.
 """
 
 from typing import Any
@@ -15,6 +18,8 @@ from onnx import helper, numpy_helper
 _WEIGHT_LEVELS = 63
 _SMALLEST_MATRIX = 4096
 _SMALLEST_TABLE = 2**18
+# No GELU falls further below zero than this.
+_GELU_BELOW_ZERO = 0.171
 _FLOAT = onnx.TensorProto.FLOAT
 
 
@@ -30,6 +35,8 @@ def quantise(model: Any, embedding_bits: int = 8) -> None:
             and not any(attribute.i for attribute in node.attribute)
         ):
             graph.look_up(node.input[0], node.input[1], node.output[0], embedding_bits)
+        elif node.op_type == "Gelu":
+            graph.gelu(node.input[0], node.output[0])
         else:
             graph.nodes.append(node)
     nodes, used = [], {output.name for output in model.graph.output}
@@ -56,10 +63,20 @@ def restore(model: Any) -> dict[str, NDArray[Any]]:
         if node.op_type == "Add" and node.input[0].endswith(".bias"):
             product = makers[node.input[1]]
             product = makers[product.input[0]] if product.op_type == "Mul" else product
-            if (matrix := stored.get(product.input[1])) is not None:
-                scale = stored[product.input[3]] if matrix.dtype == np.int8 else 1
-                weights[node.input[0].removesuffix("bias") + "weight"] = (matrix * scale).T
+            if (matrix := _matrix(product, stored, makers)) is not None:
+                weights[node.input[0].removesuffix("bias") + "weight"] = matrix.T
     return weights
+
+
+def _matrix(
+    product: Any, stored: dict[str, NDArray[Any]], makers: dict[str, Any]
+) -> NDArray[Any] | None:
+    if product.op_type == "MatMulIntegerToFloat":  # as in earlier exports
+        return stored[product.input[1]] * stored[product.input[3]]
+    maker = makers.get(product.input[1])
+    if maker is not None and maker.op_type == "DequantizeLinear":
+        return stored[maker.input[0]] * stored[maker.input[1]]
+    return stored.get(product.input[1])
 
 
 def _rounded(
@@ -85,6 +102,7 @@ class _Graph:
         self.weights = {tensor.name: tensor for tensor in graph.initializer}
         self.nodes: list[Any] = []
         self._activations: dict[str, tuple[str, str]] = {}
+        self._gelus: set[str] = set()
         self._matrices: dict[bytes, tuple[str, str]] = {}
         # The exporter writes a weight that is used twice as an Identity of the first use.
         self._same = {n.output[0]: n.input[0] for n in graph.node if n.op_type == "Identity"}
@@ -112,6 +130,19 @@ class _Graph:
         self.nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
 
+    def gelu(self, activations: str, output: str) -> None:
+        """Its tanh form is quicker, and differs by far less than a step of int8."""
+        self._gelus.add(self.add("FastGelu", activations, output=output, domain="com.microsoft"))
+
+    def _largest(self, activations: str) -> str:
+        """A bound on the size of each token's values."""
+        if activations in self._gelus:
+            sizes, least = activations, _GELU_BELOW_ZERO
+        else:
+            sizes, least = self.add("Abs", activations), 1e-12
+        largest = self.add("ReduceMax", sizes, self.constant([-1], np.int64))
+        return self.add("Max", largest, self.constant(least, np.float32))
+
     def product(self, activations: str, weights: str, output: str) -> None:
         matrix = numpy_helper.to_array(self._weight(weights))
         if (key := matrix.tobytes()) not in self._matrices:
@@ -126,14 +157,14 @@ class _Graph:
             return
         step, zero = self.constant(1 / 127, np.float32), self.constant(128, np.uint8)
         if activations not in self._activations:
-            last_axis = self.constant([-1], np.int64)
-            largest = self.add("ReduceMax", self.add("Abs", activations), last_axis)
-            largest = self.add("Max", largest, self.constant(1e-12, np.float32))
+            largest = self._largest(activations)
             levels = self.add("QuantizeLinear", self.add("Div", activations, largest), step, zero)
             self._activations[activations] = levels, largest
         levels, largest = self._activations[activations]
         product = self.add(
-            "MatMulIntegerToFloat", levels, table, step, scale, zero, domain="com.microsoft"
+            "MatMul",
+            self.add("DequantizeLinear", levels, step, zero),
+            self.add("DequantizeLinear", table, scale, axis=1),
         )
         self.add("Mul", product, largest, output=output)
 
