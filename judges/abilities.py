@@ -111,6 +111,16 @@ class Pooled(Protocol):
 
 
 @runtime_checkable
+class Paced(Protocol):
+    @property
+    def pace(self) -> float | None:
+        """Roughly the characters of answer and reference that it judges in a second on one core.
+
+        Much work is then shared with copies of it on the other cores. None forbids copies.
+        """
+
+
+@runtime_checkable
 class HoldsWeights(Protocol):
     @property
     def weights(self) -> str:

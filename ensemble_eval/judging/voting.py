@@ -23,6 +23,7 @@ from ensemble_eval.judging import guard
 from ensemble_eval.judging.budget import Budget, Meter, estimate
 from ensemble_eval.judging.panel import DEFAULT_JUDGES, Member, Panel
 from ensemble_eval.judging.progress import progress
+from ensemble_eval.judging.workers import Workers, may_share, workers_for
 from ensemble_eval.messages import counted
 from ensemble_eval.store import Run, Stage, cascade, rows, variables, verdicts
 from ensemble_eval.tables import HARNESS_SCORED
@@ -36,6 +37,9 @@ _STREAM_SIZE = 8192
 # However many rows a judge would take, a batch holds about this much text at most.
 _BATCH_CHARACTERS = 200_000_000
 _READ_AT_ONCE = 256
+# Workers idle while rows are read, and at the end of each lot.
+_SHARED_SIZE = 32_768
+_SAMPLED = 32
 
 
 @dataclass(frozen=True)
@@ -159,8 +163,11 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
     done, tokens, cost = 0, 0, 0.0
     # A judge that states its batch size has each batch committed before the next.
     writer = verdicts.Writer(run.database, record, held=streams or not batch_size(judge))
+    workers = _workers(run, member, subjects) if call is GRADE else None
+    size = _SHARED_SIZE if workers else size
     with (
         closing(writer),
+        closing(workers) if workers else nullcontext(),
         progress(f"Judging with {record.name}", len(subjects)) as advance,
         closing(meter) if meter else nullcontext(),
         suppress(CapReachedError),
@@ -171,7 +178,7 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
             if meter and not (items := items[: meter.allow(items)]):
                 break
             trained_on = _trained_on(judge, items, call)
-            for finished in guard.ask(judge, items, call):
+            for finished in workers.ask(items) if workers else guard.ask(judge, items, call):
                 places, said = map(list, zip(*finished, strict=True))
                 flags = [trained_on[place] for place in places]
                 writer.add(keys[places].tolist(), said, flags)
@@ -182,6 +189,15 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
                 advance(len(said))
                 done += len(said)
     return Work(record.name, done, tokens, cost, left=len(subjects) - done)
+
+
+def _workers(run: Run, member: Member, subjects: pd.DataFrame) -> Workers | None:
+    """Copies of the judge on the other cores, if there is work enough for them."""
+    if len(subjects) < _SAMPLED or not may_share(member.judge):
+        return None
+    sample = _bounded(run, member, subjects.iloc[:: len(subjects) // _SAMPLED])
+    count = workers_for(member.judge, sample, len(subjects))
+    return Workers(member.judge, count, sample) if count else None
 
 
 def _shuffled(subjects: pd.DataFrame) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
+_PACE = 30_000
 
 
 class EncoderJudge:
@@ -41,6 +42,11 @@ class EncoderJudge:
         is_shipped = model is None or model == MULTILINGUAL
         self._source = sources.find(folder.SHIPPED if is_shipped else str(model), trust_remote_code)
         self._fallback = Fallback(embeds=model == MULTILINGUAL) if is_shipped else None
+        self._runs_on_torch = model == MULTILINGUAL
+
+    @property
+    def pace(self) -> float | None:
+        return _PACE if self._source.may_be_copied and not self._runs_on_torch else None
 
     @property
     def version(self) -> str:

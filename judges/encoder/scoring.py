@@ -1,13 +1,16 @@
 """Running an exported judge on ONNX Runtime."""
 
 import math
+import mmap
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ensemble_eval.judges.cores import usable_cores
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.layouts import pad
 from ensemble_eval.judges.errors import JudgeError
@@ -16,7 +19,16 @@ Inputs = Sequence[NDArray[np.int32]]
 Logits = NDArray[np.float64]
 # A batch that fits the processor's cache is faster than a larger one.
 _BATCH_TOKENS = 384
-_SCREEN_BATCH_TOKENS = 2048
+_GPU_BATCH_TOKENS = 8192
+_CPU = "CPUExecutionProvider"
+# By name, since ONNX Runtime also offers providers that call a server or compile for each shape.
+_GPUS = {
+    "CUDAExecutionProvider": {"use_tf32": "0"},
+    "ROCMExecutionProvider": {},
+    "DmlExecutionProvider": {},
+}
+# Earlier exports name this operator. CUDA lacks it, so each product would cross to the CPU.
+_CPU_ONLY = b"MatMulIntegerToFloat"
 
 
 def batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -48,34 +60,63 @@ def settled(screen_logits: Logits, confidence: float) -> NDArray[np.bool_]:
     return np.abs(screen_logits) >= math.log(confidence / (1 - confidence))
 
 
+def _runtime() -> Any:
+    # It would otherwise report its use to Microsoft. It reads this as it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    return onnxruntime
+
+
+def gpu_for(path: Path) -> str | None:
+    """The provider of the GPU that an ONNX file should run on, if ONNX Runtime offers one."""
+    offered = [name for name in _GPUS if name in _runtime().get_available_providers()]
+    if not offered or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    if not (path.is_file() and path.stat().st_size):
+        return None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as stored:
+        return offered[0] if stored.find(_CPU_ONLY) < 0 else None
+
+
 class Session:
     """One ONNX file."""
 
-    def __init__(self, path: Path, pad_id: int, batch_tokens: int = _BATCH_TOKENS) -> None:
-        # It would otherwise report its use to Microsoft. It reads this as it is imported.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
+    def __init__(
+        self, path: Path, pad_id: int, batch_tokens: int = _BATCH_TOKENS, gpu: bool = True
+    ) -> None:
+        self._path, self._pad_id, self._batch_tokens = path, pad_id, batch_tokens
+        self._gpu = gpu_for(path) if gpu else None
+        self._load(usable_cores())
 
-        options = onnxruntime.SessionOptions()
+    def _load(self, cores: int) -> None:
+        options = _runtime().SessionOptions()
         options.log_severity_level = 3
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdigit() else 0
+        # Left to itself, it takes every physical core, whatever this process is allowed.
+        options.intra_op_num_threads = 0 if cores == os.cpu_count() else cores
         # Idle threads would otherwise spin, and take the cores from the other judges.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # DirectML refuses memory patterns.
+        options.enable_mem_pattern = not self._gpu
+        providers = [(self._gpu, _GPUS[self._gpu]), _CPU] if self._gpu else [_CPU]
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = _runtime().InferenceSession(self._path, options, providers)
         except Exception as error:  # ONNX Runtime's errors share no other base class.
             raise JudgeError(
-                f"Cannot load {path}: {error} Copy the judge's whole folder again."
+                f"Cannot load {self._path}: {error} Copy the judge's whole folder again."
             ) from error
         self._names = [wanted.name for wanted in self._session.get_inputs()]
-        self._pad_id, self._batch_tokens = pad_id, batch_tokens
+        self._cores = cores
 
     def __call__(self, inputs: Inputs) -> Logits:
         def run(batch: dict[str, NDArray[np.int64]]) -> NDArray[np.float32]:
             return self._session.run(None, {name: batch[name] for name in self._names})[0]
 
-        return in_batches(run, inputs, self._pad_id, self._batch_tokens)
+        if len(inputs) and (cores := usable_cores()) != self._cores:
+            self._load(cores)
+        on_gpu = self._gpu in self._session.get_providers()
+        tokens = _GPU_BATCH_TOKENS if on_gpu else self._batch_tokens
+        return in_batches(run, inputs, self._pad_id, tokens)
 
 
 class Exported:
@@ -86,7 +127,8 @@ class Exported:
         self._model = Session(path / folder.MODEL, manifest.pad_id)
         self._screen = None
         if manifest.screen:
-            self._screen = Session(path / folder.SCREEN, manifest.pad_id, _SCREEN_BATCH_TOKENS)
+            # One input at a time, since a batch moves the last digit of its verdicts.
+            self._screen = Session(path / folder.SCREEN, manifest.pad_id, batch_tokens=1, gpu=False)
 
     def screened(self, inputs: Inputs) -> tuple[Logits, NDArray[np.bool_]]:
         """The screen's log-odds, and which of them stand."""

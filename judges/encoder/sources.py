@@ -12,11 +12,13 @@ from ensemble_eval.judges.encoder import bertjudge, folder
 from ensemble_eval.judges.encoder.blend import Blend, Scored
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder, Layout
-from ensemble_eval.judges.encoder.scoring import Exported, Inputs, Logits, best_of_each
+from ensemble_eval.judges.encoder.scoring import Exported, Inputs, Logits, best_of_each, gpu_for
 from ensemble_eval.judges.errors import JudgeError, require_extra
 from ensemble_eval.judges.protocol import Item
 
 _CONFIG = "config.json"
+# A larger network spends its time in ONNX Runtime's threads, and its copies would fill the memory.
+_LARGEST_COPIED = 100e6
 _HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
 
 
@@ -42,6 +44,13 @@ class Trained:
     @property
     def digest(self) -> str:
         return self.manifest.digest
+
+    @cached_property
+    def may_be_copied(self) -> bool:
+        """Whether a copy on each core is the quickest way to run it."""
+        self._fetch("*.json", "*.onnx", "*.onnx_data")
+        size = sum(file.stat().st_size for file in self.path.glob(f"{folder.MODEL}*"))
+        return size < _LARGEST_COPIED and not gpu_for(self.path / folder.MODEL)
 
     @cached_property
     def trained_on(self) -> frozenset[bytes]:
@@ -74,6 +83,7 @@ class Checkpoint:
     trust_remote_code: bool
     revision: str | None = None
     trained_on: frozenset[bytes] = frozenset()
+    may_be_copied = False
 
     @property
     def digest(self) -> str:

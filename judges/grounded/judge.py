@@ -16,6 +16,7 @@ from ensemble_eval.judges.text.languages import is_foreign
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
+_PACE = 4_000
 MOST_CONTEXT = 1_000_000
 MOST_RESPONSE = 50_000
 
@@ -40,6 +41,10 @@ class GroundedJudge:
                 f"encoder:{model}, or use --judge grounded."
             )
         self._source = source
+
+    @property
+    def pace(self) -> float | None:
+        return _PACE if self._source.may_be_copied else None
 
     @property
     def version(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.rules.grading import Method, grade
-from ensemble_eval.judges.rules.voting import RULES_VERSION, judge_each
+from ensemble_eval.judges.rules.voting import RULES_PACE, RULES_VERSION, judge_each
 
 _METHOD = Method("no key answer found", searches=True)
 
@@ -14,6 +14,7 @@ class ExtractorJudge:
 
     name = "extractor"
     version = RULES_VERSION
+    pace = RULES_PACE
 
     def judge(self, items: Sequence[Item]) -> list[Verdict]:
         return judge_each(items, lambda item: grade(item, _METHOD))

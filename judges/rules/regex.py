@@ -16,7 +16,7 @@ from ensemble_eval.judges.rules.extraction import reader_for
 from ensemble_eval.judges.rules.grading import Method, grade
 from ensemble_eval.judges.rules.phrases import rouge_l
 from ensemble_eval.judges.rules.unread import UNREAD
-from ensemble_eval.judges.rules.voting import RULES_VERSION, judge_each, vote
+from ensemble_eval.judges.rules.voting import RULES_PACE, RULES_VERSION, judge_each, vote
 from ensemble_eval.judges.rules.words import STOP_WORDS, word_set, words
 from ensemble_eval.judges.text.characters import tidy
 
@@ -35,6 +35,8 @@ class RegexJudge:
     in a box, or as a response of one line. Of a pattern of your own, the last match counts: its
     group named ``answer``, or else its first group that took part, or else all of it.
     """
+
+    pace = RULES_PACE
 
     def __init__(self, pattern: str | None = None, name: str = "regex") -> None:
         self.name = name

@@ -7,6 +7,7 @@ from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this with any change to the rules, or to answer_types.py, that can change a verdict.
 RULES_VERSION = "6"
+RULES_PACE = 1_000_000
 
 _LONGEST_RECORD = 300
 
