@@ -26,6 +26,7 @@ NAMES = (
     "agreement",
     "grounded",
     "grounded_speed",
+    "head",
     "gaming",
     "encoder_speed",
     "rule_speed",

@@ -39,7 +39,7 @@ def judged(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 def profile_without(left_out: str | None) -> ee.Profile:
     sets = [judged(name) for name in SETS if name != left_out]
     verdicts, labels = (pd.concat(tables, ignore_index=True) for tables in zip(*sets, strict=True))
-    return ee.fit_profile(verdicts, labels[["task", "id", "model", "repeat", "label"]])
+    return ee.fit_profile(verdicts, labels[["task", "id", "model", "repeat", "label"]], head=False)
 
 
 def unseen_world(name: str) -> World:

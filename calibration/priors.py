@@ -88,6 +88,22 @@ class Priors(NamedTuple):
     unprofiled_spread: float = 2.5
     """The spread to which the deviations above amount. A profile's, over this, scales them."""
 
+    # The head that labels teach a judge. In log-odds, and tuned in ``benchmarks.head``.
+    head_feature_sd: float = 1.2
+    """How far all the features together are expected to move a vote."""
+    head_intercept_sd: float = 1.0
+    """How far the judge's threshold is expected to lie from the best one."""
+    head_slope_sd: float = 0.5
+    """Deviation of the factor on the judge's own log-odds, around 1."""
+    head_least_sd: float = 0.05
+    """A feature that varies less than this among the labelled rows is not magnified further."""
+    head_labels: int = 5
+    """A head needs this many right labels and as many wrong, and a feature this many of any."""
+    head_z: float = 1.0
+    """A head is used if it lowers the held-out Brier score by this many standard errors."""
+    head_least_gain: float = 0.1
+    """And by this share of that score."""
+
     # Comparisons.
     strength_sd: float = 5.0
     """Of Bradley-Terry strengths and the effects of style, in log-odds. Vague, but it keeps an

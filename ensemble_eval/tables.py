@@ -35,6 +35,9 @@ without finding it in the form that they ask for."""
 OWN_CRITERION = "own_criterion"
 """A column of answers: the row's own question, which the input had as its ``criterion``."""
 
+FEATURES = "features"
+"""In verdicts: ``Verdict.features``, as a JSON object."""
+
 WEIGHT = "weight"
 """A column of verdicts: the criterion's weight on a checklist, or else the question's."""
 

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from ensemble_eval.run.pipeline import Evaluation
     from ensemble_eval.run.request import Request
 
-_FOR_SCORES = ("scale", "criteria", "failures", "average_criteria", "over", "exact", "no_exact")
+_FOR_SCORES = (
+    "scale",
+    "criteria",
+    "failures",
+    "average_criteria",
+    "over",
+    "head",
+    "exact",
+    "no_exact",
+)
 
 Inputs = Annotated[
     list[Path] | None,
@@ -55,6 +64,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
         exact: options.Exact = None,
         no_exact: options.NoExact = False,
         average_criteria: options.AverageCriteria = None,
+        head: options.Head = None,
         profile: options.Profile = None,
         save_profile: options.SaveProfile = None,
         out: options.Out = None,
@@ -89,6 +99,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             "over": over,
             "exact": tuple(exact or ()) if exact or no_exact else None,
             "average_criteria": average_criteria,
+            "head": head,
             "profile": profile,
         }
         cluster = {"address": ray, "workers": ray_workers, "gpus_per_worker": ray_gpus}
@@ -130,7 +141,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
 def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: bool) -> list[str]:
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
     from ensemble_eval.cli import output
-    from ensemble_eval.estimation.profiles import fit_profile
+    from ensemble_eval.estimation.profiles import profile_from
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.run.gate import judge_gate
     from ensemble_eval.views.terminal.result import show_view
@@ -148,8 +159,10 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
     for warning in [*view.conclusion.alarms, *(gate.warnings if gate else ())]:
         console.warn(warning)
     if request.save_profile:
-        fit_profile(source.table("verdicts"), source.table("labels")).save(request.save_profile)
-        console.tell(f"Saved the judges' profile: {request.save_profile}")
+        profile = profile_from(source.vote_table, source.texts, source.settings.head)
+        profile.save(request.save_profile)
+        taught = ", with the head that the labels taught" * bool(profile.head)
+        console.tell(f"Saved the judges' profile{taught}: {request.save_profile}")
     if not as_json:
         show_view(view, full)
     document = output.as_document(evaluation, view) if as_json else None

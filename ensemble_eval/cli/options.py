@@ -214,6 +214,14 @@ AverageCriteria = Annotated[
         "Also give the mean of criteria that share a scale, and gate on that.",
     ),
 ]
+Head = Annotated[
+    bool | None,
+    _option(
+        "--head/--no-head",
+        _STATISTICS,
+        "Let labels teach the judges, where that gains on held-out questions. On by default.",
+    ),
+]
 Profile = Annotated[
     Path | None,
     _option(

@@ -17,14 +17,17 @@ from ensemble_eval.estimation import figures, losses, notes, raters, slices, tre
 from ensemble_eval.estimation.arena import Evidence
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.exact import with_truth_as_labels
+from ensemble_eval.estimation.features import Texts
+from ensemble_eval.estimation.heads import TAUGHT_METHODS, Taught, with_heads
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method, check_weights
 from ensemble_eval.estimation.next_battles import no_battles
-from ensemble_eval.estimation.profiles import Profile, find_profile, with_copies
+from ensemble_eval.estimation.profiles import Profile, as_profile, find_profile, with_copies
 from ensemble_eval.estimation.repeats import Sampling, find_repeats, repeats_table
 from ensemble_eval.estimation.results import Result, no_shares, no_trend, scales_table
 from ensemble_eval.estimation.strengths import pair_leaderboards
 from ensemble_eval.estimation.styles import with_styles
+from ensemble_eval.estimation.teaching import heads_table
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.periods import columns_meant
@@ -54,6 +57,8 @@ def result_of(
     cache: SampleCache | None = None,
     over: str | None = None,
     baseline: str | None = None,
+    head: bool = True,
+    texts: Texts | None = None,
 ) -> Result:
     method, by = "anchored" if method == "auto" else method, [by] if isinstance(by, str) else by
     asked, level, outcome = level, min(level, HIGHEST_LEVEL), vote_table.outcome
@@ -66,7 +71,12 @@ def result_of(
         if profile is not None:
             raise InputError("--over measures the judges by the run's labels. Leave out --profile.")
         shipped = False
-    prior, about_profile = find_profile(vote_table, profile, shipped)
+    taught = Taught(profile=None if profile is None else as_profile(profile))
+    # A trend needs votes that mean the same in every period, whatever was labelled since.
+    if head and method in TAUGHT_METHODS and not periods:
+        taught = with_heads(vote_table, taught.profile, texts)
+    prior, about_profile = find_profile(vote_table, taught.profile, shipped)
+    about_profile += taught.warnings
     vote_table, names = raters.with_raters(with_copies(vote_table, prior))
     if method == "anchored" and not vote_table.exact_cells.all():
         vote_table = with_truth_as_labels(vote_table)
@@ -86,6 +96,7 @@ def result_of(
         final_answers=sampling.final_answers,
         cache=cache,
         periods=periods,
+        taught=taught.value,
     )
     draws, raw = _draw(estimator, target, sliced, sampling)
     scores = figures.scores_of(estimator, draws, raw)
@@ -168,6 +179,7 @@ def result_of(
         trend=trend.table(estimator, periods, period_names, target, level, average_criteria)
         if periods
         else no_trend(),
+        head=heads_table(taught.lessons),
         draws=tables.draws,
         method=method,
         target=target,

@@ -318,6 +318,7 @@ def _with_identities(vote_table: VoteTable) -> VoteTable:
         exact=np.where(level, outcome.even or np.nan, np.nan),
         votes=replace(votes, question=question, text=text, checklists=lists),
         warnings=[*vote_table.warnings, *warnings],
+        same_texts=identity.texts(factorize(pd.Series(wording))[0], key, responses),
     )
 
 

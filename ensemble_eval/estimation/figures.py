@@ -170,6 +170,8 @@ def answers(estimator: Estimator, expected: Floats) -> pd.DataFrame:
     votes, label = vote_table.votes, np.full(len(expected), np.nan)
     label[vote_table.judged] = shared_labels(estimator.votes).label
     label[vote_table.certain] = np.nan
+    if estimator.taught is not None:
+        votes = replace(votes, value=estimator.taught)
     vote = np.where(np.isnan(vote_table.exact), votes.score, vote_table.exact)
     expected = np.where(estimator.known[votes.cell], expected, np.nan)
     basis = estimator.basis[~vote_table.certain_cells]

@@ -79,6 +79,9 @@ class Estimator:
     cache: SampleCache | None = None
     priors: Priors = PRIORS
     periods: Periods | None = None
+    taught: Floats | None = None
+    """Rows by judges: the votes that the method rests on, where heads have changed them. ``raw``
+    keeps to the judges' own."""
 
     @property
     def carries_over(self) -> bool:
@@ -98,8 +101,10 @@ class Estimator:
 
     @cached_property
     def _judged(self) -> Votes:
-        """The judged rows, without those judges' votes."""
+        """The judged rows, with the taught votes, and without those judges'."""
         votes, gone = self.vote_table.judged_votes, self.left_out
+        if self.taught is not None:
+            votes = replace(votes, value=self.taught[self.vote_table.judged])
         if not gone.any():
             return votes
         value = np.where(gone, np.nan, votes.value)

@@ -1,13 +1,15 @@
 """Judge profiles: small files that say how a panel has erred elsewhere.
 
 A profile holds counts and not fitted weights, so it serves any subset of its judges, every
-method, and later versions of the model.
+method, and later versions of the model. Where the labels taught a judge, it also holds the head,
+and the counts again for the taught votes.
 """
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,15 +20,18 @@ import pandas as pd
 
 from ensemble_eval.calibration import patterns as coding
 from ensemble_eval.calibration.copies import find_copies
-from ensemble_eval.calibration.data import Cells, Ints, ratio
+from ensemble_eval.calibration.data import Cells, Ints, Votes, ratio
+from ensemble_eval.calibration.head import FOLDS, Head
 from ensemble_eval.calibration.profile_prior import Past, ProfilePrior
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.features import Texts
+from ensemble_eval.estimation.teaching import Lesson, Teacher
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.outcomes import OUTCOMES
 
-FORMAT, VERSION = "ensemble-eval judge profile", 1
+FORMAT, VERSION = "ensemble-eval judge profile", 2
 SHIPPED = Path(__file__).with_name("default-profile.json")
 _WORDS = [*(f"{level:g}" for level in coding.LEVELS), "tie", "abstained", "missing"]
 _UNTYPED = "any"
@@ -42,11 +47,14 @@ class Profile:
         answer_types: For each type, the ``spread`` of the judges' error between data sets, in
             log-odds; whether a correction ``helps`` on data sets left out; and the label counts by
             vote pattern of its ``cells``.
+        head: If the labels taught some judges: the weights for each of those ``judges``, what
+            they gained, and the ``answer_types`` of the taught votes.
     """
 
     kind: str
     judges: dict[str, str]
     answer_types: dict[str, dict[str, Any]]
+    head: dict[str, Any] | None = None
 
     @cached_property
     def _fits(self) -> dict[tuple[int, ...], Past]:
@@ -66,6 +74,42 @@ class Profile:
         Path(path).write_text(json.dumps(content, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def lesson_of(profile: Profile, versions: Mapping[str, str]) -> Lesson | None:
+    """The profile's heads for these judges. Another version's features may mean other things."""
+    if not (stored := profile.head):
+        return None
+    heads = {
+        name: _head(record)
+        for name, record in stored["judges"].items()
+        if name in versions and not _changed(versions[name], profile.judges[name])
+    }
+    gained = {"labels": int(stored["labels"]), "own": float(stored["own"])}
+    return Lesson(heads=heads, taught=float(stored["taught"]), **gained) if heads else None
+
+
+def after_teaching(profile: Profile) -> Profile:
+    """The profile of the votes that its heads give."""
+    assert profile.head
+    return Profile(profile.kind, profile.judges, profile.head["answer_types"])
+
+
+def _head(record: dict[str, Any]) -> Head:
+    names = [str(name) for name in record["names"]]
+    centre, scale = (np.array(record[x], float).reshape(len(names)) for x in ("centre", "scale"))
+    weights = np.array(record["weights"], float).reshape(FOLDS, 2 + len(names))
+    if not (np.isfinite(np.r_[centre, scale, weights.ravel()]).all() and (scale > 0).all()):
+        raise ValueError("its head's weights are not sound numbers")
+    return Head(names, centre, scale, weights)
+
+
+def _changed(version: str, other: str) -> bool:
+    return len({version, other} - {""}) > 1
+
+
+def as_profile(profile: Profile | str | os.PathLike[str]) -> Profile:
+    return profile if isinstance(profile, Profile) else load_profile(profile)
+
+
 def load_profile(path: str | os.PathLike[str]) -> Profile:
     cure = "Save one from a labelled run with --save-profile."
     try:
@@ -77,8 +121,11 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
                 f"{path}: this profile has format version {content['version']}, and this release "
                 f"reads up to {VERSION}. Upgrade ensemble-eval."
             )
-        profile = Profile(content["kind"], dict(content["judges"]), content["answer_types"])
-        _prior(profile, [*profile.judges], [""])
+        judges, head = dict(content["judges"]), content.get("head")
+        profile = Profile(content["kind"], judges, content["answer_types"], head)
+        _prior(profile, [*judges], [""])
+        if lesson_of(profile, judges):
+            _prior(after_teaching(profile), [*judges], [""])
     except InputError:
         raise
     except OSError as error:
@@ -88,25 +135,54 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
     return profile
 
 
-def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
+def fit_profile(
+    verdicts: pd.DataFrame,
+    labels: pd.DataFrame,
+    *,
+    answers: pd.DataFrame | None = None,
+    head: bool = True,
+) -> Profile:
     """Record how judges' verdicts compare with labels, to correct later runs that have none.
 
     Args:
         verdicts: The verdicts on answers or on pairs, as ``judge`` or ``judge_pairs`` gives them.
             Each task counts as one data set, and more of them show better how the error varies.
         labels: Labels for some of those rows: a random sample, or with their ``probability``.
+        answers: The answers table, whose texts stand in for features that the verdicts lack.
+        head: Let the labels teach the judges, and keep the head if it gains.
 
     Returns:
-        The profile. It holds counts, and no text.
+        The profile. It holds counts and weights, and no text.
 
     Raises:
         InputError: A table is malformed, or no judged row has a label.
     """
-    vote_table = arrange(verdicts, labels)
+    vote_table = arrange(verdicts, labels, answers)
+    return profile_from(vote_table, vote_table.texts, head)
+
+
+def profile_from(vote_table: VoteTable, texts: Texts | None, head: bool) -> Profile:
     vote_table.outcome.check_options(profile=True, average_criteria=False)
     votes = vote_table.votes
     if not votes.labelled.any() or not vote_table.judges:
         raise InputError("A profile needs judged rows that have labels. Label some first.")
+    judges = {name: vote_table.versions.get(name, "") for name in vote_table.judges}
+    profile = Profile(vote_table.outcome.kind, judges, _counts(vote_table, votes))
+    teacher = Teacher(vote_table, texts)
+    if not (head and (lesson := teacher.lesson(votes.value))):
+        return profile
+    taught = replace(votes, value=teacher.votes(votes.value, lesson.heads))
+    heads = {
+        name: {field: np.asarray(values).tolist() for field, values in one._asdict().items()}
+        for name, one in lesson.heads.items()
+    }
+    gained = {"labels": lesson.labels, "own": lesson.own, "taught": lesson.taught}
+    stored = {"judges": heads, **gained, "answer_types": _counts(vote_table, taught)}
+    return replace(profile, head=stored)
+
+
+def _counts(vote_table: VoteTable, votes: Votes) -> dict[str, dict[str, Any]]:
+    """A profile's ``answer_types``."""
     weights, cell = design_weights(votes), votes.cell[votes.labelled]
     weights *= ratio(votes.labels, np.bincount(cell, weights, len(votes.cells)))[cell]
     patterns, pattern = coding.count_patterns(replace(votes, covariates={}))
@@ -123,16 +199,12 @@ def fit_profile(verdicts: pd.DataFrame, labels: pd.DataFrame) -> Profile:
         entry["labels"][said] = [round(count, 3) for count in outcomes[number].tolist()]
     types = {name: {"cells": [*cells.values()]} for name, cells in sorted(found.items())}
     past = _past(types, np.arange(len(vote_table.judges)), vote_table.outcome.kind)
-    return Profile(
-        kind=vote_table.outcome.kind,
-        judges={name: vote_table.versions.get(name, "") for name in vote_table.judges},
-        answer_types={
-            name: {"spread": round(spread, 3), "helps": helps} | part
-            for (name, part), spread, helps in zip(
-                types.items(), past.spreads().tolist(), past.helps().tolist(), strict=True
-            )
-        },
-    )
+    return {
+        name: {"spread": round(spread, 3), "helps": helps} | part
+        for (name, part), spread, helps in zip(
+            types.items(), past.spreads().tolist(), past.helps().tolist(), strict=True
+        )
+    }
 
 
 def _past(answer_types: dict[str, dict[str, Any]], judges: Ints, kind: str) -> Past:
@@ -221,7 +293,7 @@ def find_profile(
         ours = _ours(vote_table) if shipped else []
         names = [name if name in ours else "" for name in judges]
         return _prior(_shipped(), names, vote_table.answer_types) if ours else None, []
-    found = profile if isinstance(profile, Profile) else load_profile(profile)
+    found = as_profile(profile)
     known = [name for name in judges if name in found.judges]
     if found.kind != kind or not known:
         raise InputError(
@@ -230,12 +302,12 @@ def find_profile(
             "Use a profile that shares a judge with it, or none."
         )
     warnings = []
-    if changed := [
-        name for name in known if len({versions.get(name, ""), found.judges[name]} - {""}) > 1
-    ]:
+    if changed := [name for name in known if _changed(versions.get(name, ""), found.judges[name])]:
+        headless = found.head and set(changed) & set(found.head["judges"])
         warnings.append(
             f"The profile was saved with another version of {', '.join(changed)}, which may "
-            "have erred differently. Save it again from a labelled run."
+            f"have erred differently{', so its head is not used' if headless else ''}. "
+            "Save it again from a labelled run."
         )
     return _prior(found, judges, vote_table.answer_types), warnings
 

@@ -16,6 +16,7 @@ from ensemble_eval.estimation.losses import no_losses
 from ensemble_eval.estimation.next_battles import no_battles
 from ensemble_eval.estimation.raters import no_raters
 from ensemble_eval.estimation.repeats import no_repeats
+from ensemble_eval.estimation.teaching import about_heads, heads_table
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.leaderboards import leaderboards, main_leaderboards
 from ensemble_eval.outcomes import Outcome, outcome_of
@@ -132,6 +133,10 @@ class Result:
             are ``missing``; ``new_judges`` where the panel changed; and ``labels_wanted``, the
             fresh labels that would make up for the age of the others. ``order`` numbers the
             periods. With several tasks, rows whose task is missing are their averages.
+        head: A row for each ``judge`` whose votes a head changed. Its ``source`` is this run's
+            ``labels`` or a ``profile``. ``own`` and ``taught`` are the panel's balanced agreement
+            before and after, on that many ``labels``, each left out of the head that voted on it.
+            The ``vote`` in ``answers`` is then the taught one. ``raw`` never is.
         draws: Posterior draws, a column for each row of ``estimates``.
         method: The method that ran. Passing it to ``calibrate`` repeats the result.
         target: ``population`` or ``benchmark``.
@@ -160,6 +165,7 @@ class Result:
     losses: pd.DataFrame = field(default_factory=no_losses)
     checks: pd.DataFrame
     trend: pd.DataFrame = field(default_factory=no_trend)
+    head: pd.DataFrame = field(default_factory=lambda: heads_table({}))
     draws: NDArray[np.float64]
     method: str
     target: str
@@ -193,6 +199,7 @@ class Result:
             "losses",
             "checks",
             "trend",
+            "head",
         )
         return {
             "method": self.method,
@@ -235,13 +242,16 @@ class Result:
         title = f"{self.method} estimates, {100 * self.level:g}% intervals, {self.target} target"
         return title, self.estimates.drop(columns=["mode", "raw_lower", "raw_upper"]).round(3)
 
+    def _notes(self) -> list[str]:
+        return [*about_heads(self.head), *self.warnings]
+
     def __repr__(self) -> str:
         title, table = self._shown()
-        return "\n".join([title, table.to_string(index=False, max_rows=60), *self.warnings])
+        return "\n".join([title, table.to_string(index=False, max_rows=60), *self._notes()])
 
     def _repr_html_(self) -> str:
         title, table = self._shown()
-        heading, *notes = (f"<p>{html.escape(text)}</p>" for text in (title, *self.warnings))
+        heading, *notes = (f"<p>{html.escape(text)}</p>" for text in (title, *self._notes()))
         # The class keeps a notebook from reading dollar signs in names as mathematics.
         body = table.to_html(index=False, max_rows=60, border=0)
         return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{body}{"".join(notes)}</div>'

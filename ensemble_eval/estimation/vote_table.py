@@ -1,5 +1,6 @@
 """The table that calibration works on, and the names that its numbers stand for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -36,6 +37,8 @@ class VoteTable:
     sources: dict[str, tuple[pd.DataFrame, Ints]]
     """Each input table, and the row that each of its lines belongs to, or -1."""
     warnings: list[str]
+    same_texts: Ints | None = None
+    """Numbers alike the rows whose texts are all the same, whatever their ids."""
     exact_judges: dict[str, Floats] = field(default_factory=dict)
     """The verdicts, by row, of each judge that is the truth. They are in ``exact`` too, and such
     a judge is not among ``judges``."""
@@ -122,6 +125,18 @@ class VoteTable:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(str(name) for x, _ in self.sources.values() for name in x))
+
+    def text(self, rows: Ints) -> pd.DataFrame:
+        """All that the table of rows says of these, or else their keys."""
+        if "rows" not in self.sources:
+            return self.keys.iloc[rows].reset_index(drop=True)
+        table, row = self.sources["rows"]
+        return table.reindex(line_of_each_row(row, len(self.keys))[rows]).reset_index(drop=True)
+
+    @property
+    def texts(self) -> Callable[[Ints], pd.DataFrame] | None:
+        """``text``, if the table of rows has the responses."""
+        return self.text if "response" in self.sources.get("rows", [()])[0] else None
 
     def column(self, name: str) -> pd.Series | None:
         """A column of the input for each row, from the first table that has it for all."""

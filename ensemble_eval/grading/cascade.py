@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.profiles import Profile
-from ensemble_eval.grading.chances import Calibrated, MeanVote
+from ensemble_eval.grading.chances import chances_by
 from ensemble_eval.grading.guesses import forfeits
 from ensemble_eval.judges.abilities import batch_size
 from ensemble_eval.judges.calls import GRADE
@@ -51,7 +51,7 @@ class Cascade:
         self._members = members
         self._provers = [(m, _PROOFS[s]) for s in _PROOFS for m in members if m.record.spec == s]
         versions = {m.record.name: m.record.version for m in members}
-        self.chances = Calibrated(versions, profile) if profile else MeanVote()
+        self.chances = chances_by(versions, profile)
         # Only the free judges are known to be safe in threads.
         self._turns = {
             m.record.name: nullcontext() if m.record.spec in DEFAULT_JUDGES else threading.Lock()

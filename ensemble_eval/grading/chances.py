@@ -11,9 +11,11 @@ import pandas as pd
 from ensemble_eval.calibration.patterns import LEVELS, VALUES, Patterns, encode
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.estimation.arrays import arrange
-from ensemble_eval.estimation.profiles import Profile, find_profile
+from ensemble_eval.estimation.features import states_a_doubt
+from ensemble_eval.estimation.profiles import Profile, after_teaching, find_profile, lesson_of
 from ensemble_eval.judges.answer_types import ANSWER_TYPES, answer_type
 from ensemble_eval.judges.protocol import Item, Verdict
+from ensemble_eval.judges.text.likeness import likeness
 from ensemble_eval.messages import listing
 
 # People slip too, so labels may overturn this share of the proofs and leave the rest standing.
@@ -88,6 +90,36 @@ class Calibrated:
             copies=np.arange(len(codes)),
         )
         return float(self._prior.probability(patterns)[0])
+
+
+class WithHeads(Calibrated):
+    """The same, by the taught votes wherever the profile's heads know an answer's features."""
+
+    def __init__(self, versions: Mapping[str, str], profile: Profile) -> None:
+        super().__init__(versions, profile)
+        lesson = lesson_of(profile, versions)
+        self._heads = lesson.heads if lesson else {}
+        self._taught = Calibrated(versions, after_teaching(profile))
+
+    def __call__(self, item: Item, verdicts: Mapping[str, Verdict]) -> float:
+        taught = {}
+        for name, head in self._heads.items():
+            if (own := verdicts[name]).status != "ok":
+                continue
+            features = [own.features]
+            if not own.features and states_a_doubt(own.value):
+                features = [likeness(item.response, item.references, item.question, item.context)]
+            if head.reaches(features)[0]:
+                taught[name] = Verdict(float(head.votes(np.array([own.value]), features)[0]))
+        if not taught:
+            return super().__call__(item, verdicts)
+        return self._taught(item, {**verdicts, **taught})
+
+
+def chances_by(versions: Mapping[str, str], profile: Profile | None) -> MeanVote | Calibrated:
+    if profile is None:
+        return MeanVote()
+    return (WithHeads if profile.head else Calibrated)(versions, profile)
 
 
 def _overturned(

@@ -3,7 +3,7 @@
 import sys
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -23,6 +23,7 @@ _Check = Callable[[int, Any, float], AnyVerdict]
 
 _NUMBERS = (float, Real, np.bool_)
 _ANY = sys.float_info.max
+_PLACES = 4
 
 
 def ask(judge: Any, items: Sequence[Any], call: Call) -> Iterator[Finished]:
@@ -109,7 +110,7 @@ def _sound(
         said, chance = verdict.value, _amount(verdict.value, *allowed[::-1])
         valid = said is None or chance is not None
         extracted = None if verdict.extracted is None else str(verdict.extracted)
-        fields = {"value": chance, "extracted": extracted}
+        fields = {"value": chance, "extracted": extracted, "features": _features(verdict.features)}
     else:
         said = verdict.winner
         valid = said is None or (isinstance(said, str) and said in ("first", "second", "tie"))
@@ -129,6 +130,14 @@ def _sound(
         tokens=None if tokens is None else int(tokens),
         cost=_amount(verdict.cost),
     )
+
+
+def _features(given: Any) -> dict[str, float]:
+    """One that is not a finite number is missing."""
+    if not isinstance(given, Mapping):
+        return {}
+    numbers = ((str(name), _amount(value, least=-_ANY)) for name, value in given.items())
+    return {name: round(number, _PLACES) for name, number in numbers if number is not None}
 
 
 def _amount(value: Any, most: float = _ANY, least: float = 0) -> float | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings
+from ensemble_eval.estimation.heads import with_heads
 from ensemble_eval.planning import goals
 from ensemble_eval.planning.costs import judge_costs
 from ensemble_eval.planning.exact import exact_plan
@@ -189,6 +190,11 @@ def _notes(source: Source, prices: pd.DataFrame, chosen: goals.Point | None) -> 
             )
     if source.settings.method not in ("auto", "anchored"):
         notes.append(f"The widths are the default method's, not {source.settings.method}'s.")
+    if source.settings.head and with_heads(source.vote_table, source.profile, source.texts).lessons:
+        notes.append(
+            "The plan goes by the judges' own votes, as a cascade does. Labels have taught them "
+            "better ones here, so the intervals may be narrower than planned."
+        )
     if chosen is not None:
         if not chosen["labels"]:
             notes.append("With no labels the width rests on an allowance for the judges' bias.")

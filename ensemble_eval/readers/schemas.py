@@ -267,7 +267,7 @@ VERDICTS = Schema(
         **_ANSWER,
         **_VERDICT,
         "verdict": "vote judgment judgement score grade",
-        **dict.fromkeys(["extracted", "answer_type", "length", WEIGHT], ""),
+        **dict.fromkeys(["extracted", "features", "answer_type", "length", WEIGHT], ""),
     },
 )
 LABELS = Schema(

@@ -48,7 +48,7 @@ from ensemble_eval.readers.schemas import (
 )
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import FLAGS, RECORDED, lengthen
-from ensemble_eval.tables import MESSAGES, ON_SCALE, WEIGHT, row_codes
+from ensemble_eval.tables import FEATURES, MESSAGES, ON_SCALE, WEIGHT, row_codes
 
 DUPLICATE_CURES = {
     "answers": "Give each question its own id, or tell the rows apart with a task, model or "
@@ -64,6 +64,7 @@ _CONVERTERS: dict[str, Callable[[pd.Series, Source], pd.Series]] = {
     **dict.fromkeys(["trained_on", *FLAGS], values.flags),
     ON_SCALE: values.stated_flags,
     WEIGHT: values.weights,
+    FEATURES: values.as_json,
 }
 
 

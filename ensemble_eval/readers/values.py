@@ -3,10 +3,12 @@
 Words and numbers are worked out once for each distinct value, so a long column costs little.
 """
 
+import json
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,6 +80,15 @@ def text(column: pd.Series, convert: Callable[[Any], str] = as_text) -> pd.Serie
         codes, values = factorize(column)
         return spelled([*map(convert, values.tolist()), ""], codes, column.index)
     return pd.Series([convert(value) for value in column.tolist()], column.index, dtype="str")
+
+
+def as_json(column: pd.Series, source: Source) -> pd.Series:
+    """With its objects and lists written out, as a CSV file has them."""
+    if column.dtype != object:
+        return column
+    written = partial(json.dumps, default=lambda value: np.asarray(value).tolist())
+    cells = [written(x) if isinstance(x, dict | list | np.ndarray) else x for x in column.tolist()]
+    return pd.Series(cells, column.index, dtype="str")
 
 
 def spelled(

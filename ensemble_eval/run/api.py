@@ -52,7 +52,8 @@ def judge(
     Returns:
         The verdicts table: a row for each answer and judge, with the answer's keys, ``judge``,
         ``verdict`` (0, 1, a probability, a rating or NaN), ``status`` and any ``reasoning``.
-        With a scale there is a row for each ``criterion``.
+        ``features`` holds, as JSON, those that a judge gave. With a scale there is a row for
+        each ``criterion``.
 
     Raises:
         InputError: The table or the folder cannot be used.
@@ -102,6 +103,7 @@ def calibrate(
     average_criteria: bool | None = None,
     over: str | None = None,
     exact: Sequence[str] | None = None,
+    head: bool | None = None,
 ) -> Result:
     """Give each model's corrected accuracy or mean rating on each task, with a credible interval.
 
@@ -118,7 +120,8 @@ def calibrate(
         profile: How the judges have erred elsewhere: a ``Profile`` or its path.
         seed: The same input and seed give the same figures.
         answers: The answers table. It adds the rows that no judge saw and the columns for ``by``,
-            and its texts show which rows are the same question and the same answer.
+            and its texts show which rows are the same question and the same answer. They also
+            stand in for the ``features`` that a verdict lacks.
         by: A column to give figures within each value of, or several.
         scale: The labels are ratings on this scale, such as ``(1, 5)``, or on one for each
             ``criterion``, such as ``{"tone": (1, 3)}``. Verdicts are then any numbers.
@@ -131,6 +134,8 @@ def calibrate(
         exact: The judges whose verdicts are the truth, as an environment's reward or a test
             suite's are, so that only the questions add width. ``None`` is what a run folder has
             stored, or else those that the log's reader found. ``[]`` is none.
+        head: Let the labels, and a profile's head, teach the judges where that gains: see
+            ``Result.head``. ``None`` is yes, or what a run folder has stored.
 
     Returns:
         The estimates, ranks and gaps, with their warnings and assumptions.
@@ -141,6 +146,8 @@ def calibrate(
     settings = {"method": method, "target": target, "level": level, "seed": seed}
     if average_criteria is not None:
         settings["average_criteria"] = average_criteria
+    if head is not None:
+        settings["head"] = head
     if over is not None:
         settings["over"] = over
     outcome = with_scale(OUTCOMES["score"], scale)

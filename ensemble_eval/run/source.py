@@ -14,6 +14,7 @@ from ensemble_eval.calibration.shares import Array
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings, result_of
 from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.features import Texts
 from ensemble_eval.estimation.profiles import Profile
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.trend import find_periods
@@ -122,15 +123,15 @@ class Source:
 
     def text(self, rows: Array) -> pd.DataFrame:
         """All the columns of these rows of the vote table, as far as they are known."""
+        if not self.run:
+            return self.vote_table.text(rows)
         keys = self.vote_table.keys.iloc[rows].reset_index(drop=True)
-        if self.run:
-            return keys.merge(self.run.rows(keys), how="left")
-        if "rows" not in self.vote_table.sources:
-            return keys
-        table, row = self.vote_table.sources["rows"]
-        line = np.full(len(self.vote_table.keys), -1)
-        line[row[::-1]] = np.arange(len(row))[::-1]
-        return table.reindex(line[rows]).reset_index(drop=True)
+        return keys.merge(self.run.rows(keys), how="left")
+
+    @property
+    def texts(self) -> Texts | None:
+        """``text``, if there is any response to read."""
+        return self.text if self.run and self.run.has_text else self.vote_table.texts
 
     def _key_answers(self) -> pd.Series:
         """What each response settles on: as the judges read it or, if they did not, as ours do."""
@@ -161,7 +162,9 @@ class Source:
         settings = s.method, s.target, s.level, profile, s.seed, s.by
         cache = StoredSamples(self.run.path) if self.run and self.run.database.file else None
         more = self._key_answers, s.average_criteria, cache, s.over
-        result = result_of(self.vote_table, *settings, *more, baseline=self._baseline(baseline))
+        result = result_of(
+            self.vote_table, *settings, *more, self._baseline(baseline), s.head, self.texts
+        )
         return replace(result, warnings=(*self.warnings, *result.warnings))
 
 

@@ -47,13 +47,13 @@ CREATE TABLE judges (judge INTEGER PRIMARY KEY, name TEXT, version TEXT, UNIQUE 
 CREATE TABLE verdicts (
     judge INTEGER, text INTEGER, second INTEGER, verdict, probability_first REAL, status TEXT,
     extracted TEXT, note TEXT, seconds REAL, tokens INTEGER, cost REAL, trained_on INTEGER,
-    reasoning TEXT, PRIMARY KEY (judge, text, second)) WITHOUT ROWID;
+    reasoning TEXT, features TEXT, PRIMARY KEY (judge, text, second)) WITHOUT ROWID;
 CREATE TABLE sources (source INTEGER PRIMARY KEY, digest TEXT UNIQUE, columns TEXT);
 CREATE TABLE imported (
     source INTEGER, row INTEGER, judge TEXT, verdict, shown_first TEXT, probability_a REAL,
     status TEXT, extracted TEXT, seconds REAL, tokens REAL, cost REAL, judge_version TEXT,
     answer_type TEXT, length REAL, log_likelihood INTEGER, on_scale INTEGER, reasoning TEXT,
-    weight REAL, exact_judge TEXT);
+    features TEXT, weight REAL, exact_judge TEXT);
 {labels};
 CREATE TABLE picks (
     ticket TEXT PRIMARY KEY, round INTEGER, row INTEGER, probability REAL, swapped INTEGER,
@@ -71,7 +71,9 @@ PRAGMA user_version = 2
 _FROM_FORMAT_2 = """
 ALTER TABLE texts ADD COLUMN messages TEXT;
 ALTER TABLE verdicts ADD COLUMN reasoning TEXT;
+ALTER TABLE verdicts ADD COLUMN features TEXT;
 ALTER TABLE imported ADD COLUMN reasoning TEXT;
+ALTER TABLE imported ADD COLUMN features TEXT;
 ALTER TABLE imported ADD COLUMN weight REAL;
 ALTER TABLE imported ADD COLUMN exact_judge TEXT;
 PRAGMA user_version = 3

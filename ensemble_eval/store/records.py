@@ -21,6 +21,7 @@ class Settings:
     over: str | None = None
     exact: tuple[str, ...] | None = None
     """The judges whose verdicts are the truth. ``None`` is those that a log names."""
+    head: bool = True
 
 
 @dataclass(frozen=True)

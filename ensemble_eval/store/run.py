@@ -16,6 +16,7 @@ from ensemble_eval.store.database import FILE_NAME, Database, EmptyRunError
 from ensemble_eval.store.records import JudgeRecord, Settings, Stage
 from ensemble_eval.tables import (
     EXACT_JUDGE,
+    FEATURES,
     HARNESS_SCORED,
     LOG_LIKELIHOOD,
     ON_SCALE,
@@ -191,7 +192,8 @@ class Run:
             # A file that was added to a run may repeat what an earlier one said.
             table = table.drop_duplicates(table.columns.intersection(_ONE_VOTE), keep="last")
         table = table.astype({"verdict": self.outcome.value_type})
-        for name in table.columns.intersection(["extracted", "note", "shown_first", EXACT_JUDGE]):
+        texts = ["extracted", "note", "shown_first", EXACT_JUDGE, FEATURES]
+        for name in table.columns.intersection(texts):
             table[name] = table[name].astype("str").where(table[name].notna())
         if LOG_LIKELIHOOD in table:
             table[LOG_LIKELIHOOD] = table[LOG_LIKELIHOOD] == 1

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.judges.protocol import PairVerdict, Verdict
 from ensemble_eval.outcomes.base import EFFORT
 from ensemble_eval.store import variables
 from ensemble_eval.store.database import Database, as_list
 from ensemble_eval.store.records import JudgeRecord
-from ensemble_eval.tables import EXACT_JUDGE, HARNESS_SCORED, LOG_LIKELIHOOD, ON_SCALE, WEIGHT
+from ensemble_eval.tables import (
+    EXACT_JUDGE,
+    FEATURES,
+    HARNESS_SCORED,
+    LOG_LIKELIHOOD,
+    ON_SCALE,
+    WEIGHT,
+)
 
 Subject = tuple[int, int]
 """What a verdict is about: a text and 0, the two texts of a pair in the order shown, or a text
@@ -23,6 +31,7 @@ HARNESS = "harness"
 _LONGEST_REMARK = 1000
 _PATIENCE, _LONGEST_HOLD = 5, 0.5
 _IMPORTED = [
+    FEATURES,
     *("judge", "shown_first", "verdict", "probability_a", "status", "extracted", *EFFORT),
     *("judge_version", "answer_type", "length", LOG_LIKELIHOOD, ON_SCALE, WEIGHT, EXACT_JUDGE),
 ]
@@ -35,11 +44,12 @@ _ERROR_BODY = r"(?s)(HTTP \d{3}|not a chat completion): .*"
 
 # What a verdict that is replaced cost was paid, so it carries over.
 _SAVE = f"""
-INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)
+INSERT INTO verdicts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)
 ON CONFLICT (judge, text, second) DO UPDATE SET
     verdict = excluded.verdict, probability_first = excluded.probability_first,
     status = excluded.status, extracted = excluded.extracted, note = excluded.note,
     seconds = excluded.seconds, trained_on = excluded.trained_on, reasoning = excluded.reasoning,
+    features = excluded.features,
     tokens = coalesce(tokens + excluded.tokens, excluded.tokens, tokens),
     cost = coalesce(cost + excluded.cost, excluded.cost, cost)
 WHERE status = 'failed' OR {_UNSOUND}
@@ -74,7 +84,7 @@ class Writer:
         trained_on: Sequence[bool],
     ) -> None:
         self._finished += [
-            (*subject, *_fields(verdict), bool(trained), _storable(verdict.reasoning or None, None))
+            (*subject, *_fields(verdict), bool(trained), *_long_fields(verdict))
             for subject, verdict, trained in zip(subjects, verdicts, trained_on, strict=True)
         ]
         paid = any(verdict.cost for verdict in verdicts)
@@ -111,6 +121,12 @@ def _fields(verdict: Verdict | PairVerdict) -> tuple[object, ...]:
         verdict.tokens,
         verdict.cost,
     )
+
+
+def _long_fields(verdict: Verdict | PairVerdict) -> tuple[str | None, str | None]:
+    features = isinstance(verdict, Verdict) and verdict.status == "ok" and verdict.features
+    written = json.dumps(dict(features), separators=(",", ":")) if features else None
+    return _storable(verdict.reasoning or None, None), written
 
 
 def _storable(text: str | None, longest: int | None = _LONGEST_REMARK) -> str | None:
@@ -157,10 +173,14 @@ def from_first_token(table: pd.DataFrame) -> int:
 def read_live(database: Database, judge: JudgeRecord, index: pd.DataFrame) -> pd.DataFrame:
     """A judge's verdicts on these rows, by ``row``."""
     columns = f"verdict, probability_first, status, extracted, note, {', '.join(EFFORT)}"
+    if database.outcome.family == BINARY:
+        columns += f", {database.column('verdicts', FEATURES)}"
     found = subjects_of(database, judge, index).merge(stored(database, judge, columns))
     found = found.astype(dict.fromkeys([*EFFORT, "probability_first"], float))
     table = database.outcome.verdicts(found, judge.by_correctness)
     table.insert(1, "judge", judge.name)
+    if FEATURES in found and found[FEATURES].notna().any():
+        table[FEATURES] = found[FEATURES]
     if judge.on_scale is not None:
         table[ON_SCALE] = judge.on_scale
     return table.assign(judge_version=judge.version)

@@ -19,6 +19,11 @@ Weights = Mapping[str, Mapping[str, float]]
 """For each kind of reference, the weight of each signal in log-odds."""
 SETTLED = "settled"
 """The kind of an answer that the screen settled, whose log-odds only need calibrating."""
+# The signals that a run's labels make use of. The embedder's other cosines only add noise.
+_FEATURES = (
+    *("network", "unread", "recall", "precision", "figures_missing", "symbols"),
+    "beyond_question",
+)
 _LONGEST_TEXT = 240
 _LONGEST_QUESTION = 40
 
@@ -33,7 +38,7 @@ class Signals(NamedTuple):
 
     def features(self) -> dict[str, float]:
         """For a run's labels to weigh anew. A signal means something else for each kind."""
-        names = (name for name in self.values if name != "constant")
+        names = (name for name in _FEATURES if name in self.values)
         return {f"{self.kind}.{name}": float(self.values[name]) for name in names}
 
 

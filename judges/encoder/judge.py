@@ -12,6 +12,7 @@ from ensemble_eval.judges.encoder.fallback.judge import MULTILINGUAL, Fallback, 
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
 from ensemble_eval.judges.protocol import Item, Verdict
+from ensemble_eval.judges.text.likeness import likeness
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
@@ -93,7 +94,8 @@ class EncoderJudge:
         if inputs:
             scored = self._loaded.scored(list(inputs), list(inputs.values()))
             for item, (logit, features) in zip(inputs, scored, strict=True):
-                verdicts[item] = replace(as_verdict(logit), features=features)
+                alike = likeness(item.response, item.references, item.question, item.context)
+                verdicts[item] = replace(as_verdict(logit), features=features | alike)
         if self._fallback:
             verdicts.update(zip(foreign, self._fallback.vote(list(foreign.values())), strict=True))
         return [verdicts[item] for item in items]

@@ -84,7 +84,7 @@ def test_a_version_1_profile_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not a judge profile"),
         ({"answer_types": {}}, "not a judge profile"),
         ({"judges": dict.fromkeys("abcde", "")}, "not a judge profile"),

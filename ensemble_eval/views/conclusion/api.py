@@ -8,6 +8,7 @@ import pandas as pd
 from ensemble_eval.charts.wording import ELO, name, names, percent
 from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.results import Result
+from ensemble_eval.estimation.teaching import about_heads
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
@@ -76,11 +77,12 @@ def conclude(
     alarms = [warning for warning in result.warnings if warning.startswith(_GRAVE)]
     caution = "These figures may be wrong: read the warning first. " * bool(alarms)
     margin = "" if over else _margin(result, figures, source.outcome)
+    basis = _exactness(source) or _basis(result, row_noun(source))
     return Conclusion(
         headline=title,
         lead=lead,
         gaps=gaps,
-        trust=caution + (_exactness(source) or _basis(result, row_noun(source))) + margin,
+        trust=caution + " ".join([basis, *about_heads(result.head)]) + margin,
         step=next_step(source, result, main, gate),
         alarms=alarms,
         leaderboards=found,
