@@ -18,20 +18,7 @@ from tests.run.support import cli, cli_json, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::ensemble_eval.EnsembleEvalWarning")
 JUDGE = "tests.run.test_head:Vague"
-KEY = [
-    "alpha",
-    "bravo",
-    "charlie",
-    "delta",
-    "echo",
-    "foxtrot",
-    "golf",
-    "hotel",
-    "india",
-    "juliet",
-    "kilo",
-    "lima",
-]
+KEY = [letter * 5 for letter in "abcdefghijkl"]
 
 
 class Vague:
@@ -86,10 +73,12 @@ def agreement(votes):
 
 
 def test_labels_teach_a_judge_and_leave_the_raw_figure_alone(verdicts):
-    plain, result = (ee.calibrate(verdicts, LABELS, head=head) for head in (False, None))
+    plain, result = (
+        ee.calibrate(verdicts, LABELS, target="benchmark", head=head) for head in (False, None)
+    )
     assert agreement(plain.answers["vote"]) < 0.6 < 0.8 < agreement(result.answers["vote"])
     before, after = (one.estimates.iloc[0] for one in (plain, result))
-    assert after["judge_share"] < 0.7 * before["judge_share"]
+    assert after["upper"] - after["lower"] < 0.8 * (before["upper"] - before["lower"])
     assert after["raw"] == before["raw"]
     assert result.judge_scores.equals(plain.judge_scores)
     assert plain.head.empty
@@ -103,11 +92,12 @@ def test_other_methods_keep_the_judges_own_votes(verdicts, method):
 
 def test_the_texts_stand_in_for_features_but_never_overturn_a_proof(verdicts):
     bare = verdicts.drop(columns="features")
-    bare.loc[200:, "verdict"] = 0.0
+    proved = bare.index % 10 == 0
+    bare.loc[proved, "verdict"] = 0.0
     assert taught(bare, answers=None).value is None
     value = taught(bare).value[:, 0]
-    assert ((value > 0.5) == ALL["label"])[80:200].mean() > 0.8
-    assert not value[200:].any()
+    assert ((value > 0.5) == ALL["label"])[~proved].mean() > 0.8
+    assert not value[proved].any()
 
 
 def test_no_label_moves_a_vote_on_its_question_or_on_a_copy_of_its_answer(verdicts):
@@ -153,7 +143,7 @@ def test_labels_picked_by_the_votes_teach_only_with_their_probabilities(verdicts
 
 def test_a_profile_gives_each_question_the_head_that_never_saw_it(verdicts, profile):
     profile.save("profile.json")
-    assert "alpha" not in Path("profile.json").read_text()
+    assert KEY[0] not in Path("profile.json").read_text()
     later = taught(verdicts, None, None, profile)
     assert np.array_equal(later.value, taught(verdicts).value)
     assert later.profile.answer_types == profile.head["answer_types"] != profile.answer_types
