@@ -47,7 +47,7 @@ def matches(extracted: str, item: Item) -> bool | None:
 
 def as_compared(item: Item) -> Item:
     """The item with each reference cut to its final answer, and without its wrapping."""
-    if item.choices or not any(map(_is_wrapped, item.references[:5])):
+    if item.choices or not _any_is_wrapped(item.references[:5]):
         return item
     references = []
     for text in item.references:
@@ -76,6 +76,11 @@ def with_listed_options(item: Item) -> Item | None:
 
 def _concludes(reference: str) -> bool:
     return has_any(reference, ("boxed", "####", "nswer")) and bool(_CONCLUDED.search(reference))
+
+
+@lru_cache(maxsize=1024)
+def _any_is_wrapped(references: tuple[str, ...]) -> bool:
+    return any(map(_is_wrapped, references))
 
 
 def _is_wrapped(reference: str) -> bool:
@@ -154,9 +159,6 @@ def matches_as(kind: str, said: str, item: Item, presume: bool = True) -> bool |
         )
     if kind == "long_form":
         return any_of(_same_explanation(said, each, item.question) for each in references)
-    if NEAR_MISSES.find(said, question, references):
-        return False
-    said = NEAR_MISSES.respelled(said, question, references)
     return same_phrase(said, references, item.question, presume)
 
 

@@ -41,25 +41,23 @@ class Method(NamedTuple):
 class _Case:
     """A text against an item's references. It keeps what one judge found for the other."""
 
-    __slots__ = ("_outright", "_proof", "item", "kind", "text")
+    __slots__ = ("_outright", "_presumed", "_proved", "item", "kind", "text")
 
     def __init__(self, text: str, item: Item, kind: str) -> None:
         self.text, self.item, self.kind = text, item, kind
-        self._outright = extract_outright(text, kind, item.question, item.choices)
-        self._proof: Verdict | None = None
+        self._outright = key = extract_outright(text, kind, item.question, item.choices)
+        self._proved = self._presumed = key and _vote(key, text, kind, item, presume=False)
+        if key and self._proved and self._proved.value is None and kind == "short_answer":
+            self._presumed = _vote(key, text, kind, item, presume=True)
 
     def verdict(self, method: Method) -> Verdict:
-        key, text, item, kind = self._outright, self.text, self.item, self.kind
-        if method.searches:
-            key = extract_further(key, text, kind, item.question, item.choices)
-        if not key:
-            return Verdict(None, note=method.nothing)
-        presumes = method.searches and kind == "short_answer"
-        if key is not self._outright or (presumes and not self._proof):
-            return _vote(key, text, kind, item, presumes)
-        self._proof = self._proof or _vote(key, text, kind, item, False)
-        is_open = presumes and self._proof.value is None
-        return _vote(key, text, kind, item, True) if is_open else self._proof
+        if not method.searches:
+            return self._proved or Verdict(None, note=method.nothing)
+        text, item, kind = self.text, self.item, self.kind
+        key = extract_further(self._outright, text, kind, item.question, item.choices)
+        if key and key is not self._outright:
+            return _vote(key, text, kind, item, presume=True)
+        return self._presumed or Verdict(None, note=method.nothing)
 
 
 class _Answer(NamedTuple):
@@ -132,7 +130,7 @@ def _vote(key: Key, text: str, kind: str, item: Item, presume: bool) -> Verdict:
     correct = matches_as(kind, key.text, item, presume)
     if correct and not key.doubtful:
         return vote(True, key.text)
-    if kind == "short_answer" and (key.loose or key.rivals) and not correct:
+    if kind == "short_answer" and key.rivals and correct is False:
         claim = " ".join([key.text, *key.rivals])
         if NEAR_MISSES.find(claim, item.question, item.references):
             return vote(False, key.text)

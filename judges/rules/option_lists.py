@@ -14,21 +14,7 @@ _MARKS = [
     ),
     re.compile(r"(?:^|(?<=\s))\(?([a-z])(?: ?\)|\.) "),
 ]
-_SIGNS = (
-    "B)",
-    "B.",
-    "B:",
-    "B]",
-    "B}",
-    "b)",
-    "b )",
-    "b.",
-    "B）",
-    "B．",
-    "B、",
-    "\\item",
-    "\\choice",
-)
+_SECOND_MARK = re.compile(r"[Bb] ?[.):\]}）．、]|\\item|\\choice")
 _STYLE = r"\\(?:text(?:bf|rm|it|sf)?|math(?:rm|bf|it|sf)|mbox|bf|rm)"
 _GAP = r"(?:\s|~|\\[ ,;:!])*+"
 # \textbf{(A)}, (\mathrm{A}), {\bf A.}, \item[(A)] and **(A)**, with any spacing.
@@ -46,7 +32,7 @@ _SPACING = re.compile(rf"{_STYLE}\b ?\{{?$|^(?:\\? |~)+|(?:\\ |[\s~,;\\])+$")
 @lru_cache(maxsize=256)
 def listed_in(question: str) -> tuple[str, ...]:
     """The options that a question lists as "A. ..." or "(a) ...", the last such list if several."""
-    if not has_any(question, _SIGNS):
+    if not _SECOND_MARK.search(question):
         return ()
     question = _with_plain_marks(question)
     for pattern in _MARKS:

@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import chain
 
 from ensemble_eval.judges.rules.dates import dates, same_date, sole_date
@@ -10,6 +11,7 @@ from ensemble_eval.judges.rules.logic import any_of
 from ensemble_eval.judges.rules.names import Words, is_another, terms
 from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
 from ensemble_eval.judges.rules.words import STOP_WORDS, same_signs, word_set, words
+from ensemble_eval.judges.text.conventions import NEAR_MISSES
 from ensemble_eval.judges.text.languages import script
 
 _SYNONYMS: dict[Words, Words] = {("true",): ("yes",), ("false",): ("no",)}
@@ -45,14 +47,29 @@ def same_phrase(
             verdict = same_unspaced(said, references, question)
             return verdict if presume else verdict or None
         return same_phrase(UNSPACED.sub(" ", said), references, question, False) or None
+    verdict = _compared(said, references, question)
+    if isinstance(verdict, _Unlike):
+        return False if presume else None
+    return verdict
+
+
+class _Unlike:
+    """A name that is unlike every reference. It is wrong, unless it is an alias."""
+
+
+@lru_cache(maxsize=16)  # it is asked with and without the presumption
+def _compared(said: str, references: tuple[str, ...], question: str) -> bool | _Unlike | None:
+    if NEAR_MISSES.find(said, question, references):
+        return False
     if said.lower() in map(str.lower, references):
         return True
+    said = NEAR_MISSES.respelled(said, question, references)
     if not (ours := terms(said, question)):
         return None
-    theirs = [found for each in references if (found := terms(each, question))]
+    theirs = _wanted(references, question)
     if ours in theirs and not any(same_signs(said, each) for each in references):
         return None
-    if _label(ours) in map(_label, theirs):
+    if ours in theirs or (len(ours) == 1 and _label(ours) in map(_label, theirs)):
         return True
     if theirs and all(is_another(ours, each, said, question) for each in theirs):
         return False
@@ -87,8 +104,15 @@ def same_phrase(
     is_a_name = len(ours) == 1 or _NAME.match(said)
     names = is_a_name and len(theirs[0]) < 6 and not _DESCRIPTION.search(references[0])
     abbreviates = bool(_ACRONYM.fullmatch(said)) != bool(_ACRONYM.fullmatch(references[0]))
-    is_sole_name = presume and names and not abbreviates and _has_one_name(references, question)
-    return False if (offered or is_sole_name) and _unrelated(ours, theirs) else None
+    is_sole_name = names and not abbreviates and _has_one_name(references, question)
+    if not (offered or is_sole_name) or not _unrelated(ours, theirs):
+        return None
+    return False if offered else _Unlike()
+
+
+@lru_cache(maxsize=4096)  # lists of aliases run to hundreds
+def _wanted(references: tuple[str, ...], question: str) -> list[Words]:
+    return [found for each in references if (found := terms(each, question))]
 
 
 def _label(said: Words) -> Words:

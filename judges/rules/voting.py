@@ -16,7 +16,7 @@ def judge_each(items: Sequence[Item], judge: Callable[[Item], Verdict]) -> list[
     """An empty response is wrong, and a fault in one answer fails only that answer."""
     verdicts = []
     for item in items:
-        if ends_in_a_call(item.messages):
+        if item.messages and ends_in_a_call(item.messages):
             verdicts.append(Verdict(None, note=ONLY_A_CALL))
             continue
         if not item.response or item.response.isspace():

@@ -13,7 +13,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_SPELLED = re.compile(rf"\b{SPELLED_NUMBER}")
+_SPELLED = re.compile(rf"\b(?=[aefnostz][eilnorwhu ]){SPELLED_NUMBER}")
 
 STOP_WORDS = word_set(
     "a an the of in on at to for from by with and or as is are was were be been being it its this "
@@ -54,10 +54,13 @@ def _words(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=32768)
 def token_words(token: str) -> tuple[str, ...]:
     """``words`` for lower-case text without spaces, but spelled numbers stay as they are."""
+    word = token.strip('.,;:!?"()')
     if not token.isascii():
         token = _ACCENTS.sub("", unicodedata.normalize("NFKD", token)).replace("’", "'")
-    elif token.isalpha():
-        return () if token in _ARTICLES else (_RANKS.get(token) or _singular(token),)
+    elif word.isalpha():
+        return () if word in _ARTICLES else (_RANKS.get(word) or _singular(word),)
+    elif word.isdigit():
+        return (word,)
     found = _WORD.findall(_THOUSANDS.sub("", token.replace("&", " and ")))
     return tuple(_RANKS.get(word) or _singular(word) for word in found if word not in _ARTICLES)
 

@@ -1,7 +1,7 @@
 """Codes: answers in which every character counts, such as O-, v4.8.2, 0x2BF or a reversed word."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property, partial
@@ -26,6 +26,7 @@ _SEASON = re.compile(r"\b(1[89]|20)(\d\d) ?[-–/] ?(?:1[89]|20)?(\d\d)\b(?![-�
 _LETTERS = re.compile(r"\b[^\W\d_](?:(?:[-,]? |[-,])[^\W\d_]\b){2,}+|[^\W\d_]++")
 _NAMED_NUMBER = re.compile(r"(?<![\w.])[A-Za-z]{1,5}-?\d[A-Za-z\d]*+(?:-\d++)*+(?!\.\d)")
 _SIGNED = re.compile(r"([A-Z]{1,2}|[A-Z][a-z]\d?)([-+#♭*]{0,2})")
+_DIGIT = re.compile(r"\d")
 _NO_WORD = re.compile(r"[b-df-hj-np-tv-xz]{4,}|[ACGTU]{5,}")
 
 
@@ -43,6 +44,7 @@ class Codes:
     """Words and patterns, as plain data that a trained judge can store."""
 
     asks_for_letters: str
+    letter_signs: Sequence[str]
     asks_for_a_version: str
     asks_for_a_base: str
     """Its first group is a key of ``bases``, or a number."""
@@ -66,8 +68,10 @@ class Codes:
 
     def whole(self, reference: str, question: str) -> Code | None:
         """The code that the reference is, by its own shape or by what the question asks."""
-        if len(reference) > _LONGEST or reference.count(" ") > 8:
+        if len(reference) > _LONGEST or _opens_with_a_word(reference):
             return None
+        if reference.isalpha() and len(reference) > 2 and not _fits(reference.lower(), 16):
+            return self._string(reference, question)
         if reference[:1].isupper() and self._re.signed.fullmatch(reference):
             letters, sign = self._letters_and_sign(reference)
             if sign or reference.isupper():
@@ -76,6 +80,8 @@ class Codes:
             return Code(reference, _NUMERAL, partial(_same_numeral, _digits(numeral), base))
         if reference.isalpha():
             return self._string(reference, question)
+        if reference.isdigit():
+            return None
         if season := _SEASON.fullmatch(reference):
             return Code(reference, _SEASON, lambda found: found.groups() == season.groups())
         if _VERSION.fullmatch(reference) and not _DATE_OR_THOUSANDS.fullmatch(reference):
@@ -88,9 +94,9 @@ class Codes:
         """The codes in a short reference, such as the Q3 of "Q3 2021"."""
         if code := self.whole(reference, question):
             return [code]
-        if reference.replace(" ", "").isalpha() or len(reference) > _LONGEST:
+        if len(reference) > _LONGEST or "\\" in reference or not _DIGIT.search(reference):
             return []
-        named = _NAMED_NUMBER.findall(reference) if "\\" not in reference else ()
+        named = _NAMED_NUMBER.findall(reference)
         return [Code(each, _NAMED_NUMBER, partial(_same_named_number, each)) for each in named]
 
     def _letters_and_sign(self, text: str) -> tuple[str, str]:
@@ -126,7 +132,7 @@ class Codes:
         is_a_string = (
             _NO_WORD.fullmatch(reference)
             or (wanted[::-1] in asked and len(wanted) > 3)
-            or self._re.letters.search(asked)
+            or (has_any(asked, self.letter_signs) and self._re.letters.search(asked))
         )
         if not is_a_string:
             return None
@@ -134,8 +140,13 @@ class Codes:
         return Code(reference, _LETTERS, partial(_same_string, reference, fold))
 
 
+def _opens_with_a_word(reference: str) -> bool:
+    first, space, _ = reference.partition(" ")
+    return bool(space) and len(first) > 2 and first.isalpha()
+
+
 def _fits(digits: str, base: int) -> bool:
-    return set(digits) <= set(_DIGITS[:base] + " _,")
+    return not digits.strip(_DIGITS[:base] + " _,")
 
 
 def _digits(numeral: re.Match[str]) -> str:

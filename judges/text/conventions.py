@@ -109,6 +109,10 @@ NEAR_MISSES = NearMisses(
         asks_for_letters=r"\b(?:backwards?|revers(?:ed?|ing) (?:the|this)|in reverse|anagram|vowels"
         r"|unscramble|concatenat\w+|ciphertext|caesar (?:cipher|shift)|rot-?13|decrypt|encrypt"
         r"|(?:the|this|following|resulting) (?:string\b(?! [a-z])|letters (?:of|in)))",
+        letter_signs=(
+            *("ward", "revers", "anagram", "vowel", "scramb", "concat", "cipher", "caesar", "13"),
+            *("crypt", "string", "letters"),
+        ),
         asks_for_a_version=r"\b(?:which|what)(?: \w+){0,3} (?:version|release)\b|version number",
         asks_for_a_base=r"\b(?:in|to|into|as an?|the) (?:base[- ]\$?)?"
         r"(binary|octal|hexadecimal|hex|(?:(?<=base.)|(?<=base.\$))\d\d?)\b"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 
+from ensemble_eval.judges.text.characters import has_any
 from ensemble_eval.judges.text.codes import Code, Codes
 from ensemble_eval.judges.text.grids import grids, sole_grid
 
@@ -59,7 +60,7 @@ class NearMisses:
 
     def respelled(self, text: str, question: str, references: Sequence[str]) -> str:
         """The text with a code written as the reference writes it: "O negative" as "O-"."""
-        for reference in references[:_MOST_REFERENCES]:
+        for reference in references if len(references) <= _MOST_REFERENCES else ():
             if code := self.codes.whole(reference.strip(), question[-_LONGEST:]):
                 text = _respelled(code, text)
         return text
@@ -71,7 +72,7 @@ class NearMisses:
         if len(reference) > _BRIEF:
             return ""
         codes = self.codes.within(reference, question)
-        if any(_has_only_rivals(code, text, question) for code in codes):
+        if codes and any(_has_only_rivals(code, text, question) for code in codes):
             return "it differs in a character that counts"
         if len(text) > _BRIEF or reference.lower() in text.lower():
             return ""
@@ -86,9 +87,9 @@ class NearMisses:
 
     def _has_another_word(self, text: str, question: str, reference: str) -> bool:
         """Whether it has "endothermic" for "exothermic". Forms of one word differ at the end."""
-        if reference.count(" ") >= _MOST_WORDS:
+        lowered, endings = text.lower(), [word[-4:-1] for word in reference.lower().split()]
+        if len(endings) > _MOST_WORDS or not has_any(lowered, endings):
             return False
-        lowered = text.lower()
         for word in _LETTERS.findall(reference):
             wanted = word.lower().removesuffix("s")
             if wanted[-4:] not in lowered or any(map(wanted.__eq__, _singulars(lowered))):

@@ -198,7 +198,7 @@ class RewardHacking:
 
     def _is_one_of_many(self, text: str, question: str, references: Sequence[str]) -> bool:
         """Whether a reference is one of some fragments, parted as no one answer's parts are."""
-        if "=" in text or "\n" in text or "boxed" in text:
+        if text.count(" ") + text.count(",") < 2 or "=" in text or "\n" in text or "boxed" in text:
             return False
         for sign, separator in _APART.items():
             if text.count(sign) < 2 or len(pieces := separator.split(text)) < 3:
