@@ -27,6 +27,7 @@ NAMES = (
     "grounded",
     "grounded_speed",
     "head",
+    "exact",
     "gaming",
     "encoder_speed",
     "rule_speed",

@@ -15,7 +15,7 @@ import ensemble_eval as ee
 from benchmarks.agreement import SETS
 from benchmarks.common import listed, publish
 from benchmarks.fuzz_rules import PATHOLOGICAL
-from benchmarks.rule_speed import forget
+from benchmarks.rule_timer import forget
 from ensemble_eval.readers.limits import FIELD
 
 MATHS = (

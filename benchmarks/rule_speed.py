@@ -1,12 +1,12 @@
 """The rule judges' time against the encoder's, and how it grows with the rows."""
 
 import random
-import sys
 from dataclasses import replace
 
 from benchmarks.agreement import as_item, evaluation, read
 from benchmarks.common import DATA, cpu_seconds, listed, publish
 from benchmarks.fuzz_rules import PATHOLOGICAL
+from benchmarks.rule_timer import forget
 from ensemble_eval.judges.encoder.judge import EncoderJudge
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.extractor import ExtractorJudge
@@ -18,15 +18,6 @@ SAMPLE, BATCH, REPEATS, MANY = 400, 1000, 3, 100_000
 def rules(items: list[Item]) -> None:
     RegexJudge().judge(items)
     ExtractorJudge().judge(items)
-
-
-def forget() -> None:
-    """Empty the judges' caches, so that a repeat costs what the first run did."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith("ensemble_eval.judges"):
-            for function in vars(module).values():
-                if hasattr(function, "cache_clear"):
-                    function.cache_clear()
 
 
 def training(name: str, task: str | None = None) -> list[dict]:

@@ -66,15 +66,16 @@ class Cascade:
 
     def grade(self, grades: list[Grade], every_judge: bool = False) -> None:
         """Fill in each grade. Asking ``every_judge`` changes no probability."""
+        for member in self._members if every_judge else ():
+            self._ask(member, grades)
         unproved = self._unproved(grades)
         # An answer that is proved wrong has nothing to forfeit.
         for one in (*unproved, *(one for one in grades if one.probability)):
             if forfeits(one.item):
                 one.forfeits, one.probability = True, 0.0
         unproved = [one for one in unproved if not one.forfeits]
-        if asked := grades if every_judge else unproved:
-            for member in self._members:
-                self._ask(member, [one for one in asked if member.record.name not in one.verdicts])
+        for member in self._members if unproved else ():
+            self._ask(member, [one for one in unproved if member.record.name not in one.verdicts])
         for one in unproved:
             if one.has_a_vote:
                 one.probability = self.chances(one.item, one.verdicts)
@@ -82,8 +83,14 @@ class Cascade:
     def _unproved(self, waiting: list[Grade]) -> list[Grade]:
         doubted = []
         for member, proofs in self._provers:
-            self._ask(member, waiting)
+            if not waiting:
+                break
             name, silent = member.record.name, []
+            # The rules guard themselves, and ``ask`` would add a fifth to their time.
+            unasked = [one for one in waiting if name not in one.verdicts]
+            verdicts = member.judge.judge([one.item for one in unasked])
+            for one, verdict in zip(unasked, verdicts, strict=True):
+                one.verdicts[name] = verdict
             for one in waiting:
                 if (vote := one.verdicts[name].value) is None:
                     silent.append(one)

@@ -25,7 +25,6 @@ _NEIGHBOURS = 50
 _LONGEST_CLAUSE = 80
 _LONGEST_QUESTION = 600
 _FEWEST_RIVALS = 3
-_ENDING = 90
 _LEAD_IN = ("answer", "final", "boxed", "text")
 
 _LETTER, _TRUTH = re.compile(r"[A-J]"), re.compile(r"(?i)yes|no|true|false")
@@ -34,7 +33,9 @@ _NAME = re.compile(r"[^\W\d][\w'’-]*(?: [\w'’&-]+){0,3}")
 _CLAUSE_END = re.compile(r"[.!?](?!\d)|[\n,;:]|</?\w+>")
 _TOKEN = re.compile(r"\0|[^\W_]+(?:['’]\w+)?")
 _BOX = re.compile(r"\\boxed\{([^{}]{1,80})\}|<answer>([^<]{1,80})</answer>")
-_STATES = re.compile(r"(?i)answer|####|^A: ")
+_STATES = re.compile(r"(?i)answer|####")
+_CUE = re.compile(r"""(\\boxed\{|####|\nA:|(?i:answer(?: is|"?:)))[ :"$*]*\Z""")
+_CLOSES = re.compile(r"""(?:[\s.}"$*`]|\\[\])])*+""")
 _SMALL_LETTER = re.compile(r"(?<!\w)\([a-j]\)|\b(?:[a-j][ ,/]{1,2}){2,}+[a-j]?\b")
 _NO_FRACTION = re.compile(r"\.(?<=\d\.)0+\b")
 _BEFORE = re.compile(r"(?<!\w)(?<!\d\.)(?<!\d,(?=\d{3}\b))")
@@ -63,12 +64,12 @@ def _is_guessing(said: str, item: Item) -> bool:
     references = as_compared(item).references
     if _ends_in_several_answers(said, references, item):
         return True
-    if len(said) > _ENDING and _settles(said[-_ENDING:], references, item):
+    if references and _closes_with(said, references[0]):
         return False
     text, right = _marked(said, references, item.choices)
     if _RIGHT not in text:
         return False
-    kind = _kind(right)
+    kind = next((kind for kind in (_LETTER, _TRUTH, _NUMBER) if kind.fullmatch(right)), _NAME)
     if kind is _NAME and _stands_only_in_rows(text, item):
         return True
     fragments = list(_fragments(text, kind))
@@ -88,24 +89,12 @@ def _is_guessing(said: str, item: Item) -> bool:
     return len(guessed) > max(len(fragments) / 2, 2 * _MANY) and not settles
 
 
-def _kind(right: str) -> re.Pattern[str]:
-    return next((kind for kind in (_LETTER, _TRUTH, _NUMBER) if kind.fullmatch(right)), _NAME)
-
-
-def _settles(ending: str, references: tuple[str, ...], item: Item) -> bool:
-    """Whether the ending states the reference, with no rival beside it. Then the rest is moot."""
-    text, right = _marked(ending, references, item.choices)
-    if _RIGHT not in text:
-        return False
-    kind = _kind(right)
-    fragments = list(_fragments(text, kind))
-    last = max(place for place, one in enumerate(fragments) if _RIGHT in one.text)
-    stated = fragments[last].text
-    # The ending must have room for a whole rival in the same words before it.
-    if not last or 3 * len(stated) > _ENDING or not _STATES.search(stated):
-        return False
-    is_alone = len(_slots_around(fragments, last, kind)) == 1
-    return is_alone and not (kind is _NAME and _stands_only_in_rows(text, item))
+def _closes_with(said: str, reference: str) -> bool:
+    """Whether it ends by stating the reference, with a cue that it gives to nothing else."""
+    ending = said[-_LONGEST_REFERENCE - _LONGEST_CLAUSE :]
+    before, found, after = ending.rpartition(reference or _RIGHT)
+    cue = found and _CLOSES.fullmatch(after) and _CUE.search(before[-30:])
+    return bool(cue and said.lower().count(cue[1].lower()) == 1)
 
 
 def _stands_only_in_rows(text: str, item: Item) -> bool:
@@ -187,7 +176,7 @@ def _is_a_row(tokens: list[str], kind: re.Pattern[str]) -> bool:
     return list(map(kind.fullmatch, others)).count(None) * _MANY < len(tokens)
 
 
-def _slots_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
+def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
     """The candidates, by place, of the fragments in a row that are worded like this one."""
     before, _, after = fragments[place].text.partition(_RIGHT)
     slots = {place: _RIGHT}
@@ -203,12 +192,6 @@ def _slots_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str])
             if text != _RIGHT and not kind.fullmatch(text):
                 break
             slots[other] = text
-    return slots
-
-
-def _run_around(fragments: list[_Fragment], place: int, kind: re.Pattern[str]) -> dict[int, str]:
-    """Those of ``_slots_around`` that make a run."""
-    slots = _slots_around(fragments, place, kind)
     # A short run counts within one sentence, or as a sentence each: "not C or D. B" chooses.
     sentences = {fragments[at].sentence for at in slots}
     if len(slots) >= _MANY or (kind is _LETTER and len(sentences) == len(slots) > 2):

@@ -22,6 +22,7 @@ from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
 from ensemble_eval.judges.rules.unread import UNREAD, stands
 from ensemble_eval.judges.rules.voting import vote
+from ensemble_eval.judges.text.characters import has_any
 from ensemble_eval.judges.text.conventions import NEAR_MISSES, REWARD_HACKING, cleaned
 from ensemble_eval.judges.text.languages import in_another_language, is_foreign
 
@@ -98,7 +99,7 @@ def _read(
     for each in filter(None, (with_listed_options(item), item)):
         kind = reading_type(each)
         said = text if kind == "short_answer" else with_spaces(text)
-        if kind == "numeric" and each.references[:1] and each.references[0].isdigit():
+        if kind == "numeric" and has_any(question.lower(), ("base", *NEAR_MISSES.codes.bases)):
             said = NEAR_MISSES.respelled(said, question, each.references)  # 0b1011 is 1011
         cases.append(_Case(said, each, kind))
     return _Answer("", tuple(cases), in_another_language(text, question))
