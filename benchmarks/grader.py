@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable
 from random import Random
+from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
@@ -128,10 +129,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     grader = ee.Grader()
     resident = memory(grader)
+    table = pd.DataFrame(beside_math_verify(grader, name) for name in MATHS)
+    mean = geometric_mean(table["Math-Verify, ms"] / table["Grader, ms"])
     publish(
         "The Grader",
-        pd.DataFrame(beside_math_verify(grader, name) for name in MATHS),
-        f"""One call on a short answer takes, on
+        table,
+        f"""As a geometric mean, it is {mean:.1f} times as fast. One call on a short answer takes, on
         {listed({name: beside_a_batch(grader, name) for name in SHORT})}. Resident memory after
         {listed(resident)}. {worst_case(grader)}""",
         method=f"""The default panel, one call at a time, on up to {SAMPLE} distinct rows of each

@@ -1,10 +1,19 @@
-"""The rule judges' time against the encoder's, and how it grows with the rows."""
+"""The rule judges' time against the last release's and the encoder's, and how it grows."""
 
+import json
+import os
 import random
-from dataclasses import replace
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import astuple, replace
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
 
 from benchmarks.agreement import as_item, evaluation, read
-from benchmarks.common import DATA, cpu_seconds, listed, publish
+from benchmarks.common import DATA, ROOT, cpu_seconds, publish
 from benchmarks.fuzz_rules import PATHOLOGICAL
 from benchmarks.rule_timer import forget
 from ensemble_eval.judges.encoder.judge import EncoderJudge
@@ -12,7 +21,8 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.extractor import ExtractorJudge
 from ensemble_eval.judges.rules.regex import RegexJudge
 
-SAMPLE, BATCH, REPEATS, MANY = 400, 1000, 3, 100_000
+SAMPLE, ENCODED, BATCH, REPEATS, MANY = 1000, 100, 1000, 3, 50_000
+RELEASE = "49a102a"
 
 
 def rules(items: list[Item]) -> None:
@@ -25,19 +35,44 @@ def training(name: str, task: str | None = None) -> list[dict]:
     return [row for row in rows if task in (None, row["task"])]
 
 
-def against_encoder(samples: dict[str, list[Item]]) -> dict[str, str]:
-    encoder = EncoderJudge()
-    found = {}
-    for name, items in samples.items():
-        encoder.judge(items[:8])
-        times = {rules: [], encoder.judge: []}
-        for _ in range(REPEATS):
-            for work, taken in times.items():
-                forget()
-                taken.append(cpu_seconds(work, items))
-        ours, theirs = (1000 * min(taken) / len(items) for taken in times.values())
-        found[name] = f"{ours:.3f} against {theirs:.3f}"
-    return found
+def timer(tree: object) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        [sys.executable, "-P", ROOT / "benchmarks" / "rule_timer.py"],
+        env=os.environ | {"PYTHONPATH": str(tree)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def timed(process: subprocess.Popen[str], items: list[Item]) -> list[float]:
+    print(json.dumps([astuple(item)[:4] for item in items]), file=process.stdin, flush=True)
+    return [float(seconds) for seconds in process.stdout.readline().split()]
+
+
+def side_by_side(samples: dict[str, list[Item]]) -> pd.DataFrame:
+    encoder, rows = EncoderJudge(), []
+    with ExitStack() as stack:
+        release = stack.enter_context(TemporaryDirectory())
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        timers = [stack.enter_context(timer(tree)) for tree in (ROOT, release)]
+        for name, items in samples.items():
+            print(name, flush=True)
+            times = [[timed(each, items) for each in timers] for _ in range(REPEATS)]
+            ours, theirs = np.min(times, axis=0)
+            encoder.judge(items[:8])
+            few = items[8 : 8 + ENCODED]
+            rows.append(
+                {
+                    "Set": name,
+                    "Both rules, ms a row": 1000 * ours[0] / len(items),
+                    f"Times as fast as {RELEASE}": f"{theirs[0] / ours[0]:.1f}",
+                    "The extractor alone": f"{theirs[1] / ours[1]:.1f}",
+                    "Encoder, ms a row": 1000 * cpu_seconds(encoder.judge, few) / len(few),
+                }
+            )
+    return pd.DataFrame(rows)
 
 
 def growth(pool: list[Item]) -> str:
@@ -82,14 +117,16 @@ def main() -> None:
     rng = random.Random(0)
     distinct = {name: list(dict.fromkeys(map(as_item, rows))) for name, rows in sets.items()}
     samples = {name: rng.sample(items, SAMPLE) for name, items in distinct.items()}
-    pool = [item for items in distinct.values() for item in rng.sample(items, 1000)]
+    pool = [item for items in samples.values() for item in items]
     publish(
         "Speed of the rule judges",
-        f"""Milliseconds a row, rules against encoder, on {listed(against_encoder(samples))}.
-        {growth(pool)} {worst_case()}""",
-        method=f"""`regex` and `extractor` together on {SAMPLE} distinct rows of each set, the best
-        of {REPEATS} interleaved timings with empty caches. The rest is one timing each.""",
-        tuned="yes, the rules were developed on the last three sets and the pathological answers.",
+        side_by_side(samples),
+        f"{growth(pool)} {worst_case()}",
+        method=f"""`regex` and then `extractor` on {SAMPLE:,} distinct rows of each set, beside
+        release {RELEASE} in a second process: the best of {REPEATS} interleaved timings with empty
+        caches. The second judge reuses what the first read, on runs of up to 16,000 short answers.
+        The encoder is timed on {ENCODED} of the rows. That and the rest are one timing each.""",
+        tuned="yes, the rules were profiled on these sets and the pathological answers.",
     )
 
 

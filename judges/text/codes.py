@@ -44,13 +44,14 @@ class Codes:
     """Words and patterns, as plain data that a trained judge can store."""
 
     asks_for_letters: str
-    letter_signs: Sequence[str]
     asks_for_a_version: str
     asks_for_a_base: str
     """Its first group is a key of ``bases``, or a number."""
     bases: Mapping[str, int]
     signs: Mapping[str, str]
     """Other ways to write the sign after a letter."""
+    letter_signs: Sequence[str] = ("",)
+    """A question that asks for letters has one of these."""
 
     @cached_property
     def _re(self) -> SimpleNamespace:
