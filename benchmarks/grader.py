@@ -134,7 +134,8 @@ def main() -> None:
     publish(
         "The Grader",
         table,
-        f"""As a geometric mean, it is {mean:.1f} times as fast. One call on a short answer takes, on
+        f"""As a geometric mean, it is {mean:.1f} times as fast.
+        One call on a short answer takes, on
         {listed({name: beside_a_batch(grader, name) for name in SHORT})}. Resident memory after
         {listed(resident)}. {worst_case(grader)}""",
         method=f"""The default panel, one call at a time, on up to {SAMPLE} distinct rows of each

@@ -87,6 +87,7 @@ _REWRITES = [
         (r"\\(?:overset\{\\circ\}|mathring) ?\{?(?:\\\w+\{A\}|A)\}?", "Å"),
         (r"\^ ?(?:\{\\prime\}|\\prime)", "'"),
         (r"\\langle ?(\\?[A-Za-z]+) ?(?:\\right)?\\rangle", r"\\bar{\1}"),
+        (r"(?<=\d)\\[dt]?frac ?(\d)(\d)", r"\\frac{\1}{\2}"),
         (r"\\lg\b", r"\\log_{10}"),
         (r"(?<=\d) ?\\[dt]?frac\{(\d)\}\{(\d\d?)\}(?= ?\\?%)", r" \1/\2"),
         (r"\\(?:mathbf|hat|vec|boldsymbol) ?\{([ijk])\}(?![_^])", r" \\hat{\1}"),

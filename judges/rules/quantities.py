@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 
@@ -21,8 +21,8 @@ _FORM = (
     r"(?:US)?(?P<currency>(?:[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?"
     r"(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
     r"(?:st\b|nd\b|rd\b|th\b)?"
-    r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b|(?:k|MM|[KMBTbm])\b)?"
-    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b|(?P<basis> ?bps?\b| basis points?))?"
+    r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b|(?:k|MM|[KMBm]|(?(currency)[Tb]|(?!)))\b)?"
+    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b)?(?P<basis> ?bps?\b| basis points?)?"
     r"(?=(?P<after>(?:[ -]?(?:degrees? )?(?P<unit>° ?[CF]\b|¢"
     r"|[^\W\d_][^\s\d,.;:()*!?\"$^]{0,20}(?:\^\{?-?\d\}?)?))?))"
 )
@@ -41,6 +41,7 @@ _BOUND = re.compile(
     r"|up to|multiples? of|divisible|except|not|between|powers? of)\b|[<>≤≥±]",
     re.I,
 )
+_BASIS_POINTS = "bp"
 _COUNTED = frozenset(["$", "€", "£", "¥", "₹", "month"])
 _TO_KELVIN: dict[object, tuple[float, float]] = {
     (("K", 1),): (0, 1),
@@ -115,6 +116,8 @@ def sole_quantity(text: str) -> Quantity | None:
 
 def same_quantity(said: Quantity, reference: Quantity, question: str) -> bool | None:
     """Whether the two agree, once scales, units and rounding are allowed for."""
+    if said.percent != reference.percent:  # elsewhere, bp may be base pairs and bps a bit rate
+        said, reference = _in_percent(said), _in_percent(reference)
     plain = said.scale == reference.scale == 1 and not (
         said.unit or said.percent or reference.percent
     )
@@ -156,6 +159,12 @@ def same_quantity(said: Quantity, reference: Quantity, question: str) -> bool | 
         if power and _agree(said, Fraction(10) ** power, reference, question):
             return None
     return None if None in outcomes else False
+
+
+def _in_percent(number: Quantity) -> Quantity:
+    if number.noun != _BASIS_POINTS:
+        return number
+    return replace(number, value=number.value / 100, step=number.step / 100, percent=True)
 
 
 def _is_physical(number: Quantity) -> bool:
@@ -243,9 +252,7 @@ def quantity(found: re.Match[str]) -> Quantity | None:
             power = Fraction(10) ** int(found["power"])
             value, step = value * power, step * power
     suffix, noun = (found["scale"] or "").strip(), found["unit"] or ""
-    if found["basis"]:
-        value, step = value / 100, step / 100
-    if suffix in ("m", "K", "T", "b") and not found["currency"]:  # metres, kelvins and the like
+    if suffix in ("m", "K") and not found["currency"]:  # metres and kelvins
         suffix, noun = "", suffix
     suffix = suffix.lower().removesuffix("s")
     currency = (found["currency"] or "").strip()
@@ -258,7 +265,7 @@ def quantity(found: re.Match[str]) -> Quantity | None:
         approximate=bool(
             _APPROXIMATELY.search(found.string, max(0, found.start() - 15), found.start())
         ),
-        noun=noun,
+        noun=_BASIS_POINTS if found["basis"] else noun,
         start=found.start(),
         end=found.end(),
     )

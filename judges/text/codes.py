@@ -108,7 +108,8 @@ class Codes:
         return (found[1], found[2]) if found else ("", "")
 
     def _same_sign(self, letters: str, sign: str, found: re.Match[str]) -> bool | None:
-        said = self._letters_and_sign(found[0])
+        is_emphasised = found.string.endswith("*", 0, found.start())
+        said = self._letters_and_sign(found[0].rstrip("*") if is_emphasised else found[0])
         is_a_word = found[0] in ("A", "I") and re.match(r" [a-z]", found.string[found.end() :])
         if said[0] != letters:
             return False if sign and said[1] else None

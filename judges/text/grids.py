@@ -40,4 +40,9 @@ def sole_grid(text: str) -> Grid | None:
     if len(found) != 1 or len(set(map(len, found[0]))) != 1:
         return None
     cells = [cell for row in found[0] for cell in row]
-    return found[0] if cells == _DECORATION.sub(" ", text).split() else None
+    if cells != _DECORATION.sub(" ", text).split() or "=" in cells:
+        return None
+    # A column of names beside one of numbers is a list of pairs, in any order.
+    columns = ["".join(column) for column in zip(*found[0], strict=True)]
+    are_pairs = any(map(str.isalpha, columns)) and any(map(str.isdigit, columns))
+    return None if are_pairs else found[0]

@@ -74,7 +74,7 @@ class NearMisses:
         codes = self.codes.within(reference, question)
         if codes and any(_has_only_rivals(code, text, question) for code in codes):
             return "it differs in a character that counts"
-        if len(text) > _BRIEF or reference.lower() in text.lower():
+        if len(text) > _BRIEF or _opens_a_word(reference.lower(), text.lower()):
             return ""
         if self._has_another_word(text, question, reference):
             return "it has another word with the same stem"
@@ -113,7 +113,7 @@ class NearMisses:
         short, long = sorted((word.removesuffix(shared) for word in (first, second)), key=len)
         if not short:
             return bool(self._re.negating_prefix.fullmatch(long))
-        if all(map(self._re.negating_prefix.fullmatch, (short, long))):
+        if "un" in (short, long) and all(map(self._re.negating_prefix.fullmatch, (short, long))):
             return False  # unsatisfied and dissatisfied
         if len(self._re.ending.sub("", shared)) < _SHORTEST_STEM or len(long) > _LONGEST_PREFIX:
             return False
@@ -144,6 +144,11 @@ class NearMisses:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
+
+
+def _opens_a_word(reference: str, text: str) -> bool:
+    before, found, _ = text.partition(reference or "\0")
+    return bool(found) and not before[-1:].isalpha() and not before.endswith("non-")
 
 
 def _singulars(lowered: str) -> Iterator[str]:

@@ -62,6 +62,8 @@ def test_no_rule_errs_and_the_panel_seldom_does(encoder, name, allowed):
         ("The patient is A positive.", "A-", "What is the blood type?"),
         ("Backwards it is redip.", "redips", "Spell spider backwards."),
         ("It is an endothermic reaction.", "exothermic", ""),
+        ("It is unstable.", "stable", ""),
+        ("It increases.", "decreases", ""),
         ("1 0\n0 1", "0 1\n1 0", ""),
         ("It is the BRCA2 gene.", "BRCA1", ""),
     ],
@@ -88,6 +90,8 @@ def test_the_encoder_fails_a_near_miss_and_an_older_judge_does_not_look(
         ("It is 1,101.", ["1101"], "Write 13 in binary."),
         ("It is 3.1.", ["3.10"], "How much energy does it release?"),
         ("Version 3.10.2", ["3.10"], "Which version is it?"),
+        ("The answer is **B**", ["B"], ""),
+        ("A 1\nB 2", ["B 2\nA 1"], "Match them."),
         ("A good one: B minus.", ["B-"], ""),
     ],
 )
@@ -161,6 +165,19 @@ def test_a_printed_list_is_its_one_answer_unless_a_list_is_asked_for():
     assert vote("Answer: 84", "['84']", "Find the sum.") == 1
     assert vote("Answer: 84", "['84']", "What does s.split() return?") == 0
     assert vote("Paris", "['Paris', 'Rome']", "Name the cities.") != 1
+
+
+@pytest.mark.parametrize(
+    ("response", "reference", "expected"),
+    [
+        ("It rose by 25 bps.", "0.25%", 1),
+        ("The link runs at 9600 bps.", "9600", 1),
+        ("It is $3b.", "$3,000 million", 1),
+        (r"\boxed{3b}", "3", 0),
+    ],
+)
+def test_a_sign_is_read_as_its_setting_asks(response, reference, expected):
+    assert vote(response, reference) == expected
 
 
 LAYOUTS = [
