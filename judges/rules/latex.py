@@ -63,7 +63,7 @@ _COMMANDS = {
 _RENAMED = {name: new for names, new in _COMMANDS.items() for name in names.split()}
 _COMMAND = re.compile(
     r"\\\\|\\([a-zA-Z]++)|\\[,;:! ()\[\]]"
-    r"|\\?\$(?!\d[\d,.]*+(?: [a-z]{2}|$|(?:[kKMBTm]|[mbt]n)\b))|\\(?=[%$])"
+    r"|\\?\$(?!\d[\d,.]*+(?: [a-z]{2}|$|(?:[kKMBTbm]|[mbt]n)\b))|\\(?=[%$])"
 )
 _WRAPPER = re.compile(
     r"\\(?:text(?:bf|it|rm|normal|sf|tt)?|math(?:rm|bf|it|sf|cal)|mbox|operatorname|boxed|fbox"

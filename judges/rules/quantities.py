@@ -21,8 +21,10 @@ _FORM = (
     r"(?:US)?(?P<currency>(?:[$€£¥₹]|USD|EUR|GBP|JPY|INR) ?)?"
     r"(?P<inner_minus>(?<=[$€£¥₹])-)?(?:NUMBER)(?!\d)"
     r"(?:st\b|nd\b|rd\b|th\b)?"
-    r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b|(?:k|MM|[KMBm]|(?(currency)[Tb]|(?!)))\b)?"
-    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b)?(?P<basis> ?bps?\b| basis points?)?"
+    r"(?P<scale> ?(?i:thousand|million|billion|trillion|[bmt]n)s?\b"
+    r"|(?:k|MM|[KMBm]|(?(currency)[Tb]|(?!)))\b)?"
+    r"(?P<percent> ?%| ?per ?cent(?:age points?)?\b)?"
+    r"(?P<basis> ?bps?\b| basis points?)?"
     r"(?=(?P<after>(?:[ -]?(?:degrees? )?(?P<unit>° ?[CF]\b|¢"
     r"|[^\W\d_][^\s\d,.;:()*!?\"$^]{0,20}(?:\^\{?-?\d\}?)?))?))"
 )

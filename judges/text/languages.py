@@ -60,7 +60,11 @@ def script(text: str) -> str:
 
 def is_foreign(text: str) -> bool:
     """Whether the text shows that it is not English. A name or a formula shows nothing."""
-    sample = text[:_SAMPLE].lower()
+    return _is_foreign(text[:_SAMPLE].lower())
+
+
+@lru_cache(maxsize=4096)
+def _is_foreign(sample: str) -> bool:
     english = len(_ENGLISH.findall(sample))
     if not english and script(sample) not in ("LATIN", "GREEK" if len(sample) < 20 else ""):
         return True
@@ -73,7 +77,9 @@ def in_another_language(text: str, question: str = "") -> bool:
     A few words show little, so they are taken to be in the language of the question.
     """
     sample = text[:_SAMPLE]
-    if sample.isascii() and (" " not in sample or _PLAINLY_ENGLISH.search(sample)):
+    if sample.isascii() and (
+        " " not in sample or sample.istitle() or _PLAINLY_ENGLISH.search(sample)
+    ):
         return False
     is_english, words = _shows_english(sample)
     if is_english:

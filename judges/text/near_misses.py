@@ -98,7 +98,7 @@ class NearMisses:
                 return False
             for other in _LETTERS.finditer(text):
                 opens = not other.start() or text[: other.start()].rstrip("* ")[-1:] in ".:>\n"
-                is_a_name = other[0][0].isupper() and (not opens or " " in reference)
+                is_a_name = not other[0].islower() and (not opens or " " in reference)
                 said = other[0].lower().removesuffix("s")
                 is_given = said in question.lower() and wanted not in question.lower()
                 if not is_a_name and not is_given and self._differ_in_front(said, wanted):
@@ -135,8 +135,8 @@ class NearMisses:
         left_out = [word for word in wanted if word not in given and word not in asked]
         if not left_out or any(map(str.isdigit, "".join(given))):
             return False
-        if any(map(str.isdigit, "".join(left_out))):
-            return given == wanted[: len(given)]  # the make without the model
+        if given == wanted[: len(given)]:  # the make without the model
+            return any(map(str.isdigit, wanted[len(given)])) and wanted[len(given)] in left_out
         is_given = asked.issuperset(given) and "or" not in asked
         names_a_class = is_given or self._re.asks_for_a_kind.search(question.lower())
         return given == wanted[-1:] and bool(names_a_class)
