@@ -15,7 +15,7 @@ from transformers import (
 
 from benchmarks.agreement import as_item, evaluation
 from benchmarks.common import cpu_seconds, listed, publish
-from benchmarks.rule_speed import forget
+from benchmarks.rule_timer import forget
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.features.view import nearest_reference
 from ensemble_eval.judges.encoder.judge import EncoderJudge
