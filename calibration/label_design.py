@@ -128,7 +128,8 @@ def in_two_stages(
     place[read] = np.arange(len(read))
     rows = np.flatnonzero(place[answer] >= 0)
     place = place[answer[rows]]
-    picked, within = _systematic(wanted[rows] / chance[place], count, place, kind[rows], rng)
+    # Answers have equal shares, so any fixed order within them would make every pick of one kind.
+    picked, within = _systematic(wanted[rows] / chance[place], count, place, 0 * place, rng)
     order = np.argsort(place[picked], kind="stable")
     return rows[picked[order]], (chance[place[picked]] * within)[order]
 

@@ -7,6 +7,7 @@ import pytest
 import ensemble_eval as ee
 from benchmarks.checklist_simulation import KEYS, checklists, scores
 from ensemble_eval.calibration.design import build_design
+from ensemble_eval.calibration.label_design import in_two_stages
 from ensemble_eval.calibration.regression import Regression
 from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.run.gate import judge_gate
@@ -217,3 +218,13 @@ def test_weights_that_do_not_count_are_named():
     table = lines((1, "a", 2, 1), (1, "b", -1, 0))
     result = ee.calibrate(table, method="raw", scale=(0, 1))
     assert any("weight column was not used" in warning for warning in result.warnings)
+
+
+def test_picks_in_two_stages_are_as_good_as_independent_ones():
+    answer, kind = np.arange(1200) // 12, np.tile(np.arange(12) / 12, 100)
+    means = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        rows, chance = in_two_stages(np.ones(1200), answer, 90, np.zeros(100, int), kind, rng)
+        means.append(np.average(kind[rows], weights=1 / chance))
+    assert np.std(means) < 1.2 * kind.std() / np.sqrt(90)
