@@ -30,6 +30,7 @@ NAMES = (
     "exact",
     "gaming",
     "encoder_speed",
+    "cores",
     "rule_speed",
     "grader",
     "llm_agreement",

@@ -1,31 +1,30 @@
-"""The shipped encoder's speed against two peers, and whether a batch moves its probabilities."""
+"""The shipped encoder's speed against the last release's and a peer's."""
 
 import os
 from collections.abc import Callable
 from random import Random
 
 import numpy as np
+import pandas as pd
 import torch
 from transformers import (
-    AutoModelForSequenceClassification,
     AutoTokenizer,
     EuroBertConfig,
     EuroBertForSequenceClassification,
 )
 
 from benchmarks.agreement import as_item, evaluation
-from benchmarks.common import cpu_seconds, listed, publish
-from benchmarks.rule_timer import forget
+from benchmarks.common import cpu_seconds, publish
+from benchmarks.release import RELEASE, timed, timers
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.features.view import nearest_reference
 from ensemble_eval.judges.encoder.judge import EncoderJudge
-from ensemble_eval.judges.encoder.scoring import Exported
-from ensemble_eval.judges.encoder.sources import find
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.recipe import load_recipe
 
-ROWS, PLAIN_ROWS, LARGE_ROWS, REPEATS = 512, 64, 32, 2
-LONG_SETS, LONG_ROWS = ("agents-hotpot", "physics-traces", "saf-en", "mtrag"), 64
+ROUNDS, ROWS, WARM_UP = 2, 512, 8
+PEER_ROWS, PEER_BATCHES = 24, (1, 4)
+SETS = {"mtrag": 96, "saf-en": 160, "physics-traces": 64, "agents-hotpot": 128, "evouna-test": 512}
 EUROBERT_210M = {
     "hidden_size": 768,
     "intermediate_size": 3072,
@@ -57,70 +56,81 @@ def typical(inputs: list[list[int]], count: int) -> list[list[int]]:
 
 
 def speeds(items: list[Item]) -> dict[str, float]:
+    """Each round has rows of its own, so that no cache helps the judge."""
     judge = EncoderJudge()
-    judge.judge(items[:8])
-    loaded = find(folder.SHIPPED, False).load()
-    encoded = [loaded.encoder.encode(item)[0] for item in items]
-    unscreened = Exported(folder.SHIPPED, folder.Manifest(loaded.encoder.layout, 0))
-    few = typical(encoded, PLAIN_ROWS)
-
-    base = load_recipe("shipped").base
-    tokenizer = AutoTokenizer.from_pretrained(base)
-    own = AutoModelForSequenceClassification.from_pretrained(base).eval()
+    judge.judge(items[-WARM_UP:])
+    manifest = folder.Manifest.read(folder.SHIPPED)
+    reading = folder.read_reading(folder.SHIPPED, manifest)
+    tokenizer = AutoTokenizer.from_pretrained(load_recipe("shipped").base)
     large = EuroBertForSequenceClassification(EuroBertConfig(**EUROBERT_210M)).eval()
-    whole = [
-        f"{item.question} {item.response} {nearest_reference(item, loaded.encoder.reading)}"
-        for item in items
-    ]
-    whole = typical(tokenizer(whole)["input_ids"], LARGE_ROWS)
-    ids = [rows[:, 0].tolist() for rows in few]
 
-    ours, plain, peer = "the shipped judge", "its network in transformers", "EuroBERT-210m's shape"
-    work = {
-        (ours, 0): (len(items), lambda: judge.judge(items)),
-        ("its int8 network on every row, without the screen", 0): (
-            len(few),
-            lambda: unscreened(few),
-        ),
-        **{(plain, n): (len(ids), in_transformers(own, tokenizer, ids, n)) for n in (4, 8, 16, 32)},
-        **{(peer, n): (len(whole), in_transformers(large, tokenizer, whole, n)) for n in (1, 4)},
-    }
-    best: dict[str, float] = {}
-    for _ in range(REPEATS):
-        for (name, _size), (rows, run) in work.items():
-            forget()
-            best[name] = max(best.get(name, 0), rows / cpu_seconds(run))
-    return best
+    seconds = {"ours": 0.0, **dict.fromkeys(PEER_BATCHES, 0.0)}
+    for start in range(0, ROUNDS * ROWS, ROWS):
+        print(f"Against EuroBERT's shape: {start} of {ROUNDS * ROWS}", flush=True)
+        part = items[start : start + ROWS]
+        seconds["ours"] += cpu_seconds(judge.judge, part) / ROWS
+        whole = [f"{it.question} {it.response} {nearest_reference(it, reading)}" for it in part]
+        whole = typical(tokenizer(whole)["input_ids"], PEER_ROWS)
+        for size in PEER_BATCHES:
+            seconds[size] += cpu_seconds(in_transformers(large, tokenizer, whole, size)) / PEER_ROWS
+    return {"ours": ROUNDS / seconds.pop("ours"), "peer": ROUNDS / min(seconds.values())}
+
+
+def beside_release() -> pd.DataFrame:
+    table = []
+    with timers("encoder_timer.py") as both:
+        for name, count in SETS.items():
+            print(name, flush=True)
+            rows = Random(0).sample(evaluation(name), count + WARM_UP)
+            items = [as_item(row) for row in rows]
+            for timer in both:
+                timed(timer, items[count:])
+            size = count // ROUNDS
+            parts = (items[start : start + size] for start in range(0, count, size))
+            replies = np.array([[timed(timer, part) for timer in both] for part in parts])
+            ours, theirs = count / replies[:, :, 0].sum(axis=0)
+            verdicts = np.hstack(replies[:, :, 1:])
+            right = np.array([row["label"] == 1 for row in rows[:count]])
+            agreed = np.where(right, verdicts > 0.5, verdicts <= 0.5).mean(axis=1)
+            table.append(
+                {
+                    "Set": name,
+                    "Rows": count,
+                    "Rows a second": f"{ours:.1f}",
+                    f"Times as fast as {RELEASE}": f"{ours / theirs:.2f}",
+                    "Agreement": agreed[0],
+                    f"That of {RELEASE}": agreed[1],
+                }
+            )
+    return pd.DataFrame(table)
 
 
 def largest_move(items: list[Item]) -> float:
     judge = EncoderJudge()
-    together = np.array([verdict.value for verdict in judge.judge(items)])
-    return np.abs(together - [judge.judge([item])[0].value for item in items]).max()
+    together = np.array([verdict.value for verdict in judge.judge(items)], dtype=float)
+    alone = np.array([judge.judge([item])[0].value for item in items], dtype=float)
+    return np.nanmax(np.abs(together - alone))
 
 
 def main() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
-    items = [as_item(row) for row in Random(0).sample(evaluation("evouna-test"), ROWS)]
-    rates = {name: f"{rate:.1f}" for name, rate in speeds(items).items()}
-    judge, longer = EncoderJudge(), {}
-    for name in LONG_SETS:
-        long = [as_item(row) for row in Random(0).sample(evaluation(name), LONG_ROWS)]
-        judge.judge(long[:1])
-        longer[name] = f"{LONG_ROWS / cpu_seconds(judge.judge, long, repeats=REPEATS):.1f}"
+    rows = Random(0).sample(evaluation("evouna-test"), ROUNDS * ROWS + WARM_UP)
+    items = [as_item(row) for row in rows]
+    ours, peer = speeds(items).values()
     publish(
         "Encoder speed",
-        f"""Rows a second for {listed(rates)}. Much of the lead comes from the screen, which never
-        settles a row whose reference is a sentence. On {LONG_ROWS} longer answers from each of four
-        sets, the shipped judge's rows a second are {listed(longer)}. Judged alone and then in one
-        call, a probability moved by at most {largest_move(items[:128]):.4f}.""",
-        method=f"""{ROWS} random rows of evouna-test on one thread, the best of {REPEATS}
-        interleaved timings. The shipped judge is timed from text to verdict. The others get
-        ready-made tokens with the same spread of lengths, at their best batch size. The
-        transformers peers are fp32, and EuroBERT's has random weights and reads the whole question,
-        response and one reference.""",
-        tuned="the screen trained on other questions of EVOUNA.",
+        beside_release(),
+        f"""On evouna-test it judges {ours:.0f} rows a second and a model of EuroBERT-210m's shape
+        {peer:.1f}, so it is {ours / peer:.0f} times as fast. Much of that lead comes from the
+        screen, which never settles a row whose reference is a sentence. Judged alone and then in
+        one call, a probability moved by at most {largest_move(items[:128]):.6f}.""",
+        method=f"""Random rows on one thread, from text to verdict, each judged once, in {ROUNDS}
+        rounds that take turns with the peer. EuroBERT's shape is fp32 with random weights, at its
+        better batch size. It gets ready-made tokens of the question, the response and one
+        reference, for {ROUNDS * PEER_ROWS} rows with the lengths of all {ROUNDS * ROWS:,}.""",
+        tuned="""the screen trained on other questions of EVOUNA, and the graph was tuned for speed
+        on mtrag and saf-en.""",
     )
 
 

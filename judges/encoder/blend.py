@@ -77,6 +77,7 @@ class Blend:
                 found[row], texts = self._read(items[row], values)
                 if found[row].kind in ("short", "sentence"):
                     worded[row] = texts
+        self._view.cache_clear()
         for row, nearness in zip(
             worded, self._embedder.compare(list(worded.values())), strict=True
         ):

@@ -23,7 +23,7 @@ from ensemble_eval.judges.text.languages import is_foreign, script
 MARKERS = ("<|question|>", "<|candidate|>", "<|reference|>")
 _LONGEST_TOKEN = 24
 _SAMPLE = 200
-BATCH_ITEMS = 512
+_VIEWS_KEPT = 512
 _WORDS_IN_A_FACT = 5
 
 
@@ -44,7 +44,7 @@ class Encoder:
     def __init__(self, tokenizer: Tokenizer, layout: Layout, reading: Reading) -> None:
         self.layout, self.reading = layout, reading
         # The blend asks again, once the network has scored the batch.
-        self.view = lru_cache(BATCH_ITEMS)(
+        self.view = lru_cache(_VIEWS_KEPT)(
             partial(view, reading=reading, with_question=layout.with_question)
         )
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())

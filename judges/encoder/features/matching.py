@@ -143,6 +143,7 @@ def _spelt_alike(a: str, b: str) -> bool:
     return SequenceMatcher(None, a, b).ratio() >= _ALIKE
 
 
+@lru_cache(maxsize=10_000)
 def compare(a: Quantity, b: Quantity) -> Relation:
     """How near two quantities are, allowing for rounding, units and unstated scales."""
     scale_a, scale_b = a.factor or 1.0, b.factor or 1.0

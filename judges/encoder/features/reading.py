@@ -75,8 +75,12 @@ class Reading:
         return re.compile(self.answer_cue, re.IGNORECASE)
 
     @cached_property
-    def _rewrites(self) -> list[tuple[re.Pattern[str], str]]:
-        return [(re.compile(pattern), replacement) for pattern, replacement in self.rewrites]
+    def _rewrites(self) -> list[tuple[str, re.Pattern[str], str]]:
+        """Each starts with its pattern if that is plain text, which is quicker to look for."""
+        return [
+            (pattern if re.escape(pattern) == pattern else "", re.compile(pattern), replacement)
+            for pattern, replacement in self.rewrites
+        ]
 
     @cached_property
     def _terms(self) -> Callable[[str], list[Term]]:
@@ -100,8 +104,9 @@ class Reading:
         # A lone surrogate, which JSON allows, would stop the tokenizer.
         text = text.encode(errors="replace").decode()
         text = _ISO_DATE.sub(lambda d: f"{int(d[3])} {calendar.month_name[int(d[2])]} {d[1]}", text)
-        for pattern, replacement in self._rewrites:
-            text = pattern.sub(replacement, text)
+        for needed, pattern, replacement in self._rewrites:
+            if needed in text:
+                text = pattern.sub(replacement, text)
         return text.strip()
 
     def spoken(self, response: str, question: str = "") -> tuple[str, bool]:

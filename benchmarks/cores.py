@@ -1,0 +1,61 @@
+"""How much sooner the free judges finish on two cores than on one."""
+
+import os
+import sys
+import time
+
+import pandas as pd
+
+import ensemble_eval as ee
+from benchmarks.common import DATA, publish
+from ensemble_eval.judges.cores import usable_cores
+
+RULES, PANEL = ["regex", "extractor"], ["regex", "extractor", "encoder"]
+CASES = {
+    "the default panel on evouna-test": (PANEL, ["answers/evouna-test"]),
+    "the encoder on mtrag": (["encoder"], ["answers/mtrag"]),
+    "the rules on three training sets": (
+        RULES,
+        ["training/evouna-train", "training/mmlu-pro", "training/craft-md"],
+    ),
+}
+
+
+def judged(answers: pd.DataFrame, judges: list[str], cores: int) -> tuple[float, pd.DataFrame]:
+    os.environ["OMP_NUM_THREADS"] = str(cores)
+    if usable_cores() < cores:
+        sys.exit(f"This benchmark needs {cores} cores.")
+    start = time.perf_counter()
+    verdicts = ee.judge(answers, judges)
+    return time.perf_counter() - start, verdicts.drop(columns="seconds")
+
+
+def main() -> None:
+    rows = []
+    for name, (judges, sets) in CASES.items():
+        print(name, flush=True)
+        answers = ee.read_answers([DATA / each / "answers.jsonl.gz" for each in sets])
+        judged(answers.head(8), judges, cores=1)
+        # One core comes second, so any warm cache favours it.
+        (two, shared), (one, alone) = (judged(answers, judges, cores) for cores in (2, 1))
+        rows.append(
+            {
+                "Work": name,
+                "Rows": f"{len(answers):,}",
+                "One core, s": f"{one:.1f}",
+                "Two cores, s": f"{two:.1f}",
+                "Times as fast": f"{one / two:.2f}",
+                "Same verdicts": "yes" if shared.equals(alone) else "no",
+            }
+        )
+    publish(
+        "Two cores",
+        pd.DataFrame(rows),
+        method="""`ee.judge` by the wall clock, one timing each, on an idle machine. It includes
+        storing the rows, starting the worker and loading the models.""",
+        tuned="no.",
+    )
+
+
+if __name__ == "__main__":
+    main()
