@@ -1,20 +1,15 @@
 """The rule judges' time against the last release's and the encoder's, and how it grows."""
 
-import json
-import os
 import random
-import subprocess
-import sys
-from contextlib import ExitStack
-from dataclasses import astuple, replace
-from tempfile import TemporaryDirectory
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.agreement import as_item, evaluation, read
-from benchmarks.common import DATA, ROOT, cpu_seconds, publish
+from benchmarks.common import DATA, cpu_seconds, publish
 from benchmarks.fuzz_rules import PATHOLOGICAL
+from benchmarks.release import RELEASE, timed, timers
 from benchmarks.rule_timer import forget
 from ensemble_eval.judges.encoder.judge import EncoderJudge
 from ensemble_eval.judges.protocol import Item
@@ -22,7 +17,6 @@ from ensemble_eval.judges.rules.extractor import ExtractorJudge
 from ensemble_eval.judges.rules.regex import RegexJudge
 
 SAMPLE, ENCODED, BATCH, REPEATS, MANY = 1000, 100, 1000, 3, 50_000
-RELEASE = "49a102a"
 
 
 def rules(items: list[Item]) -> None:
@@ -35,31 +29,12 @@ def training(name: str, task: str | None = None) -> list[dict]:
     return [row for row in rows if task in (None, row["task"])]
 
 
-def timer(tree: object) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        [sys.executable, "-P", ROOT / "benchmarks" / "rule_timer.py"],
-        env=os.environ | {"PYTHONPATH": str(tree)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-
-
-def timed(process: subprocess.Popen[str], items: list[Item]) -> list[float]:
-    print(json.dumps([astuple(item)[:4] for item in items]), file=process.stdin, flush=True)
-    return [float(seconds) for seconds in process.stdout.readline().split()]
-
-
 def side_by_side(samples: dict[str, list[Item]]) -> pd.DataFrame:
     encoder, rows = EncoderJudge(), []
-    with ExitStack() as stack:
-        release = stack.enter_context(TemporaryDirectory())
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-        timers = [stack.enter_context(timer(tree)) for tree in (ROOT, release)]
+    with timers("rule_timer.py") as both:
         for name, items in samples.items():
             print(name, flush=True)
-            times = [[timed(each, items) for each in timers] for _ in range(REPEATS)]
+            times = [[timed(each, items) for each in both] for _ in range(REPEATS)]
             ours, theirs = np.min(times, axis=0)
             encoder.judge(items[:8])
             few = items[8 : 8 + ENCODED]

@@ -116,7 +116,7 @@ class Paced(Protocol):
     def pace(self) -> float | None:
         """Roughly the characters of answer and reference that it judges in a second on one core.
 
-        Much work is then shared with copies of it on the other cores. None forbids copies.
+        A built-in judge with much work is then copied to the other cores, unless this is None.
         """
 
 

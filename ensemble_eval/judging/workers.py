@@ -85,7 +85,8 @@ class Workers:
             self._waiting.put(share)
         for _ in shares:
             share, said = self._next()
-            if said is None:
+            # A failure may be the worker's own, such as a lack of memory.
+            if said is None or any(verdict.failed for part in said for _, verdict in part):
                 with one_core():
                     said = list(guard.ask(self._judge, share.items, GRADE))
             for finished in said:

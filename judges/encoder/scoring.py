@@ -87,9 +87,17 @@ class Session:
     ) -> None:
         self._path, self._pad_id, self._batch_tokens = path, pad_id, batch_tokens
         self._gpu = gpu_for(path) if gpu else None
-        self._load(usable_cores())
+        self._by_cores: dict[int, Any] = {}
+        self._names = [wanted.name for wanted in self._session().get_inputs()]
 
-    def _load(self, cores: int) -> None:
+    def _session(self) -> Any:
+        """One whose threads fit the cores that may be used just now."""
+        cores = usable_cores()
+        if cores not in self._by_cores:
+            self._by_cores[cores] = self._load(cores)
+        return self._by_cores[cores]
+
+    def _load(self, cores: int) -> Any:
         options = _runtime().SessionOptions()
         options.log_severity_level = 3
         # Left to itself, it takes every physical core, whatever this process is allowed.
@@ -100,22 +108,19 @@ class Session:
         options.enable_mem_pattern = not self._gpu
         providers = [(self._gpu, _GPUS[self._gpu]), _CPU] if self._gpu else [_CPU]
         try:
-            self._session = _runtime().InferenceSession(self._path, options, providers)
+            return _runtime().InferenceSession(self._path, options, providers)
         except Exception as error:  # ONNX Runtime's errors share no other base class.
             raise JudgeError(
                 f"Cannot load {self._path}: {error} Copy the judge's whole folder again."
             ) from error
-        self._names = [wanted.name for wanted in self._session.get_inputs()]
-        self._cores = cores
 
     def __call__(self, inputs: Inputs) -> Logits:
-        def run(batch: dict[str, NDArray[np.int64]]) -> NDArray[np.float32]:
-            return self._session.run(None, {name: batch[name] for name in self._names})[0]
+        session = self._session()
 
-        if len(inputs) and (cores := usable_cores()) != self._cores:
-            self._load(cores)
-        on_gpu = self._gpu in self._session.get_providers()
-        tokens = _GPU_BATCH_TOKENS if on_gpu else self._batch_tokens
+        def run(batch: dict[str, NDArray[np.int64]]) -> NDArray[np.float32]:
+            return session.run(None, {name: batch[name] for name in self._names})[0]
+
+        tokens = _GPU_BATCH_TOKENS if self._gpu in session.get_providers() else self._batch_tokens
         return in_batches(run, inputs, self._pad_id, tokens)
 
 

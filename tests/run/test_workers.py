@@ -88,6 +88,17 @@ def test_the_share_of_a_dead_worker_is_judged_here(judged_here, monkeypatch):
     assert len(judged_here) == len(ITEMS)
 
 
+def test_rows_that_fail_in_a_worker_are_judged_here(judged_here, monkeypatch):
+    def out_of_memory(child, items):
+        monkeypatch.setattr(time, "sleep", lambda _: None)
+        return [[(place, ee.Verdict(None, failed=True)) for place in range(len(items))]]
+
+    monkeypatch.setattr(workers, "_exchange", out_of_memory)
+    with closing(workers.Workers(ExtractorJudge(), 1, ITEMS)) as shared:
+        statuses = [verdict.status for finished in shared.ask(ITEMS) for _, verdict in finished]
+    assert statuses == ["ok"] * len(ITEMS)
+
+
 SCRIPT_WITH_NO_GUARD = """
 from contextlib import closing
 from ensemble_eval.judges import Item
