@@ -47,10 +47,10 @@ def same_phrase(
             verdict = same_unspaced(said, references, question)
             return verdict if presume else verdict or None
         return same_phrase(UNSPACED.sub(" ", said), references, question, False) or None
-    verdict = _compared(said, references, question)
-    if isinstance(verdict, _Unlike):
+    found = _compared(said, references, question)
+    if isinstance(found, _Unlike):
         return False if presume else None
-    return verdict
+    return found
 
 
 class _Unlike:
