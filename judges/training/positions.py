@@ -35,10 +35,10 @@ def _table(cut: Any, makers: dict[str, Any]) -> NDArray[np.float32] | None:
     """The table that a node slices along its distances, if it is such a node."""
     if cut.op_type != "Slice" or len(cut.input) < 4:
         return None
-    sources = [makers.get(name) for name in (cut.input[0], cut.input[3])]
-    if any(source is None or source.op_type != "Constant" for source in sources):
+    names = (cut.input[0], cut.input[3])
+    if not all(name in makers and makers[name].op_type == "Constant" for name in names):
         return None
-    table, axes = (numpy_helper.to_array(source.attribute[0].t) for source in sources)
+    table, axes = (numpy_helper.to_array(makers[name].attribute[0].t) for name in names)
     return table if table.ndim == 3 and axes.tolist() == [2] else None
 
 
