@@ -15,8 +15,10 @@ from ensemble_eval.readers.turns import LISTS, ConversationError, first_of
 
 Entry = dict[str, Any]
 
-_TEXT = ("criterion", "criterion_text", "criteria", "requirement", "requirements", "description")
-_TEXT += ("text", "rubric", "item")
+_TEXT = (
+    *("criterion", "criterion_text", "criteria", "requirement", "requirements", "description"),
+    *("text", "rubric", "item"),
+)
 _WEIGHT = ("weight", "points", "point")
 _CHILDREN = "sub_tasks"
 _NUMBERING = re.compile(r"(?:.* )?(?:id|index|idx|number|order|no)")

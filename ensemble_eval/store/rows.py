@@ -101,7 +101,7 @@ class RowWriter:
 
     def _store_texts(self, items: list[Item]) -> tuple[list[int], list[bytes]]:
         """Each item's number, and a digest of the part of it that a person would label."""
-        numbers, digests, new, as_chats = [], [], [], []
+        numbers, digests, new, as_chats = list[int](), list[bytes](), [], []
         for item, before in zip(items, [None, *items], strict=False):
             if item == before:  # as on each of an answer's criteria
                 numbers.append(numbers[-1])
