@@ -38,6 +38,9 @@ OWN_CRITERION = "own_criterion"
 FEATURES = "features"
 """In verdicts: ``Verdict.features``, as a JSON object."""
 
+MEASURES = "measures"
+"""A column of verdicts: what they are of, where that is not whether the answer is right."""
+
 WEIGHT = "weight"
 """A column of verdicts: the criterion's weight on a checklist, or else the question's."""
 

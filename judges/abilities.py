@@ -80,6 +80,20 @@ class Configured(Protocol):
 
 
 @runtime_checkable
+class Measures(Protocol):
+    @property
+    def measures(self) -> str:
+        """What its verdicts are of, if not of a right answer. The run takes that as its outcome."""
+
+
+@runtime_checkable
+class Asked(Protocol):
+    @property
+    def reads_criterion(self) -> bool:
+        """It answers whatever an item's ``criterion`` asks, and so measures what the run does."""
+
+
+@runtime_checkable
 class OnScale(Protocol):
     @property
     def on_scale(self) -> bool:

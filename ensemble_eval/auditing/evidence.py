@@ -37,7 +37,7 @@ class Scaling:
     backwards: Array
     """By judge: its numbers fall as the labels rise."""
     positive: str = ""
-    """Where a label is a yes or a no, what 1 means: ``right``, ``pass``, ``failure`` or ``yes``."""
+    """Where a label is a yes or a no, what 1 means: a key of ``wording.POSITIVE``."""
 
     @property
     def better(self) -> int:
@@ -205,7 +205,8 @@ def _as_yes_no(scaling: Scaling, vote_table: VoteTable, number: int, stated: Arr
         if not (binary and outcome.rubric):
             return scaling
     everyone = np.ones_like(scaling.on_scale)
-    positive = criterion.yes or ("yes" if outcome.facets else "right")
+    passed = outcome.words.success if outcome.measures else "right"
+    positive = criterion.yes or ("yes" if outcome.facets else passed)
     return replace(scaling, on_scale=everyone, backwards=~everyone, positive=positive)
 
 

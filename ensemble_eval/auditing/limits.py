@@ -22,7 +22,7 @@ def notes(
     if reference == "none":
         yield (
             "With no labels and no second judge on the same rows, there is nothing to measure "
-            f"accuracy or bias against. {_CURE}"
+            f"agreement or bias against. {_CURE}"
         )
     elif reference == "consensus":
         yield (
@@ -50,7 +50,7 @@ def notes(
         yield f"Not tested: {'; '.join(untested)}."
     if (examined := sum(part.examined for part in parts)) < rows:
         yield (
-            f"Accuracy and biases were measured on {examined:,} of the {rows:,} rows, drawn by "
+            f"Agreement and biases were measured on {examined:,} of the {rows:,} rows, drawn by "
             "whole questions."
         )
 

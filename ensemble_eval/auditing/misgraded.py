@@ -37,7 +37,7 @@ def misgraded(source: Source, data: Evidence) -> pd.DataFrame:
     table = source.vote_table.keys.iloc[rows].reset_index(drop=True).assign(**figures)
     if measures.extractors:
         table["extracted"] = extracted(source, rows)
-    return table.join(source.text(rows).filter(["question", *outcome.responses, "references"]))
+    return table.join(source.text(rows).filter(["question", *outcome.responses, outcome.against]))
 
 
 def most_misgraded(table: pd.DataFrame, spans: Mapping[str, float]) -> pd.DataFrame:

@@ -130,7 +130,7 @@ def _to_settle(source: Source, lines: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     keys = source.vote_table.keys.iloc[rows].reset_index(drop=True)
     table = keys.assign(spread=spread[rows].array, said=[", ".join(said[row]) for row in rows])
     if len(rows):
-        texts = ["question", "references", *outcome.responses]
+        texts = ["question", outcome.against, *outcome.responses]
         table = table.join(source.text(rows.to_numpy()).filter(texts))
     return table, len(rank)
 

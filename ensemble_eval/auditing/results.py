@@ -36,7 +36,8 @@ class Audit:
             ``calibration_error``, ``abstained``, ``failed``, and in a comparison ``ties``,
             ``order_agreement`` and ``first``. It voted on so many ``labels``. Where a label is a
             yes or a no, also ``tpr``, ``tnr``, their mean ``balanced_agreement``, and what a label
-            of 1, the ``positive``, means: ``right``, ``pass``, ``failure`` or just ``yes``.
+            of 1, the ``positive``, means: ``right``, ``supported``, ``pass``, ``failure`` or just
+            ``yes``.
         comparisons: Each two judges of a yes or a no, the better first: ``judge_a``, ``judge_b``,
             and the paired difference in balanced agreement as ``estimate``, ``lower`` and
             ``upper``, on the ``labels`` that both voted on. Where the interval holds zero, about

@@ -89,7 +89,7 @@ Trials = Callable[[Asker, pd.DataFrame, Outcome], Iterator[Trial]]
 
 
 def of_answers(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[Trial]:
-    items = items_of(rows, outcome.responses[0])
+    items = list(map(outcome.put, items_of(rows, outcome.responses[0])))
     usable = [item if item.response.strip() else None for item in items]
     before = asker(usable)
     for name, change in changes.KEEP_MEANING.items():

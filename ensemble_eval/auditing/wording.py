@@ -8,7 +8,7 @@ from ensemble_eval.auditing.evidence import BY_SIGN
 from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import RATINGS, SHARES, Units, is_named
 
-_AMONG = {"wrong": "wrong answers", "right": "right answers", "all": "answers"}
+_OPPOSITE = {"right": "wrong", "supported": "unsupported"}
 _CLASSES = {
     "wrong": "negatives",
     "right": "positives",
@@ -16,6 +16,7 @@ _CLASSES = {
 }
 POSITIVE = {
     "right": "that the answer is right",
+    "supported": "that the context supports the answer",
     "pass": "that the criterion is met",
     "failure": "that the failure occurred",
     "yes": "yes",
@@ -53,25 +54,28 @@ def sentence(bias: Bias, describe: Callable[[Bias], str], units: Units) -> str:
 def about_answers(bias: Bias) -> str:
     inside, outside = bias.rates
     more = bias.effect.estimate > 0
+    good = bias.scaling.positive if bias.scaling.positive in _OPPOSITE else "right"
+    bad = _OPPOSITE[good]
+    among = {"wrong": f"{bad} answers", "right": f"{good} answers", "all": "answers"}
     if bias.kind == "leniency" and bias.detail:
         return (
             f"{_is_lenient(bias)} on these answers: it "
             f"{'overrates' if more else 'underrates'} every model, and moves the average score by "
-            f"{points(bias.effect)}. It passes {inside:.0%} of wrong answers and fails "
-            f"{outside:.0%} of right ones."
+            f"{points(bias.effect)}. It passes {inside:.0%} of {bad} answers and fails "
+            f"{outside:.0%} of {good} ones."
         )
     if bias.kind == "leniency":
         moved = "its scores"
         text = (
-            f"{_is_lenient(bias)}: it passes {inside:.0%} of wrong "
-            f"answers and fails {outside:.0%} of right ones, a gap of {points(bias.effect)}."
+            f"{_is_lenient(bias)}: it passes {inside:.0%} of {bad} "
+            f"answers and fails {outside:.0%} of {good} ones, a gap of {points(bias.effect)}."
         )
     else:
         groups = _groups(bias)
         these, others, moved = groups.these, groups.others, groups.moved
         text = (
             f"{_favours(bias, groups.subject)}: it passes "
-            f"{inside:.0%} of {_AMONG[bias.among]} {these} against {outside:.0%} "
+            f"{inside:.0%} of {among[bias.among]} {these} against {outside:.0%} "
             f"{'of equally good ones ' if bias.among == 'all' else ''}{others}, "
             f"a difference of {points(bias.effect)}."
         )

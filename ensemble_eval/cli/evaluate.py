@@ -187,7 +187,9 @@ score = _command(
     Answers need a response and references. With no --judge, three free judges vote on this
     machine. A label column, or --labels, ties their votes to human judgment. With --scale or a
     rubric, the figure is the mean rating that people would give. With --criterion or --failure, an
-    LLM judge answers your own question, and the figure is a pass rate or a failure rate.""",
+    LLM judge answers your own question, and the figure is a pass rate or a failure rate.
+    With --judge grounded, answers need a context in place of references, and the figure is
+    groundedness: the share of responses that their context supports.""",
 )
 compare = _command(
     "compare",

@@ -15,6 +15,7 @@ from ensemble_eval.calibration.intervals import HIGHEST_LEVEL
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation import figures, losses, notes, raters, slices, trend
 from ensemble_eval.estimation.arena import Evidence
+from ensemble_eval.estimation.claims import with_no_claims
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.features import Texts
@@ -154,16 +155,17 @@ def result_of(
     diagnostics = dict(estimator.fit.diagnostics)
     if estimator.soundness:
         diagnostics["dropped_draws"] = float(np.nanmean(estimator.soundness.dropped))
+    estimates = with_no_claims(tables.estimates, vote_table, warnings)
     by_level = not outcome.family.levels and not estimator.carries_over
     return Result(
-        estimates=tables.estimates,
+        estimates=estimates,
         averages=tables.averages,
         ranks=tables.ranks,
         differences=tables.differences,
         next_battles=no_battles() if tables.next_battles is None else tables.next_battles,
         slices=slices.table(estimator, sliced, draws, raw, target, level)
         if sliced
-        else estimates[:0],
+        else tables.estimates[:0],
         repeats=repeats_table(sampling, by_row, raw, estimates, target, level),
         raters=raters.table(
             estimator.predictive if len(names) > 1 else None, vote_table, names, level
@@ -187,6 +189,7 @@ def result_of(
         seed=int(seed),
         judges=tuple(vote_table.judges_as_given),
         exact=tuple(vote_table.exact_judges),
+        measures=outcome.measures,
         warnings=tuple(dict.fromkeys(warnings)),
         assumptions=(*notes.assumptions(estimator), *tables.assumptions),
         diagnostics=diagnostics,

@@ -42,7 +42,7 @@ class Profile:
     """How a panel's votes compared with labels. Make one with ``fit_profile``.
 
     Attributes:
-        kind: ``score`` or ``compare``.
+        kind: ``score``, ``compare`` or ``groundedness``.
         judges: Names and versions, in the order of the votes in each pattern.
         answer_types: For each type, the ``spread`` of the judges' error between data sets, in
             log-odds; whether a correction ``helps`` on data sets left out; and the label counts by
@@ -262,16 +262,20 @@ def _prior(profile: Profile, judges: list[str], answer_types: list[str]) -> Prof
     )
 
 
+def shipped_file(kind: str) -> Path:
+    """Where the profile of our own judges of an outcome lies, if there is one."""
+    return SHIPPED if kind == "score" else SHIPPED.with_name(f"{kind}-profile.json")
+
+
 @cache
-def _shipped() -> Profile:
-    return load_profile(SHIPPED)
+def _shipped(kind: str) -> Profile:
+    file = shipped_file(kind)
+    return load_profile(file) if file.exists() else Profile(kind, {}, {})
 
 
 def _ours(vote_table: VoteTable) -> list[str]:
     """The judges that the shipped profile was fitted on, in those very versions."""
-    shipped, versions = _shipped(), vote_table.versions
-    if shipped.kind != vote_table.outcome.kind:
-        return []
+    shipped, versions = _shipped(vote_table.outcome.kind), vote_table.versions
     return [
         name for name in vote_table.judges if (name, versions.get(name)) in shipped.judges.items()
     ]
@@ -292,7 +296,7 @@ def find_profile(
     if profile is None:
         ours = _ours(vote_table) if shipped else []
         names = [name if name in ours else "" for name in judges]
-        return _prior(_shipped(), names, vote_table.answer_types) if ours else None, []
+        return _prior(_shipped(kind), names, vote_table.answer_types) if ours else None, []
     found = as_profile(profile)
     known = [name for name in judges if name in found.judges]
     if found.kind != kind or not known:

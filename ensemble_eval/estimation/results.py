@@ -19,7 +19,7 @@ from ensemble_eval.estimation.repeats import no_repeats
 from ensemble_eval.estimation.teaching import about_heads, heads_table
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.leaderboards import leaderboards, main_leaderboards
-from ensemble_eval.outcomes import Outcome, outcome_of
+from ensemble_eval.outcomes import Outcome, measuring, outcome_of
 from ensemble_eval.outcomes.choice import on_rubric
 from ensemble_eval.readers.rubric import Rubric
 
@@ -74,6 +74,7 @@ class Result:
             ``unchecked`` where nothing was corrected; it is ``exact`` where an exact judge graded
             every answer. Comparisons add ``win``, ``tie``, ``loss``
             and, given lengths, ``length_controlled`` with its ``_lower`` and ``_upper``.
+            Groundedness adds ``no_claims``, the responses that claim nothing and count as grounded.
         averages: The same figures per system, averaged over tasks with equal weights.
         ranks: A row per task and model, best first: ``task``, ``model``, ``estimate``, ``lower``,
             ``upper``, ``rank``, ``rank_lower``, ``rank_upper``. The range starts after the models
@@ -144,6 +145,7 @@ class Result:
         seed: The seed of the draws.
         judges: The judges' names.
         exact: Those of them whose verdicts were taken for the truth.
+        measures: ``groundedness`` where that is what the figures are, and otherwise empty.
         warnings: What looks wrong, in plain sentences.
         assumptions: What the intervals take for granted, in plain sentences.
         diagnostics: ``r_hat``, ``effective_draws``, ``divergences`` and ``attempts``, where a
@@ -173,6 +175,7 @@ class Result:
     seed: int
     judges: tuple[str, ...]
     exact: tuple[str, ...] = ()
+    measures: str = ""
     warnings: tuple[str, ...]
     assumptions: tuple[str, ...]
     diagnostics: dict[str, float]
@@ -208,6 +211,7 @@ class Result:
             "seed": self.seed,
             "judges": list(self.judges),
             "exact": list(self.exact),
+            **({"measures": self.measures} if self.measures else {}),
             "warnings": list(self.warnings),
             "assumptions": list(self.assumptions),
             "diagnostics": self.diagnostics,
@@ -240,6 +244,7 @@ class Result:
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         title = f"{self.method} estimates, {100 * self.level:g}% intervals, {self.target} target"
+        title = f"{self.measures}: {title}" if self.measures else title
         return title, self.estimates.drop(columns=["mode", "raw_lower", "raw_upper"]).round(3)
 
     def _notes(self) -> list[str]:
@@ -258,6 +263,8 @@ class Result:
 
 
 def _outcome_in(result: Result) -> Outcome:
+    if result.measures:
+        return measuring(result.measures)
     if result.scales.empty:
         return outcome_of(result.answers)
     rated = result.scales[result.scales["criterion"].isin(result.answers["criterion"])]

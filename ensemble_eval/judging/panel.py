@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.judges.abilities import Configured, OnScale, RatesApart, offers
+from ensemble_eval.judges.abilities import Configured, Measures, OnScale, RatesApart, offers
 from ensemble_eval.judges.calls import GRADE, Call
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judging.panel_files import TIED_TO, PanelFile, read_panel
@@ -39,6 +39,18 @@ class Panel:
     stages: tuple[Stage, ...] = ()
     default: bool = False
     """Nobody asked for these judges."""
+    measures: str = ""
+    """What its file says that the judges measure."""
+
+    def check_measures(self, measure: str) -> None:
+        """Refuse the judges that cannot measure this, if it is not whether answers are right."""
+        for record in (member.record for member in self.members if measure):
+            if record.needs_references or record.measures not in ("", measure):
+                raise InputError(
+                    f"{record.name} judges {record.measures or 'whether an answer is right'}, and "
+                    f"its verdicts cannot count towards {measure}. Leave it out, and use it "
+                    "apart, with another folder for its run."
+                )
 
     def rating(self) -> "Panel":
         """The same judges, as a run of ratings records them."""
@@ -80,7 +92,7 @@ def build_panel(
                 f"{file}: '{name}' cannot be in that stage. Each judge may be in one stage, "
                 f"and the judges are: {', '.join(names)}."
             )
-    return Panel(tuple(members), written.recorded, written.stages)
+    return Panel(tuple(members), written.recorded, written.stages, measures=written.measures)
 
 
 def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
@@ -108,6 +120,7 @@ def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
         settings=_without_secrets(judge.settings if offers(judge, Configured) else {}),
         by_correctness=not call.offered_by(judge),
         criterion=criterion,
+        measures=str(judge.measures or "") if offers(judge, Measures) else "",
     )
     return Member(judge, record)
 

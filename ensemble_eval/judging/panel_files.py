@@ -32,6 +32,7 @@ class PanelFile:
     recorded: tuple[str, ...]
     stages: tuple[Stage, ...]
     rubric: Rubric | None = None
+    measures: str = ""
 
 
 def read_panel(path: Path) -> PanelFile:
@@ -49,7 +50,7 @@ def read_panel(path: Path) -> PanelFile:
             f"{path} has panel format version {version!r}, and this ensemble-eval reads up to "
             f"version {FORMAT_VERSION}. Upgrade ensemble-eval."
         )
-    _allow(document, {"version", "judge", "stage", "criterion"}, str(path))
+    _allow(document, {"version", "measures", "judge", "stage", "criterion"}, str(path))
     live, recorded = [], []
     for number, table in enumerate(_tables(document, "judge", path), start=1):
         place = f"{path}, judge {number}"
@@ -77,6 +78,7 @@ def read_panel(path: Path) -> PanelFile:
         tuple(recorded),
         tuple(_stage(table, f"{path}, stage {n}") for n, table in stages),
         Rubric(criteria) if criteria else None,
+        _text(document, "measures", str(path)) if "measures" in document else "",
     )
 
 
@@ -132,6 +134,7 @@ def write_panel(
     stages: Sequence[Stage] = (),
     comment: str = "",
     rubric: Rubric | None = None,
+    measures: str = "",
 ) -> Path:
     """Write a file that ``--panel`` runs. A judge with no spec is replayed from its verdicts."""
     tables = [("judge", _judge_table(judge)) for judge in judges]
@@ -139,8 +142,9 @@ def write_panel(
     criteria = [rubric[name] for name in rubric.names] if rubric else []
     tables += [("criterion", _criterion_table(criterion)) for criterion in criteria]
     lines = [f"# {line}" for line in comment.splitlines() if line.isprintable()]
-    version = max([2 if criteria else 1, *map(_format_of, judges)])
+    version = max([3 if measures else 2 if criteria else 1, *map(_format_of, judges)])
     lines.append(f"version = {version}")
+    lines += [f'measures = "{measures}"'] * bool(measures)
     for heading, table in tables:
         # tomli_w would fold short tables into one line, which is harder to edit.
         flat = {key: value for key, value in table.items() if not isinstance(value, dict)}

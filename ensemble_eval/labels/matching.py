@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from operator import eq
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ensemble_eval.judges.last_answer import adds_nothing
 from ensemble_eval.judges.protocol import Message
 from ensemble_eval.labels.identity import followed
 from ensemble_eval.messages import counted
+from ensemble_eval.readers.cells import as_passage
 from ensemble_eval.store import Run, rows
 from ensemble_eval.tables import DEFAULT_KEYS, MESSAGES, name_rows
 
@@ -63,7 +65,7 @@ def match(
     table, stale = table[~lost].astype({"row": int}), stale[~lost]
     alike, other = _quotes(run, table)
     whole, clashing = _quotes_conversations(run, table)
-    table["quoted"], stale = alike & whole, stale | clashing
+    table["quoted"], stale = alike & whole & _quotes_context(run, table), stale | clashing
     if (alike & ~clashing).any():
         stale = (stale & ~table["quoted"]) | other
     elif (other & ~clashing).any():
@@ -126,6 +128,15 @@ def _quotes(run: Run, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     given = (theirs != "").any(axis=1)
     other = (ours.apply(_letters) != theirs.apply(_letters)).any(axis=1)
     return given & (ours == theirs).all(axis=1), given & other
+
+
+def _quotes_context(run: Run, table: pd.DataFrame) -> pd.Series | bool:
+    """Where a response is checked against its context, the response alone proves nothing."""
+    if run.outcome.against != "context" or not {"context", "response"} <= {*table}:
+        return run.outcome.against != "context"
+    index = table[["row"]].merge(run.index())
+    ours = rows.read_columns(run.database, index, text=True, only=["context"])["context"]
+    return table["context"].map(partial(as_passage, written_out=True)) == ours.to_numpy()
 
 
 def _quotes_conversations(run: Run, table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:

@@ -72,6 +72,8 @@ class Words:
     """What a row's probability is the chance of."""
     signs: Mapping[float, str]
     """A vote or a label, by its number."""
+    extracted: str = "Read as"
+    """The heading of the part of a response that a judge picked out."""
     legend: str = ""
     """How to read one row's numbers, where that is not plain. It may use the row's keys."""
     severity: str = "from harsh (−) to kind (+)"
@@ -106,6 +108,12 @@ class Outcome(ABC):
     command: str
     holds: str = "right and wrong answers"
     """What a run of this kind holds, for a message."""
+    measures: str = ""
+    """What a judge says that it ``measures``, to give a run this outcome."""
+    against: Literal["references", "context"] = "references"
+    """The column that a response is checked against."""
+    default_judges: tuple[str, ...] | None = None
+    """``None`` is the default panel."""
     words: Words
     units: Units = SHARES
     read: Readers
@@ -335,6 +343,10 @@ class Outcome(ABC):
     def subjects(self, index: pd.DataFrame, graded: bool) -> pd.DataFrame:
         """What a judge has to look at for a run's rows: ``row``, ``text``, ``second``, ``side``."""
         return index[["row", "text"]].assign(second=0, side="a")
+
+    def put(self, item: Item) -> Item:
+        """An answer as a judge is asked about it, where that is the same for every row."""
+        return item
 
     def items(
         self, subjects: pd.DataFrame, read: Callable[[list[int]], list[Item]]

@@ -31,8 +31,8 @@ def continued(held: Outcome, asked: Outcome, folder: object, *, keeps_rows: bool
     """The outcome of a command on a folder that already holds a run. Ratings stay ratings."""
     if held.command != asked.command:
         return asked
-    if held.weighted or asked.weighted:
-        if asked.rubric or not held.weighted:
+    if held.weighted or asked.weighted or held.measures:
+        if asked.rubric or (asked.weighted and not held.weighted):
             raise InputError(
                 f"{folder} holds {held.holds}, which cannot become {asked.holds}. Score the "
                 "answers again with --out and another folder."

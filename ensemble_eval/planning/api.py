@@ -135,6 +135,7 @@ def plan(
         size=job.size,
         _records=source.judges,
         _rubric=source.outcome.rubric,
+        _measures=source.outcome.measures,
     )
 
 

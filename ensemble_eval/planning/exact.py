@@ -66,4 +66,5 @@ def exact_plan(
         size=job.size,
         _records=source.judges,
         _rubric=source.outcome.rubric,
+        _measures=source.outcome.measures,
     )

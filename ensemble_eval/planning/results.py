@@ -48,6 +48,7 @@ class Plan:
     size: int
     _records: tuple[JudgeRecord, ...] = field(default=())
     _rubric: Rubric | None = None
+    _measures: str = ""
 
     @property
     def costs_known(self) -> bool:
@@ -73,7 +74,7 @@ class Plan:
             Stage(tuple(stage["judges"]), tuple(stage["doubtful"]))
             for stage in self.chosen["cascade"] or ()
         ]
-        return write_panel(path, judges, stages, comment=self.summary[0], rubric=self._rubric)
+        return write_panel(path, judges, stages, self.summary[0], self._rubric, self._measures)
 
     def to_dict(self) -> dict[str, Any]:
         """Give what ``--json`` prints.

@@ -39,6 +39,10 @@ def with_ragas_metrics(table: pd.DataFrame, schema: Schema, source: Source) -> p
         if plain(name) in _RAGAS_METRICS
         or (its_own and not name.startswith(RECORDED) and holds_votes(table, name, schema))
     ]
+    if schema.grounded:
+        if named := [name for name in metrics if plain(name) == "faithfulness"]:
+            source.note(f"Ragas's {named[0]} is a judge only with --columns verdict={named[0]}")
+        return table
     if not schema.rubric:
         if named := [name for name in metrics if plain(name) in _RAGAS_METRICS]:
             source.note(f"to use Ragas's {', '.join(named)} as ratings, add --scale 0..1")
@@ -106,7 +110,7 @@ def with_reward(table: pd.DataFrame, schema: Schema, source: Source, chosen: str
         return table
     note = "a judge from the column 'reward'"
     fits = note in source.notes or (not source.rows and holds_votes(table, "reward", schema))
-    if chosen != "reward" and (chosen or schema.rubric or not fits):
+    if chosen != "reward" and (chosen or schema.rubric or schema.grounded or not fits):
         return table
     source.note(note)
     return with_exact_reward(table.rename(columns={"reward": f"{RECORDED}reward"}), source)

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.readers import cures, marks, raters, ratings, values
+from ensemble_eval.readers import cures, marks, raters, ratings, support, values
 from ensemble_eval.readers.rubric import CHECKLIST, Rubric, Scale
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, ON_SCALE, PAIR_KEYS, RATING_KEYS, TAGS, WEIGHT
@@ -32,6 +32,8 @@ class Schema:
     keys: ClassVar[list[str]] = ANSWER_KEYS
     paired: ClassVar[bool] = False
     checklist: ClassVar[bool] = False
+    grounded: ClassVar[bool] = False
+    """Its labels and verdicts say whether the context supports the response."""
     optional: ClassVar[tuple[str, ...]] = (WEIGHT,)
     """Fields that ``--columns`` may name for another of the command's files."""
 
@@ -178,6 +180,13 @@ class RatingSchema(Schema):
         return ""
 
 
+class GroundedSchema(Schema):
+    grounded = True
+
+    def outcomes(self, table: pd.DataFrame, name: str, source: Source) -> pd.Series:
+        return super().outcomes(pd.DataFrame(support.as_grades(table[name], source)), name, source)
+
+
 class ChecklistSchema(Schema):
     keys = RATING_KEYS
     checklist = True
@@ -274,6 +283,12 @@ LABELS = Schema(
     "labels",
     ("id", "label"),
     {**_ANSWER, **_LABEL, "label": "human_label human correct is_correct grade", "trained_on": ""},
+)
+GROUNDED_ANSWERS = GroundedSchema(ANSWERS.noun, ANSWERS.required, ANSWERS.fields)
+GROUNDED_LABELS = GroundedSchema(
+    LABELS.noun,
+    LABELS.required,
+    {**LABELS.fields, "label": "human_label human grade grounded supported faithful"},
 )
 PAIRS = PairSchema(
     "pairs",

@@ -78,9 +78,9 @@ class Chunk:
 
 
 def stream_answers(
-    paths: Paths, columns: Columns = None, rubric: Rubric | None = None
+    paths: Paths, columns: Columns = None, rubric: Rubric | None = None, schema: Schema = ANSWERS
 ) -> Iterator[Chunk]:
-    for chunk in stream(paths, ANSWERS.rated(rubric), columns):
+    for chunk in stream(paths, schema.rated(rubric), columns):
         rows, verdicts = split_verdicts(chunk.rows, rubric)
         yield replace(chunk, rows=rows, verdicts=verdicts)
 
@@ -238,7 +238,7 @@ class _Reader:
         self.schema, self.columns, self._references = schema, columns, references
         self._checklists = checklists
         self._traces = {
-            log: Traces([one for one in inputs if one.log == log], columns, schema.rubric)
+            log: Traces([one for one in inputs if one.log == log], columns, schema)
             for log in {one.log for one in inputs if one.log and one.log.holds_spans}
         }
         self._ledger = Ledger()
@@ -262,7 +262,9 @@ class _Reader:
                 # These have a row for each criterion and rater.
                 is_long = one.log in self._traces or self.schema.checklist
                 source.rows += len(rows[ANSWER_KEYS].drop_duplicates() if is_long else rows)
-                if self.schema.keys == ANSWER_KEYS:  # criteria need no reference
+                if (
+                    self.schema.keys == ANSWER_KEYS and not self.schema.grounded
+                ):  # others need no reference
                     lacking = rows["references"].map(len) == 0
                     for flag in rows.columns.intersection(FLAGS):
                         lacking &= ~rows[flag]
@@ -303,7 +305,7 @@ class _Reader:
         source = one.file.source
         if one.setup.shortfall:
             source.warn(f"{one.setup.shortfall}, so it may hold only a part of its task.")
-        answers = answers_of(one.log, source, self.columns.get("verdict", ""), self.schema.rubric)
+        answers = answers_of(one.log, source, self.columns.get("verdict", ""), self.schema)
         rows = ((source.place[0], row, source.place[1]) for row in one.log.rows(one.file))
         with laid_out(one.file):
             for numbers, records in batches(rows):

@@ -241,8 +241,9 @@ def _calibrate(
         )
         check_held(source.outcome, outcome, verdicts)
     else:
-        if outcome is OUTCOMES["score"] and outcome_of(verdicts).weighted:
-            outcome = outcome_of(verdicts)
+        stated = outcome_of(verdicts)
+        if outcome is OUTCOMES["score"] and (stated.weighted or stated.measures):
+            outcome = stated
         source = Source.of_tables(verdicts, labels, rows, outcome, exact)
     result = source.calibrate(profile, **passed)
     _warn(result.warnings)

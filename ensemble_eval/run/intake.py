@@ -12,7 +12,7 @@ from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.progress import progress
 from ensemble_eval.labels import log
 from ensemble_eval.messages import Tell
-from ensemble_eval.readers import Chunk, cures
+from ensemble_eval.readers import Chunk, cures, values
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.schemas import plain
 from ensemble_eval.run import growth
@@ -36,6 +36,8 @@ class Intake:
     readable: int = 0
     """Rows that have a response column and are not scored by log-likelihood."""
     referenced: int = 0
+    in_context: int = 0
+    """Readable rows that have a context."""
     lacking: int = 0
     """Readable rows with neither a reference nor a harness's score in its place."""
     first_lacking: pd.DataFrame | None = None
@@ -171,6 +173,7 @@ def _survey(run: Run, chunk: Chunk, intake: Intake) -> None:
     lacking = rows[~referenced & ~flagged(rows, HARNESS_SCORED)]
     intake.readable += len(rows)
     intake.referenced += int(referenced.sum())
+    intake.in_context += int(values.where(rows["context"], bool).sum()) if "context" in rows else 0
     intake.lacking += len(lacking)
     if intake.first_lacking is None and len(lacking):
         intake.first_lacking = lacking.head()

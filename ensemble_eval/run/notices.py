@@ -9,6 +9,7 @@ from ensemble_eval.judging.panel import Panel
 from ensemble_eval.labels import log, sheets
 from ensemble_eval.messages import counted
 from ensemble_eval.run.harness import about_disagreement
+from ensemble_eval.run.measured import about_unchecked
 from ensemble_eval.store import Run, verdicts
 from ensemble_eval.tables import name_rows
 
@@ -41,6 +42,7 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
             "it asks for those again, and for no others."
         )
     warnings += _about_unseen(table) + _about_calls(table, run.outcome.answer_keys)
+    warnings += about_unchecked(run, table)
     failed = table[(table["status"] == "failed") & table["judge"].isin(live)]
     return warnings + [
         f"{judge} failed on {counted(len(own), 'row')}, which count as missing, not as wrong. "

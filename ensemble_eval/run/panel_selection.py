@@ -10,12 +10,13 @@ from ensemble_eval.judging.variables import fitted
 from ensemble_eval.judging.voting import UNFINISHED
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted, listing
-from ensemble_eval.outcomes import Outcome
+from ensemble_eval.outcomes import OUTCOMES, Outcome
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.metrics import is_a_tools_metric
 from ensemble_eval.run.checklists import NEEDS_A_MARKER
 from ensemble_eval.run.criteria import NEEDS_A_JUDGE
 from ensemble_eval.run.intake import Intake
+from ensemble_eval.run.measured import OFFER, about_judges
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import JudgeRecord, Run
 from ensemble_eval.store.verdicts import HARNESS
@@ -60,7 +61,7 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
         return _own_panel(Run.open(request.out))
     if request.verdicts or outcome.yes or outcome.weighted:
         return Panel()
-    return replace(build_panel(call=outcome.call), default=True)
+    return replace(build_panel(outcome.default_judges, call=outcome.call), default=True)
 
 
 def _own_panel(run: Run) -> Panel:
@@ -82,6 +83,7 @@ def record_panel(
         panel = fitted(run, panel, parse_columns(request.columns), request.keeps)
     if panel is not None or request.verdicts:
         _record(run, request, panel)
+        run.keep_warnings("measures", about_judges(run, panel))
     _check_answered(run, request)
     run.keep_warnings("prices", _about_prices(request, panel))
     if panel is None:
@@ -117,6 +119,14 @@ def _check_answered(run: Run, request: Request) -> None:
 
 def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> Panel:
     """Drop the default judges where they have nothing to go on; stop if none is then left."""
+    if run.outcome.against == "context" and intake.readable and not intake.in_context:
+        raise InputError(
+            f"{request.first} has no context to check its responses against. Add a 'context' "
+            "column with the passages that were retrieved, or name yours with --columns "
+            "context=NAME. In a trace they come from the retriever's span."
+        )
+    is_plain = run.outcome is OUTCOMES["score"]
+    offer = f" {OFFER}" * bool(is_plain and intake.in_context and not intake.referenced)
     by_reference = [member.record.needs_references for member in panel.members]
     idle = not intake.readable or (all(by_reference) and not intake.referenced)
     labelled = request.labels or not log.history(run).empty
@@ -132,10 +142,12 @@ def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> 
     # A table in Python gets its abstentions back, and a warning.
     if idle and request.table is None:
         if HARNESS in run.database.get("imported") and not (request.judges or request.panel):
+            run.keep_warnings("judges", [f"The rows have no references.{offer}"] * bool(offer))
             return panel if request.add else Panel()
         if intake.lacking:
             raise InputError(
-                f"{request.first} has no references, and the free judges need them. Add a "
+                f"{request.first} has no references, and the free judges need them.{offer} "
+                f"{'To check whether it is right, add' if offer else 'Add'} a "
                 "'references' column, or name yours with --columns references=NAME; or use "
                 "--verdicts, or an LLM judge such as --judge openai:MODEL@BASE_URL."
                 + intake.cure
@@ -152,9 +164,9 @@ def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> 
         warnings.append(
             f"The free judges abstain on {counted(intake.lacking, 'row')} with no reference "
             f"({name_rows(intake.first_lacking, run.keys, intake.lacking)}). "
-            "Fill in the references column."
+            f"Fill in the references column.{offer}"
         )
-    if intake.readable and not run.has_text:
+    if intake.readable and not run.has_text and not run.outcome.measures:
         warnings.append(
             "Every response is empty, so the judges mark them all wrong. If the votes were "
             "recorded elsewhere, give them with --verdicts and no --judge."

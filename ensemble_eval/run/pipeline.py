@@ -19,6 +19,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run import notices
 from ensemble_eval.run.criteria import layout_for, outcome_for
 from ensemble_eval.run.intake import take_rows, with_own_votes
+from ensemble_eval.run.measured import as_measured
 from ensemble_eval.run.panel_selection import choose_panel, record_panel
 from ensemble_eval.run.periods import ids_by_period
 from ensemble_eval.run.recorded import take_verdicts, verdict_files
@@ -45,6 +46,7 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
     request = request.resolved()
     outcome = outcome_for(outcome, request)
     panel = choose_panel(outcome, request)
+    outcome = as_measured(outcome, panel, request)
     with _claim(outcome, request, panel, tell) as run:
         earlier = run.settings
 

@@ -11,6 +11,7 @@ from ensemble_eval.labels.matching import about_stale, file_digest, match
 from ensemble_eval.messages import Tell, counted
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, verdicts
+from ensemble_eval.tables import MEASURES
 
 Recorded = Callable[[Path], pd.DataFrame]
 
@@ -32,6 +33,7 @@ def take_verdicts(run: Run, request: Request, recorded: Recorded, tell: Tell) ->
     for path in request.verdicts:
         table = run.outcome.spread(recorded(path), run.index())
         digest = file_digest(path)
+        _note_measured(run, table)
         if digest in seen:
             continue
         tied = verdicts.rows_of_source(run.database, digest)
@@ -52,6 +54,14 @@ def take_verdicts(run: Run, request: Request, recorded: Recorded, tell: Tell) ->
         warnings += unused
     run.database.put("imported", files)
     run.keep_warnings("verdicts", warnings)
+
+
+def _note_measured(run: Run, table: pd.DataFrame) -> None:
+    """Keep the names of the judges that say they measure what the run does."""
+    if run.outcome.measures:
+        run.outcome.aligned({"verdicts": table})
+        own = table["judge"][table.reindex(columns=[MEASURES])[MEASURES] == run.outcome.measures]
+        run.database.put("measuring", sorted({*run.database.get("measuring", ()), *own}))
 
 
 def _carried_over(run: Run, table: pd.DataFrame) -> pd.Series:

@@ -44,6 +44,8 @@ class JudgeRecord:
     """The only criterion that it is asked about. Empty for all of them."""
     variables: dict[str, str] = field(default_factory=dict)
     """The column or the text that each of its prompt's own variables stands for."""
+    measures: str = ""
+    """What it says that its verdicts are of, if not of a right answer."""
 
     @property
     def needs_references(self) -> bool:

@@ -19,6 +19,7 @@ from ensemble_eval.tables import (
     FEATURES,
     HARNESS_SCORED,
     LOG_LIKELIHOOD,
+    MEASURES,
     ON_SCALE,
     QUESTION_WEIGHT,
     TAGS,
@@ -153,6 +154,8 @@ class Run:
             live = table["judge"].isin([j.name for j in self.judges if j.source == "live"])
             place = pd.Index(index["row"]).get_indexer(table["row"])
             table = table.drop(columns="row").reset_index(drop=True)
+            if self.outcome.measures:
+                table[MEASURES] = self.outcome.measures
             if index[HARNESS_SCORED].any():
                 own = table["judge"].isin([j.name for j in self.judges if j.source == "harness"])
                 table[HARNESS_SCORED] = own & index[HARNESS_SCORED].to_numpy()[place]

@@ -109,7 +109,8 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
             as_shown(disputes.texts(part), disputes.source.outcome),
             disputes.reasoning(part),
         )
-        share = room // len(disputes) // (len(outcome.responses) + 1 + written.shape[1])
+        long_texts = len(outcome.responses) + 1 + ("context" in rows) + written.shape[1]
+        share = room // len(disputes) // long_texts
         most = min(max(share, _LEAST_KEPT), _MOST_KEPT)
         reasons = written.to_dict("index")
         for at, row in enumerate(rows.to_dict("records"), start):
@@ -124,7 +125,7 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 told = outcome.expected_text(disputes.likely[at])
             if not (few or np.isnan(label)):
                 named = f"labelled about {_nearest(label, outcome.scale_of(criterion)):g}"
-            texts = list(_texts(row, models, most))
+            texts = list(_texts(row, models, most, outcome))
             cast = _votes(disputes, at, votes[at - start], outcome)
             yield Card(
                 task=_name(row["task"]) if wording.is_named(row["task"]) else "",
@@ -193,7 +194,9 @@ def _votes(
     return {"": usual, "On their own scales": others}
 
 
-def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text | Chat]:
+def _texts(
+    row: dict[str, Any], models: list[str], most: int, outcome: Outcome
+) -> Iterator[Text | Chat]:
     question = row.get("question")
     headings = {
         "asked": "Criterion",
@@ -203,7 +206,9 @@ def _texts(row: dict[str, Any], models: list[str], most: int) -> Iterator[Text |
         "response": "Response",
         "response_a": f"A: {models[0]}",
         "response_b": f"B: {models[-1]}",
-        "extracted": "Read as",
+        "extracted": outcome.words.extracted,
+        "passage": "Nearest passage",
+        "context": "Context",
     }
     for key, heading in headings.items():
         if key not in row:

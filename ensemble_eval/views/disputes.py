@@ -13,6 +13,7 @@ from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import FINAL, MESSAGES, OWN_CRITERION, WEIGHT
+from ensemble_eval.views.support import sentence_judges, weakest
 
 RATERS, SPLIT, ORDER = "raters disagree", "judges disagree", "a judge flips with the order"
 FAR = 0.4
@@ -46,14 +47,17 @@ class Disputes:
         text = self.source.text(rows)
         if "response" in text:
             text["extracted"] = extracted(self.source, rows)
+        if sentence_judges(self.source):
+            text[["extracted", "passage"]] = weakest(self.source, rows)
         wanted = [
             OWN_CRITERION,
             *[WEIGHT] * outcome.weighted,
             "question",
             "choices",
-            "references",
+            outcome.against,
             *outcome.responses,
             "extracted",
+            *["passage"] * bool(sentence_judges(self.source)),
             *MESSAGES.values(),
         ]
         return text.filter([*self.source.vote_table.keys, *wanted])
@@ -73,6 +77,7 @@ class Disputes:
         if not self.source.run:
             return keys[[]]
         found = keys.reset_index(names="place").merge(self.source.run.reasoning(keys))
+        found = found[~found["judge"].isin(sentence_judges(self.source))]
         if "shown_first" in found:
             found = found.sort_values("shown_first", kind="stable")
             found["reasoning"] = found["shown_first"].map(_ORDERS).fillna("") + found["reasoning"]

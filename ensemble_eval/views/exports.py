@@ -122,6 +122,8 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
     }
     if view.new_failures is not None:
         tables["new-failures"] = view.new_failures.drop(columns="row")
+    if view.unsupported is not None:
+        tables["least-supported"] = view.unsupported.drop(columns="row")
     if audit:
         names = "judges", "comparisons", "choice", "findings", "damage"
         tables |= {name: getattr(audit, name) for name in names}
@@ -132,7 +134,7 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
             **dict.fromkeys(view.run.outcome.result_facets, one.criterion),
             model=one.model,
             baseline=one.baseline,
-            newly=verb.removeprefix("newly ").removesuffix(" on"),
+            newly=verb.rpartition("newly ")[2].removesuffix(" on"),
         )
         for one in view.changes
         for verb, questions in one.sides

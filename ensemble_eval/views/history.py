@@ -13,9 +13,11 @@ from ensemble_eval.run.source import Source
 from ensemble_eval.tables import WEIGHT
 from ensemble_eval.transcripts import Transcript
 from ensemble_eval.views.cards import Chat, Text, as_shown
+from ensemble_eval.views.support import weakest
 from ensemble_eval.writing import shortened
 
 _MOST_MODELS, _MOST_LISTED, _LONGEST_TEXT, _LONGEST_CHAT = 3, 30, 300, 20_000
+_LONGEST_IN_CONTEXT = 4000
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,9 @@ class Listed(NamedTuple):
     id: str
     texts: list[Text]
     chats: list[Chat]
+    model: str = ""
+    outcome: str = ""
+    """Its label or its probability, where the list goes by that."""
 
 
 def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
@@ -114,7 +119,9 @@ def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
     sides = (
         as_shown(source.text(head[name].to_numpy()), source.outcome) for name in places.values()
     )
-    for own in zip(*(side.to_dict("records") for side in sides), strict=True):
+    doubted = weakest(source, head["row"].to_numpy()).to_numpy()
+    records = (side.to_dict("records") for side in sides)
+    for (sentence, passage), *own in zip(doubted, *records, strict=True):
         row = own[-1]
         given = {
             "Criterion": row["asked"],
@@ -127,5 +134,20 @@ def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
                 chats.append(Chat.of(heading or "Conversation", response, _LONGEST_CHAT))
             else:
                 given[heading or "Response"] = response
-        texts = [Text.of(name, text.strip(), _LONGEST_TEXT) for name, text in given.items() if text]
+        given |= {source.outcome.words.extracted: sentence, "Nearest passage": passage}
+        most = _LONGEST_TEXT
+        if source.outcome.against == "context":
+            given["Context"], most = row["context"], _LONGEST_IN_CONTEXT
+        texts = [Text.of(name, text.strip(), most) for name, text in given.items() if text]
         yield Listed(row["task"], row["id"], texts, chats)
+
+
+def listed_as_judged(source: Source, answers: pd.DataFrame) -> Iterator[Listed]:
+    """The same for answers of any model, each with its ``label`` or its ``probability``."""
+    outcome = source.outcome
+    for one, row in zip(listed(source, answers), answers.itertuples(), strict=False):
+        if pd.isna(row.label):
+            told = outcome.expected_text(row.probability)
+        else:
+            told = f"labelled {outcome.label_text(row.label, [row.model])}"
+        yield one._replace(model=row.model, outcome=told)

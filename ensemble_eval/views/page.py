@@ -115,10 +115,15 @@ def _disputed(view: View, environment: jinja2.Environment, room: int) -> str:
 def _listed(view: View, environment: jinja2.Environment, questions: pd.DataFrame) -> list[Markup]:
     """The first of some changes or new failures, as many as fit this list's share of the room."""
     macros: Any = environment.get_template("disputes.html.jinja").module
-    lists = [view.new_failures, *(rows for one in view.changes for _, rows in one.sides)]
+    lists = [
+        view.new_failures,
+        view.unsupported,
+        *(rows for one in view.changes for _, rows in one.sides),
+    ]
     room = _MOST_BYTES_LISTED // max(1, sum(len(rows) > 0 for rows in lists if rows is not None))
     shown = []
-    for row in history.listed(view.source, questions):
+    listed = history.listed_as_judged if questions is view.unsupported else history.listed
+    for row in listed(view.source, questions):
         html = macros.question(row)
         if (room := room - len(html.encode())) < 0:
             break
@@ -166,6 +171,7 @@ def _sections(view: View) -> dict[str, Any]:
         "repeats": [*plots.repeats(result), *_charts(tables.repeats())],
         "in_order": _charts(view.in_order()),
         "losses": view.losses,
+        "unsupported": view.unsupported,
         "changes": view.changes,
         "gaps": _fitting(chain(first_gaps, _further_gap_charts(view)), len(first_gaps)),
         "checks": view.checks,

@@ -5,7 +5,7 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.tables import Table
 from ensemble_eval.messages import counted, unticked
-from ensemble_eval.views import history
+from ensemble_eval.views import history, support
 from ensemble_eval.views.exports import as_markdown, to_markdown
 from ensemble_eval.views.view import View
 
@@ -29,6 +29,8 @@ def summary(view: View) -> str:
     parts += [_table(table) for table in tables if table]
     if view.new_failures is not None:
         parts += _folded(view.outcome.words.worst_changes, _questions(view, view.new_failures))
+    if view.unsupported is not None:
+        parts += _folded(support.TITLE, support.lines(view.unsupported, _MOST_QUESTIONS))
     for change in view.changes[:_MOST_CHANGES]:
         parts += _change(view, change)
     # An indented block is code whatever it holds, which a fence is not.

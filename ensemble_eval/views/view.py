@@ -27,7 +27,7 @@ from ensemble_eval.run.harness import Misgrading, misgrading
 from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
-from ensemble_eval.views import history, plots, trend
+from ensemble_eval.views import history, plots, support, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
@@ -156,6 +156,10 @@ class View:
     @cached_property
     def losses(self) -> list[Losses]:
         return losses(self.source, self.result) if len(self.result.losses) else []
+
+    @cached_property
+    def unsupported(self) -> pd.DataFrame | None:
+        return support.least_supported(self.source, self.result)
 
     @cached_property
     def misgrading(self) -> Misgrading | None:

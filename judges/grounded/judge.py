@@ -10,7 +10,7 @@ from ensemble_eval.judges.encoder import folder, sources
 from ensemble_eval.judges.encoder.judge import as_verdict
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.grounded.support import GROUNDED, Checker, Checks
-from ensemble_eval.judges.last_answer import ends_in_a_call
+from ensemble_eval.judges.groundedness import CLAIMS_NOTHING, GROUNDEDNESS, nothing_to_check
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.text.languages import is_foreign
 
@@ -30,6 +30,7 @@ class GroundedJudge:
     """
 
     batch_size = 128
+    measures = GROUNDEDNESS
 
     def __init__(self, model: str | Path | None = None, name: str | None = None) -> None:
         self.name = name or ("grounded" if model is None else f"grounded:{model}")
@@ -70,7 +71,7 @@ class GroundedJudge:
                 elif checks := checker.checks(item):
                     checked[item] = checks
                 else:
-                    verdicts[item] = Verdict(1.0, note="it claims nothing")
+                    verdicts[item] = Verdict(1.0, note=CLAIMS_NOTHING)
             except Exception as error:  # One strange answer must not end the run.
                 verdicts[item] = Verdict(None, failed=True, note=repr(error))
         found = checker.support(list(checked.values()), loaded.score)
@@ -87,12 +88,8 @@ class GroundedJudge:
 
 
 def _why_not(item: Item) -> str:
-    if ends_in_a_call(item.messages):
-        return "the last reply is a tool call, with no answer to check"
-    if not item.context.strip():
-        return "no context"
-    if not item.response.strip():
-        return "empty response"
+    if reason := nothing_to_check(item):
+        return reason
     if len(item.context) > MOST_CONTEXT or len(item.response) > MOST_RESPONSE:
         return f"over {MOST_CONTEXT:,} characters of context, or {MOST_RESPONSE:,} of response"
     if is_foreign(item.response) or is_foreign(item.context):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ensemble_eval.judges.abilities import ROW_TEXTS
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.groundedness import SUPPORT, nothing_to_check
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.base import ModelJudge, in_order, unreadable
 from ensemble_eval.judges.llm.keys import without_long_words
@@ -26,11 +27,20 @@ _WINNERS: dict[str, Literal["first", "second", "tie"]] = {"A": "first", "B": "se
 _RATING_REVISION = 1
 # The version rests on these templates' text. A change to another needs a higher revision.
 _VERSIONED = ("reference", "rubric", "pair")
-_KINDS = (*_VERSIONED, "rating", "yes_no", "checklist", "conversation", "conversation_pair")
+_KINDS = (
+    *_VERSIONED,
+    "rating",
+    "yes_no",
+    "checklist",
+    "conversation",
+    "conversation_pair",
+    "groundedness",
+)
 
 
 class LlmJudge(ModelJudge):
     on_scale = True
+    reads_criterion = True
 
     def __init__(self, spec: Spec, options: Options):
         most = options.max_characters
@@ -62,6 +72,11 @@ class LlmJudge(ModelJudge):
         """Yield each pair's position and verdict as soon as it is known."""
         return self._stream(pairs, self._pair_verdict)
 
+    def _settled(self, row: Item | PairItem) -> Verdict | None:
+        if isinstance(row, Item) and row.criterion == SUPPORT and (why := nothing_to_check(row)):
+            return Verdict(None, **self._accounts(Reply(note=why)))
+        return super()._settled(row)
+
     def _ask(self, row: Item | PairItem) -> tuple[Request, str]:
         options, labels, texts = self._options, self._labels(row), texts_of(row)
         has_turns, unseen = any(conversations_of(row)), ""
@@ -87,6 +102,8 @@ class LlmJudge(ModelJudge):
     def _kind(self, row: Item | PairItem) -> str:
         if isinstance(row, PairItem):
             return "conversation_pair" if any(conversations_of(row)) else "pair"
+        if row.criterion == SUPPORT:
+            return "groundedness"
         if row.criterion and row.criterion.yes:
             return "checklist" if row.criterion.in_checklist else "yes_no"
         if any(conversations_of(row)):
@@ -106,7 +123,14 @@ class LlmJudge(ModelJudge):
                 *(answer for answer, whole in sides.items() if not {answer, whole} & shown)
             )
         criterion = row.criterion if isinstance(row, Item) else None
-        if criterion and "criterion" not in shown:
+        if criterion == SUPPORT:
+            if "context" not in shown or ("references" in shown and "criterion" not in shown):
+                raise JudgeError(
+                    f"This run measures groundedness, so the prompt template {prompt.name} must "
+                    "use {{ context }}, and ask whether that supports the response. It gets no "
+                    "references. Leave the prompt out, and ours is used."
+                )
+        elif criterion and "criterion" not in shown:
             if not self._tied:
                 raise JudgeError(
                     f"The prompt template {prompt.name} must use {{{{ criterion }}}}. If it is "
@@ -119,7 +143,7 @@ class LlmJudge(ModelJudge):
                     f"prompt {prompt.name} means that it occurred. Add fail_words and pass_words "
                     'to its judge, as in fail_words = "Yes" and pass_words = "No".'
                 )
-        has_more = any(len(turns) > 2 for turns in conversations_of(row))
+        has_more = criterion != SUPPORT and any(len(turns) > 2 for turns in conversations_of(row))
         return LAST_ANSWER_NOTE if has_more and not shown.issuperset(sides.values()) else ""
 
     def _labels(self, row: Item | PairItem) -> Labels:

@@ -18,6 +18,7 @@ from ensemble_eval.readers.logs.prompts import is_letter, last_question, lettere
 from ensemble_eval.readers.logs.targets import CODE_OR_TESTS, doubt
 from ensemble_eval.readers.records import Record
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
+from ensemble_eval.readers.schemas import Schema
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import REASONING, RECORDED
 from ensemble_eval.tables import (
@@ -255,8 +256,35 @@ class RatedAnswers(Answers):
         return []
 
 
-def answers_of(log: Log, source: Source, chosen: str, rubric: Rubric | None) -> Answers:
-    return RatedAnswers(log, source, chosen, rubric) if rubric else Answers(log, source, chosen)
+class GroundedAnswers(Answers):
+    """A metric is a judge of groundedness only where the user says so."""
+
+    _needs_references = False
+
+    def _voting(self, metrics: list[str], main: list[str]) -> list[str]:
+        if metrics:
+            self._source.note(
+                f"without {listing(metrics)}: if one says whether the context supports the "
+                "response, add --columns verdict=NAME"
+            )
+        return []
+
+    def _check_directions(self, rows: list[Record], graded: set[str]) -> None:
+        pass
+
+    def _picked(self, row: Record, scores: dict[str, float]) -> Record | None:
+        raise self._source.error(
+            "it is scored by log-likelihood, and has no text to check. Leave this log out."
+        )
+
+    def _failed_on_format(self, row: Record, cast: Record, compared: Record) -> list[str]:
+        return []
+
+
+def answers_of(log: Log, source: Source, chosen: str, schema: Schema) -> Answers:
+    if schema.rubric:
+        return RatedAnswers(log, source, chosen, schema.rubric)
+    return (GroundedAnswers if schema.grounded else Answers)(log, source, chosen)
 
 
 def _numeric(scores: Record) -> dict[str, float]:

@@ -12,6 +12,7 @@ from ensemble_eval.readers import ratings, values
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.directions import counts_something_else, is_a_measure
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
+from ensemble_eval.readers.schemas import Schema
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.traces.spans import PERSON, PROGRAM, Score
 
@@ -86,11 +87,11 @@ class Roles:
         survey: Survey,
         tool: str,
         columns: Mapping[str, str],
-        rubric: Rubric | None,
+        schema: Schema,
         source: Source,
     ) -> None:
         self._source, self._seen = source, survey.kinds()
-        self.itemised = survey.itemised
+        self.itemised, self._grounded, rubric = survey.itemised, schema.grounded, schema.rubric
         self._chosen = {role: self._named(columns.get(word, "")) for role, word in _OPTIONS.items()}
         self._unused: dict[str, str] = {}
         self._cautions: list[str] = []
@@ -159,7 +160,7 @@ class Roles:
             else:
                 kept.append(kind)
         judges = sorted({kind[0] for kind in kept if self.of[kind] == PROGRAM})
-        if judges[1:] and not labels:
+        if judges[1:] and not (labels or self._grounded):
             self._cautions.append(
                 f"{listing(judges)} count as judges of whether the answer is right. {_EACH}"
             )
@@ -167,7 +168,12 @@ class Roles:
 
     def _is_a_grade(self, kind: Kind) -> bool:
         name, seen = kind[0], self._seen[kind]
-        if not seen.within(0, 1) or (self.of[kind] == PERSON and not seen.whole):
+        if self._grounded and not self._is_chosen(kind):
+            self._unused[name] = (
+                "If one says whether the context supports the response, add --columns label=NAME "
+                "where people gave it, or verdict=NAME where a judge did."
+            )
+        elif not seen.within(0, 1) or (self.of[kind] == PERSON and not seen.whole):
             self._unused[name] = f"To rate by it, add --scale {_option(name, seen.scale)}."
         elif not self._is_chosen(kind) and (counts_something_else(name) or is_a_measure(name)):
             self._unused[name] = (

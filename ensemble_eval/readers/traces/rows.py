@@ -14,8 +14,7 @@ from ensemble_eval.readers.conversations import SYSTEM
 from ensemble_eval.readers.inputs import Input
 from ensemble_eval.readers.logs.log import laid_out
 from ensemble_eval.readers.records import Numbered, Record, batches, frame
-from ensemble_eval.readers.rubric import Rubric
-from ensemble_eval.readers.schemas import FIELDS, plain
+from ensemble_eval.readers.schemas import FIELDS, Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.traces.conversation import NO_MODEL, NO_TEXT, Conversation, conversation
 from ensemble_eval.readers.traces.roles import Roles, Survey
@@ -53,10 +52,8 @@ _WARNINGS = {
 class Traces:
     """Reads all its files when the first is asked for, as a trace may lie in several."""
 
-    def __init__(
-        self, inputs: Sequence[Input], columns: Mapping[str, str], rubric: Rubric | None
-    ) -> None:
-        self._inputs, self._columns, self._rubric = list(inputs), columns, rubric
+    def __init__(self, inputs: Sequence[Input], columns: Mapping[str, str], schema: Schema) -> None:
+        self._inputs, self._columns, self._schema = list(inputs), columns, schema
         self._named = {ours: columns[ours] for ours in _MAY_BE_NAMED if ours in columns}
         self._repeats: dict[int, int] = {}
         self._has_calls = False
@@ -75,7 +72,7 @@ class Traces:
                     spool.add(number, one.file.source, self._surveyed(one, survey))
             log, source = self._inputs[0].log, self._inputs[0].file.source
             assert log
-            roles = Roles(survey, log.harness, self._columns, self._rubric, source)
+            roles = Roles(survey, log.harness, self._columns, self._schema, source)
             for number, one in enumerate(self._inputs):
                 yield self._tables(one, spool.traces(number), roles)
 

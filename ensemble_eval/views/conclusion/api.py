@@ -26,6 +26,7 @@ from ensemble_eval.views.conclusion.headline import (
 )
 from ensemble_eval.views.conclusion.next_step import next_step
 from ensemble_eval.views.conclusion.trend import of_trend
+from ensemble_eval.views.support import about_claims
 
 # How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
 _GRAVE = (DISAGREEMENT, CONTRADICTED, "The labels contradict the judges", "The sampler failed")
@@ -74,6 +75,7 @@ def conclude(
     ranked = {leaderboard.criterion for leaderboard in every}
     if main and (bare := [one for one in result.scales["criterion"] if one not in ranked]):
         lead += f" There is no estimate for {names(bare, last='or')} yet."
+    lead = " ".join(filter(None, [lead, about_claims(result)]))
     alarms = [warning for warning in result.warnings if warning.startswith(_GRAVE)]
     caution = "These figures may be wrong: read the warning first. " * bool(alarms)
     margin = "" if over else _margin(result, figures, source.outcome)

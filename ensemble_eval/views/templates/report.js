@@ -124,7 +124,7 @@ if (cards.length) {
   restore(history.state);
 }
 
-for (const row of document.querySelectorAll(":is(#trend, #changes) article")) fold(row, []);
+for (const row of document.querySelectorAll(":is(#trend, #changes, #unsupported) article")) fold(row, []);
 
 // A table that is wider than the screen says so.
 const widths = new ResizeObserver((entries) => {

@@ -174,4 +174,5 @@ def _misgraded(row: dict[str, object], view: AuditView) -> str:
         f"{outcome.words.legend.format_map(row)}: {truth}. Votes: {votes}."
     )
     extracted = row.get("extracted")
-    return line + (f" Extracted: {extracted[:80]!r}." if isinstance(extracted, str) else "")
+    heading = outcome.words.extracted if outcome.measures else "Extracted"
+    return line + (f" {heading}: {extracted[:80]!r}." if isinstance(extracted, str) else "")

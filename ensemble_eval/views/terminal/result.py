@@ -8,6 +8,7 @@ from ensemble_eval.charts.wording import name, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import plain
 from ensemble_eval.run.power import Step
+from ensemble_eval.views import support
 from ensemble_eval.views.losses import Losses
 from ensemble_eval.views.terminal.harness import show_misgrading
 from ensemble_eval.views.terminal.layout import Columns, header, show_table
@@ -16,7 +17,7 @@ from ensemble_eval.views.terminal.tables import show, show_grid, show_side_by_si
 from ensemble_eval.views.view import View
 
 _WIDEST_PROSE = 110
-_FEW_ROWS, _FEW_SERIES, _FEW_LOSSES, _FEW_BATTLES = 12, 3, 3, 3
+_FEW_ROWS, _FEW_SERIES, _FEW_LOSSES, _FEW_BATTLES, _FEW_SENTENCES = 12, 3, 3, 3, 3
 
 
 def show_view(view: View, full: bool) -> None:
@@ -48,6 +49,8 @@ def show_view(view: View, full: bool) -> None:
         show(table, full)
     if view.misgrading:
         show_misgrading(view.run, view.misgrading, full)
+    if view.unsupported is not None:
+        _show_unsupported(support.lines(view.unsupported, _FEW_ROWS if full else _FEW_SENTENCES))
     method = (
         "none, as the verdicts are exact" if view.source.vote_table.certain.all() else result.method
     )
@@ -66,6 +69,14 @@ def show_step(step: Step) -> None:
 
 def _say(text: str, style: str | None = None) -> None:
     out.print(plain(text), style=style, width=min(out.width, _WIDEST_PROSE))
+
+
+def _show_unsupported(lines: list[str]) -> None:
+    if lines:
+        _say(support.TITLE, "bold")
+        for line in lines:
+            _say(line)
+        out.print()
 
 
 def _show_everything(view: View) -> None:
