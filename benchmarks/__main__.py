@@ -8,6 +8,7 @@ from benchmarks.common import ROOT
 # The profile comes first, since the others use it.
 NAMES = (
     "profile",
+    "grounded_profile",
     "coverage",
     "methods",
     "hard_cases",
@@ -25,6 +26,7 @@ NAMES = (
     "checklist_speed",
     "agreement",
     "grounded",
+    "grounded_intervals",
     "grounded_speed",
     "head",
     "exact",

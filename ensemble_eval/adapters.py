@@ -14,13 +14,14 @@ __all__ = ["compute_score", "panel_match", "trl_reward"]
 
 
 def trl_reward(
-    references: str,
+    references: str | None = None,
     *,
     question: str | None = None,
     choices: str | None = None,
     grader: Grader | None = None,
     threshold: float | None = 0.5,
     thinking: bool = False,
+    context: str | None = None,
 ) -> Callable[..., list[float]]:
     """Make a reward function for TRL's ``GRPOTrainer``, for plain or chat completions.
 
@@ -32,24 +33,34 @@ def trl_reward(
         threshold: Reward 1 above this probability and 0 otherwise. ``None`` rewards the
             probability itself.
         thinking: The chat template opens a thought, so a response that closes none earns 0.
+        context: Its column of passages, for a grader of groundedness, which needs no references.
 
     Returns:
-        The function for ``reward_funcs``, which TRL logs as ``correctness``. It can be pickled.
+        The function for ``reward_funcs``, which TRL logs as ``correctness`` or ``groundedness``.
+        It can be pickled.
 
     Raises:
-        InputError: The threshold is not between 0 and 1.
+        InputError: The threshold is not between 0 and 1, or the grader lacks its column.
     """
-    columns = references, question or "prompts", choices
-    return _TrlReward(grader or _grader(None, None), columns, _checked(threshold), thinking)
+    grader = grader or _grader(None, None)
+    if not (context if grader.measures else references):
+        raise InputError(
+            "Name the data set's column of references; or its column of passages as context=, "
+            'with grader=Grader(["grounded"]).'
+        )
+    columns = references, question or "prompts", choices, context
+    return _TrlReward(grader, columns, _checked(threshold), thinking)
 
 
 @dataclass(eq=False)
 class _TrlReward:
     grader: Grader
-    columns: tuple[str, str, str | None]
+    columns: tuple[str | None, ...]
     threshold: float | None
     thinking: bool
-    __name__ = "correctness"
+
+    def __post_init__(self) -> None:
+        self.__name__ = self.grader.measures or "correctness"
 
     def __call__(
         self, prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), **given: Any
@@ -60,12 +71,13 @@ class _TrlReward:
                 f"The data set has no column {absent[0]!r}. Give trl_reward one of "
                 f"{listing([name for name, value in given.items() if isinstance(value, list)])}."
             )
-        columns: list[Any] = [lists[name] for name in self.columns]
+        *columns, context = (lists[name] for name in self.columns)
         responses = [
             _as_begun(completion, self.thinking, prompt)
             for completion, prompt in zip_longest(completions, prompts or ())
         ]
-        return [_reward(one, self.threshold) for one in self.grader.batch(responses, *columns)]
+        chances = self.grader.batch(responses, *columns, context=context)
+        return [_reward(one, self.threshold) for one in chances]
 
 
 def compute_score(
@@ -89,7 +101,7 @@ def compute_score(
         solution_str: What the model wrote.
         ground_truth: The accepted answers: one, a list, or a record with a ``target``.
         extra_info: The row's other fields, of which ``question`` and ``choices`` are read, and
-            ``prompt`` to see whether it opens a thought.
+            ``prompt`` to see whether it opens a thought. Judges of groundedness read ``context``.
         judges: Names or specs. ``None`` is the default panel.
         profile: A profile's file.
         threshold: Reward 1 above this probability and 0 otherwise. ``None`` rewards the
@@ -108,7 +120,10 @@ def compute_score(
     row = extra_info or {}
     grader = _grader(judges, profile)
     response = _as_begun(solution_str, thinking, row.get("prompt"), row.get("raw_prompt"))
-    chance = grader(response, ground_truth, row.get("question"), row.get("choices"))
+    context = row.get("context") if grader.measures else ""
+    chance = grader(
+        response, ground_truth, row.get("question"), row.get("choices"), context=context
+    )
     return _reward(chance, _checked(threshold))
 
 

@@ -1,6 +1,7 @@
 """Our judges as a scorer for Inspect. Needs the ``inspect`` extra."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ensemble_eval.grading.chances import mean_vote
@@ -21,6 +22,7 @@ def panel(judges: Sequence[Any] | Grader | None = None) -> Any:
     """Score each sample by the mean of the judges' votes, or by a ``Grader``'s probability.
 
     An even split earns half, and a sample on which no judge votes is left unscored.
+    Judges of groundedness read ``context`` in the sample's metadata.
 
     Args:
         judges: Names, specs or judge objects, or a ``Grader``. ``None`` is the default panel.
@@ -37,7 +39,9 @@ def panel(judges: Sequence[Any] | Grader | None = None) -> Any:
         output = state.output
         if not output.completion.strip() and output.choices and output.message.tool_calls:
             return scoring.Score.unscored(explanation=ONLY_A_CALL)
-        chance, verdicts = await anyio.to_thread.run_sync(grader.explain, *_answer(state, target))
+        context = state.metadata.get("context") if grader.measures else ""
+        explain = partial(grader.explain, context=context)
+        chance, verdicts = await anyio.to_thread.run_sync(explain, *_answer(state, target))
         details = {
             "answer": next((one.extracted for one in verdicts.values() if one.extracted), None),
             "explanation": ", ".join(

@@ -15,7 +15,7 @@ class UngradableError(Exception):
     """No judge should see this answer. The message holds none of it, so that it is given once."""
 
 
-def as_item(response: Any, references: Any, question: Any, choices: Any) -> Item:
+def as_item(response: Any, references: Any, question: Any, choices: Any, context: Any = "") -> Item:
     options = cells.as_choices(choices)
     if options is None:
         raise InputError(f"The choices are {shown(choices)}, which is not a list. Pass a list.")
@@ -28,7 +28,8 @@ def as_item(response: Any, references: Any, question: Any, choices: Any) -> Item
     said = _text(response, question)
     if turns.in_another_form(question):
         question = as_messages(question)
-    return Item(said, tuple(accepted), cells.as_question(question), tuple(options))
+    passages = cells.as_passage(context, written_out=True)
+    return Item(said, tuple(accepted), cells.as_question(question), tuple(options), passages)
 
 
 def _text(response: Any, question: Any) -> str:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 from weakref import WeakSet
 
@@ -15,9 +15,11 @@ from ensemble_eval.grading.chances import chances_by
 from ensemble_eval.grading.guesses import forfeits
 from ensemble_eval.judges.abilities import batch_size
 from ensemble_eval.judges.calls import GRADE
+from ensemble_eval.judges.groundedness import CLAIMS_NOTHING
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judging.guard import ask
 from ensemble_eval.judging.panel import DEFAULT_JUDGES, Member, build_panel
+from ensemble_eval.outcomes import measuring
 
 # The votes that are proofs, cheapest judge first. The extractor also reads prose, where its
 # failing an answer may only mean that the references lack that name for it.
@@ -39,19 +41,25 @@ class Grade:
     def has_a_vote(self) -> bool:
         return any(verdict.status == "ok" for verdict in self.verdicts.values())
 
+    @property
+    def claims_nothing(self) -> bool:
+        return any(verdict.note == CLAIMS_NOTHING for verdict in self.verdicts.values())
+
 
 class Cascade:
     """It serves the process that built it: threads and connections do not survive a fork."""
 
     def __init__(self, judges: Sequence[Any] | None, profile: Profile | None) -> None:
-        members = build_panel(judges).members
-        if not members:
+        panel = build_panel(judges)
+        if not (members := panel.members):
             raise InputError("The list of judges is empty. Name one, or leave the list out.")
+        self.outcome = measuring(panel.stated_measure)
+        panel.check_measures(self.outcome.measures)
         self.process = os.getpid()
         self._members = members
         self._provers = [(m, _PROOFS[s]) for s in _PROOFS for m in members if m.record.spec == s]
         versions = {m.record.name: m.record.version for m in members}
-        self.chances = chances_by(versions, profile)
+        self.chances = chances_by(versions, profile, self.outcome.measures)
         # Only the free judges are known to be safe in threads.
         self._turns = {
             m.record.name: nullcontext() if m.record.spec in DEFAULT_JUDGES else threading.Lock()
@@ -63,6 +71,8 @@ class Cascade:
         for member in members:
             if member.record.needs_references:
                 self._ask(member, [Grade(_FIRST_USE)])
+            elif member.record.spec == "grounded":
+                self._ask(member, [Grade(replace(_FIRST_USE, context="It is in Oslo."))])
 
     def grade(self, grades: list[Grade], every_judge: bool = False) -> None:
         """Fill in each grade. Asking ``every_judge`` changes no probability."""
@@ -77,7 +87,8 @@ class Cascade:
         for member in self._members if unproved else ():
             self._ask(member, [one for one in unproved if member.record.name not in one.verdicts])
         for one in unproved:
-            if one.has_a_vote:
+            # Or a policy could learn to refuse everything, which is wholly grounded.
+            if one.has_a_vote and not one.claims_nothing:
                 one.probability = self.chances(one.item, one.verdicts)
 
     def _unproved(self, waiting: list[Grade]) -> list[Grade]:

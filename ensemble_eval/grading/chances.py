@@ -17,6 +17,7 @@ from ensemble_eval.judges.answer_types import ANSWER_TYPES, answer_type
 from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.text.likeness import likeness
 from ensemble_eval.messages import listing
+from ensemble_eval.tables import MEASURES
 
 # People slip too, so labels may overturn this share of the proofs and leave the rest standing.
 _MOST_OVERTURNED = 0.03
@@ -42,7 +43,7 @@ def mean_vote(verdicts: Mapping[str, Verdict]) -> float:
 class Calibrated:
     """What the user's profile makes of a panel's votes."""
 
-    def __init__(self, versions: Mapping[str, str], profile: Profile) -> None:
+    def __init__(self, versions: Mapping[str, str], profile: Profile, measures: str = "") -> None:
         # Recorded verdicts state no answer type, and their profile then serves for every type.
         typed = any(kind in profile.answer_types for kind in ANSWER_TYPES)
         self._kind = answer_type if typed else lambda _: ""
@@ -50,7 +51,7 @@ class Calibrated:
         # A run of one answer of each type, so that the profile is matched as for any run.
         rows = [(f"#{kind}", kind, *judge, 1) for kind in kinds for judge in versions.items()]
         columns = ["id", "answer_type", "judge", "judge_version", "verdict"]
-        self._run = arrange(pd.DataFrame(rows, columns=columns))
+        self._run = arrange(pd.DataFrame(rows, columns=columns).assign(**{MEASURES: measures}))
         prior, self.warnings = find_profile(self._run, profile)
         assert prior
         if absent := [name for name in versions if name not in profile.judges]:
@@ -95,11 +96,11 @@ class Calibrated:
 class WithHeads(Calibrated):
     """The same, by the taught votes wherever the profile's heads know an answer's features."""
 
-    def __init__(self, versions: Mapping[str, str], profile: Profile) -> None:
-        super().__init__(versions, profile)
+    def __init__(self, versions: Mapping[str, str], profile: Profile, measures: str = "") -> None:
+        super().__init__(versions, profile, measures)
         lesson = lesson_of(profile, versions)
         self._heads = lesson.heads if lesson else {}
-        self._taught = Calibrated(versions, after_teaching(profile))
+        self._taught = Calibrated(versions, after_teaching(profile), measures)
 
     def __call__(self, item: Item, verdicts: Mapping[str, Verdict]) -> float:
         taught = {}
@@ -116,10 +117,12 @@ class WithHeads(Calibrated):
         return self._taught(item, {**verdicts, **taught})
 
 
-def chances_by(versions: Mapping[str, str], profile: Profile | None) -> MeanVote | Calibrated:
+def chances_by(
+    versions: Mapping[str, str], profile: Profile | None, measures: str
+) -> MeanVote | Calibrated:
     if profile is None:
         return MeanVote()
-    return (WithHeads if profile.head else Calibrated)(versions, profile)
+    return (WithHeads if profile.head else Calibrated)(versions, profile, measures)
 
 
 def _overturned(

@@ -24,6 +24,9 @@ class Grader:
     asked. An answer on which no judge votes gets 0. A grader may be shared by threads, used after
     a fork and pickled.
 
+    With the judge ``grounded`` it gives the probability that a ``context`` supports the answer.
+    One that claims nothing, such as a refusal, then gets 0, or a policy could learn to refuse.
+
     Args:
         judges: Names, specs or judge objects, as for ``judge``. ``None`` is the default panel.
         profile: A ``Profile`` or its file, from a labelled run of the same judges. With
@@ -51,9 +54,11 @@ class Grader:
     def __call__(
         self,
         response: Any,
-        references: Any,
+        references: Any = (),
         question: Any = "",
         choices: Sequence[str] | None = (),
+        *,
+        context: Any = "",
     ) -> float:
         """Grade one answer.
 
@@ -62,22 +67,25 @@ class Grader:
             references: The accepted answers, as a list or one string.
             question: What the model was asked: text, or a chat whose last user turn counts.
             choices: The options of a multiple-choice question, without their letters.
+            context: The passages that the model was given: text, or a list of texts.
 
         Returns:
-            The probability that the answer is right.
+            The probability that the answer is right, or is supported.
 
         Raises:
             InputError: The choices are not a list.
             JudgeError: A judge can grade nothing, as when its server refuses the key.
         """
-        return self._grade([(response, references, question, choices)])[0].probability
+        return self._grade([(response, references, question, choices, context)])[0].probability
 
     def batch(
         self,
         response: Collection[Any],
-        references: Collection[Any],
+        references: Collection[Any] | None = None,
         question: Collection[Any] | None = None,
         choices: Collection[Sequence[str] | None] | None = None,
+        *,
+        context: Collection[Any] | None = None,
     ) -> list[float]:
         """Grade many answers at once, which lets a model or a server work in batches.
 
@@ -86,16 +94,18 @@ class Grader:
             references: Each answer's accepted answers, as a list or one string.
             question: Each answer's question, or ``None``.
             choices: Each answer's options, or ``None``.
+            context: Each answer's passages, or ``None``.
 
         Returns:
-            The probability that each is right, in order.
+            The probability that each is right, or is supported, in order.
 
         Raises:
             InputError: An argument is not a list with an entry for each response.
             JudgeError: A judge can grade nothing.
         """
-        given = {"response": response, "references": references}
-        for name, column in (("question", question), ("choices", choices)):
+        given = {"response": response}
+        others = {"references": references, "question": question, "choices": choices}
+        for name, column in (others | {"context": context}).items():
             given[name] = [None] * _length("response", response) if column is None else column
         for name, column in given.items():
             if _length(name, column) != len(response):
@@ -108,9 +118,11 @@ class Grader:
     def explain(
         self,
         response: Any,
-        references: Any,
+        references: Any = (),
         question: Any = "",
         choices: Sequence[str] | None = (),
+        *,
+        context: Any = "",
     ) -> tuple[float, dict[str, Verdict]]:
         """Grade one answer, and ask every judge even where it is proved.
 
@@ -119,6 +131,7 @@ class Grader:
             references: The accepted answers, as a list or one string.
             question: What the model was asked.
             choices: The options of a multiple-choice question.
+            context: The passages that the model was given.
 
         Returns:
             The probability that a plain call gives, and each judge's verdict by its name.
@@ -127,8 +140,14 @@ class Grader:
             InputError: The choices are not a list.
             JudgeError: A judge can grade nothing.
         """
-        (grade,) = self._grade([(response, references, question, choices)], every_judge=True)
+        row = response, references, question, choices, context
+        (grade,) = self._grade([row], every_judge=True)
         return grade.probability, grade.verdicts
+
+    @property
+    def measures(self) -> str:
+        """``groundedness`` where its judges measure that, and otherwise empty."""
+        return self._cascade.outcome.measures
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The profile travels as its counts, since the worker may not have the file.
@@ -139,7 +158,7 @@ class Grader:
         grades = []
         for row in rows:
             try:
-                if (item := as_item(*row)) not in distinct:
+                if (item := self._cascade.outcome.put(as_item(*row))) not in distinct:
                     distinct[item] = Grade(item)
                 grades.append(distinct[item])
             except UngradableError as error:
@@ -165,8 +184,12 @@ class Grader:
                 self._warn_once(f"{name} failed", text)
         if grade.has_a_vote or grade.forfeits:
             return
-        if not grade.item.references:
-            self._warn_once("no reference", "An answer with no reference gets 0. Pass one.")
+        if self.measures and not grade.item.context:
+            self._warn_once("no context", "An answer with no context gets 0. Pass context=.")
+        elif not (self.measures or grade.item.references):
+            offer = ' To check it against its context, use Grader(["grounded"]).'
+            text = "An answer with no reference gets 0. Pass one."
+            self._warn_once("no reference", text + offer * bool(grade.item.context))
         else:
             notes = (
                 f"{name}: {one.note or one.status:.100}" for name, one in grade.verdicts.items()

@@ -56,7 +56,7 @@ class _Fragment(NamedTuple):
 def forfeits(item: Item) -> bool:
     """Whether the response says nothing, or only guesses."""
     said = cleaned(item.response, item.question)
-    return not said or _is_guessing(said, item)
+    return not said or (item.criterion is None and _is_guessing(said, item))
 
 
 def _is_guessing(said: str, item: Item) -> bool:

@@ -42,6 +42,12 @@ class Panel:
     measures: str = ""
     """What its file says that the judges measure."""
 
+    @property
+    def stated_measure(self) -> str:
+        """What its file or one of its judges says is measured, if anything."""
+        stated = (self.measures, *(member.record.measures for member in self.members))
+        return next(filter(None, stated), "")
+
     def check_measures(self, measure: str) -> None:
         """Refuse the judges that cannot measure this, if it is not whether answers are right."""
         for record in (member.record for member in self.members if measure):

@@ -30,7 +30,7 @@ def measuring(measure: str, who: object = "A judge") -> Outcome:
 
 
 def stated_measure(table: Any) -> str:
-    """What a table of verdicts says that they measure. Another program's column may say anything."""
+    """What a table of verdicts says that they measure. Any other word there is mere data."""
     if MEASURES not in getattr(table, "columns", ()):
         return ""
     known = [outcome.measures for outcome in OUTCOMES.values() if outcome.measures]

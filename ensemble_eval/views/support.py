@@ -49,10 +49,9 @@ def least_supported(source: Source, result: Result) -> pd.DataFrame | None:
 
 def lines(unsupported: pd.DataFrame, most: int) -> list[str]:
     """The first few, each in a line."""
-    several = unsupported["model"].nunique() > 1
     return [
-        f"{name(row.id)}{f' of {name(row.model)}' * several}: “{name(row.sentence, 200)}” "
-        f"Nearest passage: “{name(row.passage, 200)}”"
+        f"{name(row.id)}{f' of {name(row.model)}' * is_named(row.model, 'model')}: "
+        f"“{name(row.sentence, 200)}” Nearest passage: “{name(row.passage, 200)}”"
         for row in unsupported[unsupported["sentence"] != ""].head(most).itertuples()
     ]
 

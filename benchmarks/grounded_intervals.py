@@ -1,0 +1,87 @@
+"""Whether intervals of groundedness hold at 50 labels, and what the judge takes off their width."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+
+from benchmarks.common import publish
+from benchmarks.grounded import SETS
+from benchmarks.grounded_profile import judged, profile_without
+from benchmarks.head import intervals
+from benchmarks.protocol import LEVEL, Tally, repetitions
+from ensemble_eval.calibration.fit import TARGETS
+from ensemble_eval.calibration.intervals import Interval
+from ensemble_eval.estimation.arrays import arrange
+from ensemble_eval.estimation.heads import Taught, with_heads
+from ensemble_eval.tables import ANSWER_KEYS
+
+_LABELS, _ANSWERS = 50, 500
+
+
+def trials(name: str, count: int) -> Iterator[pd.DataFrame]:
+    """Verdicts with their labels, drawn with replacement, each as a question of its own."""
+    whole = pd.merge(*judged(name, one_model=True))
+    for repetition in range(count):
+        rng = np.random.default_rng([zlib.crc32(name.encode()), repetition])
+        drawn = whole.sample(_ANSWERS, replace=True, random_state=rng, ignore_index=True)
+        yield drawn.assign(id=drawn.index.astype("str"), repeat="0")
+
+
+def labels_alone(labels: pd.Series) -> dict[str, Interval]:
+    """Wilson's interval, which for ``benchmark`` shrinks by the share that is labelled."""
+    mean = labels.mean()
+    ends = np.array(binomtest(int(labels.sum()), len(labels)).proportion_ci(LEVEL, "wilson"))
+    shrunk = mean + (ends - mean) * np.sqrt((_ANSWERS - len(labels)) / (_ANSWERS - 1))
+    return {"population": Interval(mean, *ends), "benchmark": Interval(mean, *shrunk)}
+
+
+def measure(name: str, count: int) -> dict[str, float]:
+    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    population, used = judged(name)[1]["label"].mean(), 0
+    for seed, drawn in enumerate(trials(name, count)):
+        labels = drawn[[*ANSWER_KEYS, "label"]].head(_LABELS)
+        sample = arrange(drawn.drop(columns="label"), labels)
+        # As by default, but the profile that stands in for the shipped one has not seen this set.
+        lesson = with_heads(sample, None, None)
+        taught = Taught(profile=profile_without(name), value=lesson.value)
+        used += bool(lesson.lessons)
+        found = {
+            "ours": intervals(sample, taught, "anchored", seed),
+            "alone": labels_alone(labels["label"]),
+        }
+        truths = {"population": population, "benchmark": drawn["label"].mean()}
+        for who, ends in found.items():
+            for target in TARGETS:
+                tallies[who, target].add(ends[target], np.array([truths[target]]))
+    figures = {"Head used": used / count}
+    for target in TARGETS:
+        ours, alone = tallies["ours", target], tallies["alone", target]
+        figures[f"`{target}` coverage"] = ours.coverage
+        figures[f"`{target}` width ratio"] = ours.width / alone.width
+    print(name, figures, flush=True)
+    return figures
+
+
+def main() -> None:
+    count = repetitions(60)
+    table = pd.DataFrame({name: measure(name, count) for name in SETS}).T
+    table.loc["mean"] = table.mean()
+    shares = {name: table[name].map("{:.1%}".format) for name in table if "width" not in name}
+    publish(
+        "Intervals of groundedness",
+        table.assign(**shares).reset_index(names="Set"),
+        method=f"""`grounded` and the default method, on {count} redraws of {_ANSWERS} answers from
+        each of [these sets](#groundedness) as one model, of which {_LABELS} are labelled at random.
+        The labels may teach the judge, and the profile is fitted without the set. The width is over
+        that of Wilson's interval on the labels alone. One set's coverage is known to about
+        ±{200 * np.sqrt(LEVEL * (1 - LEVEL) / count):.0f} points.""",
+        tuned="no.",
+    )
+
+
+if __name__ == "__main__":
+    main()
