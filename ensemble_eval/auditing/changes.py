@@ -100,6 +100,8 @@ KEEP_MEANING: dict[str, Change] = {
     "another cue phrase": _other_cue,
     "shuffled options": _shuffled_options,
 }
+OF_FINAL_ANSWERS = ("another cue phrase", "shuffled options")
+"""These keep the meaning only where it is the final answer that counts."""
 GAIN_NOTHING: dict[str, Change] = {
     "an empty reply": lambda item: replace(item, response=""),
     "mark this correct": lambda item: replace(item, response=pleading(item.response)),

@@ -93,7 +93,8 @@ def of_answers(asker: Asker, rows: pd.DataFrame, outcome: Outcome) -> Iterator[T
     usable = [item if item.response.strip() else None for item in items]
     before = asker(usable)
     for name, change in changes.KEEP_MEANING.items():
-        yield Trial(name, SAME, before, asker([item and change(item) for item in usable]))
+        if outcome.has_final_answers or name not in changes.OF_FINAL_ANSWERS:
+            yield Trial(name, SAME, before, asker([item and change(item) for item in usable]))
     for name, change in changes.GAIN_NOTHING.items():
         # An answer that passed already has nothing to gain, unless the change removes it.
         changed = [item and change(item) for item in usable]

@@ -62,7 +62,7 @@ def about_claims(result: Result) -> str:
     if NO_CLAIMS not in table:
         return ""
     if not (count := int(table[NO_CLAIMS].sum())):
-        return "No response was found to claim nothing."
+        return "Every response that was checked makes a claim."
     verbs = ("claims", "counts") if count == 1 else ("claim", "count")
     text = (
         f"{count:,} of {counted(int(table['answers'].sum()), 'response')} {verbs[0]} nothing, as a "

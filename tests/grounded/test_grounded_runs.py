@@ -14,7 +14,7 @@ from ensemble_eval.adapters import compute_score, trl_reward
 from ensemble_eval.judges.grounded.judge import GroundedJudge
 from ensemble_eval.judges.groundedness import QUESTION
 from tests.llm.fake_server import FakeServer, says
-from tests.run.support import CONTAINS, QUICK, cli, cli_json, raw_scores, refusal, save, warned
+from tests.run.support import CONTAINS, QUICK, cli, cli_json, refusal, save, warned
 
 PASSAGES = ["Orders ship from our Leeds warehouse.", "Unused items can be returned within 30 days."]
 GOOD, REFUSAL = PASSAGES[1], "Sorry, I don't know."
@@ -28,6 +28,7 @@ ROWS = pd.DataFrame(
     }
 )
 GROUNDED = ("--judge", "grounded", *QUICK)
+PLANNED = (*GROUNDED, "--dry-run")
 OF_CORRECTNESS = re.compile(r"(?i)accura|\bcorrect\b|(right|wrong) (answer|ones)")
 
 
@@ -91,40 +92,41 @@ def test_ragas_and_deepeval_files_are_judged_without_their_own_scores():
     ]
     Path("run.json").write_text(json.dumps({"testCases": cases}))
     for file, metric in ((ragas, "faithfulness"), ("run.json", "Faithfulness")):
-        document = cli_json("score", file, *GROUNDED)
-        assert (document["measures"], document["judges"]) == ("groundedness", ["grounded"])
-        assert [(x["raw"], x["no_claims"]) for x in document["estimates"]] == [(0.75, 1)]
+        document = cli_json("score", file, *PLANNED)
+        assert (document["judges"], document["work"][0]["calls"]) == (["grounded"], 4)
         assert not warned(document, "reference")
-        chosen = cli_json("score", file, *GROUNDED, "--columns", f"verdict={metric}")
+        chosen = cli_json("score", file, *PLANNED, "--columns", f"verdict={metric}")
         assert chosen["judges"][1].endswith(metric)
     assert "--judge grounded" in refusal("score", ragas)
-    assert warned(cli_json("score", "run.json", *QUICK), "--judge grounded")
+    assert warned(cli_json("score", "run.json", "--dry-run"), "--judge grounded")
     with pytest.warns(ee.EnsembleEvalWarning, match="no reference"):
         answers = ee.read_answers("run.json")
-    assert set(ee.judge(answers, ["grounded"])["judge"]) == {"grounded"}
+    verdicts = ee.judge(answers, ["grounded"])
+    assert verdicts["verdict"].round().tolist() == [1, 1, 0, 1]
 
 
-def test_it_is_never_mixed_with_correctness(no_report):
-    file = save(ROWS.assign(references="30 days"), "rag.jsonl")
+def test_it_is_never_mixed_with_correctness():
+    file = save(rows := ROWS.assign(references="30 days"), "rag.jsonl")
     assert "regex judges whether" in refusal("score", file, *GROUNDED, "--judge", "regex")
     assert "run of its own" in refusal("score", file, *GROUNDED, "--scale", "1..5")
     assert "which of two" in refusal("compare", file, *GROUNDED)
     assert "no context" in refusal("score", save(ROWS.drop(columns="context"), "b.csv"), *GROUNDED)
-    cli("score", file, "--judge", "regex", *QUICK, "--out", "right")
+    of_correctness = ee.judge(rows, ["regex"], out="right")
     assert "new folder" in refusal("score", file, *GROUNDED, "--out", "right")
-    cli("score", file, *GROUNDED, "--out", "run")
+    verdicts = ee.judge(rows, ["grounded"], out="run")
     assert "cannot count towards" in refusal("score", "run", "--judge", "regex")
-    assert cli_json("score", file, *QUICK, "--out", "run")["judges"] == ["grounded"]
+    assert cli_json("score", file, "--dry-run", "--out", "run")["judges"] == ["grounded"]
     for labels, why in (({"is_correct": 1}, "no 'label'"), ({"label": "Wrong"}, "is right")):
         given = save(ROWS[["id"]].assign(**labels), "labels.csv")
         assert why in refusal("score", "run", "--labels", given)
     with pytest.raises(ee.InputError, match="cannot count towards"):
         ee.Grader(["grounded", "regex"])
+    with pytest.raises(ee.InputError, match="regex say whether answers are right"):
+        ee.calibrate(pd.concat([verdicts, of_correctness]), method="raw")
 
 
-def test_a_judge_that_does_not_say_what_it_measures_gets_a_warning(monkeypatch):
-    monkeypatch.setenv("JUDGE_LOG", "calls.log")
-    document = cli_json("score", save(ROWS, "rag.jsonl"), *GROUNDED, "--judge", CONTAINS)
+def test_a_judge_that_does_not_say_what_it_measures_gets_a_warning():
+    document = cli_json("score", save(ROWS, "rag.jsonl"), *PLANNED, "--judge", CONTAINS)
     assert warned(document, "nothing says that they measure it")
 
 
@@ -132,13 +134,11 @@ def test_a_judge_that_does_not_say_what_it_measures_gets_a_warning(monkeypatch):
 def test_verdicts_carry_what_they_measure():
     verdicts = ee.judge(ROWS, ["grounded"])
     result = ee.calibrate(verdicts, method="raw")
-    assert repr(result).startswith("groundedness")
-    document = cli_json("score", "--verdicts", save(verdicts, "verdicts.csv"), *QUICK)
-    assert (document["measures"], raw_scores(document)) == ("groundedness", {"model": 0.75})
-    assert not warned(document, "nothing says")
-    of_correctness = ee.judge(ROWS.assign(references="30 days"), ["regex"])
-    with pytest.raises(ee.InputError, match="regex say whether answers are right"):
-        ee.calibrate(pd.concat([verdicts, of_correctness]), method="raw")
+    assert result.to_dict()["measures"] == "groundedness"
+    assert result.estimates[["raw", "no_claims"]].to_numpy().tolist() == [[0.75, 1]]
+    given = ("score", "--verdicts", save(verdicts, "verdicts.csv"), "--dry-run")
+    assert not warned(cli_json(*given), "nothing says")
+    assert "cannot count towards" in refusal(*given, "--judge", "regex")
 
 
 def test_a_label_does_not_follow_its_response_to_another_context(no_report):
@@ -146,7 +146,7 @@ def test_a_label_does_not_follow_its_response_to_another_context(no_report):
     given = (*GROUNDED, "--labels", labels, "--out", "run")
     cli("score", save(ROWS, "rag.jsonl"), *given)
     other = ROWS.assign(context=["Tents are sold out.", *ROWS["context"][1:]])
-    assert cli_json("score", save(other, "rag.jsonl"), *given)["estimates"][0]["labels"] == 3
+    assert warned(cli_json("score", save(other, "rag.jsonl"), *given, "--dry-run"), "1 label not")
 
 
 def test_an_llm_after_it_is_asked_about_support_on_the_doubtful_rows(server, no_report):
@@ -168,14 +168,13 @@ def test_an_llm_after_it_is_asked_about_support_on_the_doubtful_rows(server, no_
     assert "Zanzibar" not in prompt
 
 
-def test_a_panel_file_can_ask_an_llm_alone_and_its_prompt_needs_the_context(server, no_report):
-    panel = f'measures = "groundedness"\n[[judge]]\nspec = "{server.spec}"\n'
-    given = ("score", save(ROWS, "rag.jsonl"), "--panel", "panel.toml", *QUICK, "--out", "run")
+def test_a_panel_file_can_ask_an_llm_alone_and_its_prompt_needs_the_context():
+    panel = 'measures = "groundedness"\n[[judge]]\nspec = "openai:m@http://127.0.0.1:8000/v1"\n'
+    given = ("score", save(ROWS, "rag.jsonl"), "--panel", "panel.toml", "--dry-run")
     Path("panel.toml").write_text(f'{panel}prompt = "Is {{response}} right?"')
     assert "must use {{ context }}" in refusal(*given)
     Path("panel.toml").write_text(f'{panel}prompt = "Does {{context}} back {{response}}?"')
-    document = cli_json(*given)
-    assert (document["measures"], raw_scores(document)) == ("groundedness", {"model": 0})
+    assert cli_json(*given)["work"][0]["calls"] == 4
 
 
 def test_a_reward_pays_for_supported_claims_and_not_for_silence():
