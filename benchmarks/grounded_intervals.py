@@ -67,7 +67,7 @@ def measure(name: str, count: int) -> dict[str, float]:
 
 
 def main() -> None:
-    count = repetitions(60)
+    count = repetitions(140)
     table = pd.DataFrame({name: measure(name, count) for name in SETS}).T
     table.loc["mean"] = table.mean()
     shares = {name: table[name].map("{:.1%}".format) for name in table if "width" not in name}

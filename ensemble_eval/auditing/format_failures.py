@@ -26,7 +26,7 @@ def format_failures(source: Source, data: Evidence, alpha: float) -> pd.DataFram
     for judge, name in enumerate(data.judges):
         status = data.status[:, judge, 0]
         silent = (status == ABSTAINED) & ~read[data.row, judge]
-        if name in parsers or read[:, judge].any():
+        if name in parsers or (read[:, judge].any() and data.outcome.against == "references"):
             missed = np.where(np.isin(status, (OK, ABSTAINED)), silent, np.nan)
             rate = data.by_model(missed, np.ones(len(missed))).interval(alpha)
             table = {"model": data.models, "judge": name, **rate.columns("rate")}
