@@ -25,6 +25,7 @@ NAMES = (
     "calibration_speed",
     "checklist_speed",
     "agreement",
+    "languages",
     "grounded",
     "grounded_intervals",
     "grounded_speed",

@@ -113,9 +113,9 @@ Judges = Annotated[
     _option(
         "--judge",
         _JUDGES,
-        "regex, extractor, encoder (together the default), grounded, regex:PATTERN, "
-        "encoder:MODEL, extractor:MODEL, llm:MODEL, vllm:MODEL, openai:MODEL@BASE_URL or your own "
-        "module:Name. Repeatable.",
+        "regex, extractor, encoder (together the default), encoder:multilingual, grounded, "
+        "regex:PATTERN, encoder:MODEL, extractor:MODEL, llm:MODEL, vllm:MODEL, "
+        "openai:MODEL@BASE_URL or your own module:Name. Repeatable.",
         metavar="SPEC",
     ),
 ]

@@ -165,7 +165,7 @@ def result_of(
         next_battles=no_battles() if tables.next_battles is None else tables.next_battles,
         slices=slices.table(estimator, sliced, draws, raw, target, level)
         if sliced
-        else tables.estimates[:0],
+        else tables.estimates.assign(judged=0.0)[:0],
         repeats=repeats_table(sampling, by_row, raw, estimates, target, level),
         raters=raters.table(
             estimator.predictive if len(names) > 1 else None, vote_table, names, level

@@ -100,7 +100,8 @@ class Result:
             ``task``, ``model_a``, ``model_b``, a number of ``battles``, and how many unclear gaps
             each pair's are expected to make clear, ``settles``, if all are fought. That is missing
             for a pair that would link two groups.
-        slices: ``estimates`` within each value of the ``by`` columns. Empty without ``by``.
+        slices: ``estimates`` within each value of the ``by`` columns, and ``judged``, the share of
+            the slice's rows that got a vote. Empty without ``by``.
         repeats: Where questions have several samples: ``task``, ``model``, ``statistic``
             (``pass@k``, ``pass^k`` or ``maj@k``), ``k``, ``estimate``, ``lower``, ``upper`` and
             ``raw``. With up to 8 samples there is every k, and otherwise each power of two and

@@ -93,7 +93,9 @@ def table(
     target: str,
     level: float,
 ) -> pd.DataFrame:
-    outcome = estimator.vote_table.outcome
+    whole, outcome = estimator.vote_table, estimator.vote_table.outcome
+    has_a_vote = ~(np.isnan(whole.exact) & np.isnan(whole.votes.score))
+    judged = slices.members.total(has_a_vote) / np.bincount(slices.members.group)
     if estimator.fit.error:
         # A method that speaks of whole cells is run again, with each slice as one.
         estimator = replace(estimator, vote_table=estimator.vote_table.split(slices.members))
@@ -104,7 +106,7 @@ def table(
     if outcome.has_opponent:
         ties = draws.ties("shares" if estimator.fit.error else "slice shares")
         found = found.assign(**figures.win_tie_loss(found["estimate"], ties))
-    return _named(found, slices.values, outcome.keys)
+    return _named(found.assign(judged=judged), slices.values, outcome.keys)
 
 
 def _named(table: pd.DataFrame, values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

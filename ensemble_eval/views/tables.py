@@ -166,8 +166,9 @@ class Tables:
         table = estimates_table(title, rows, keys, self.outcome, result.level)
         columns = dict(table.columns)
         if result.judges and "answers" in rows:
-            judged = share_judged(self._cast, rows)
-            if (judged < _MOST_OF_THE_ROWS).any():
+            is_sliced = "judged" in rows
+            judged = rows["judged"] if is_sliced else share_judged(self._cast, rows)
+            if is_sliced or (judged < _MOST_OF_THE_ROWS).any():
                 columns = {"judged": wording.numbers(judged, ".0%")} | columns
         if result.method == "raw":
             columns.pop("basis", None)

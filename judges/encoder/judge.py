@@ -101,8 +101,12 @@ class EncoderJudge:
         return [verdicts[item] for item in items]
 
     def trained_on(self, items: Sequence[Item]) -> list[bool]:
-        """Whether a person's label of each answer went into this judge."""
-        return [folder.content_hash(item) in self._source.trained_on for item in items]
+        """Whether a person's label of each answer went into the network that judges it."""
+        return [
+            folder.content_hash(item) in self._source.trained_on
+            and not (self._fallback and falls_back(item, self._loaded.encoder))
+            for item in items
+        ]
 
 
 def as_verdict(logit: float) -> Verdict:

@@ -13,6 +13,7 @@ UNREAD = "a language that the rules cannot read"
 
 _WORD = re.compile(r"(?<![\\a-zA-Z{])[^\W\d_]{3}|[^\W\d_\x00-\u04ff]")
 _LETTER = re.compile(r"(?<![A-Za-z])[A-J](?![^\W\d\u3040-\ud7af])")
+_OPENS_WITH_A_LETTER = re.compile(r"[(*]{0,3}([A-J])[.,:;)*]")
 _STEM = re.compile(r"\b[^\W\d_]{3}")
 _READ = 4000
 
@@ -29,14 +30,16 @@ def stands(verdict: Verdict, text: str, kind: str, item: Item) -> bool:
     if kind in VALUES:
         return _value_stands(verdict, stated, text, item)
     if kind in OPTIONS:
-        return set(_LETTER.findall(stated or text)) <= set(key) and _affirms(stated or text, key)
+        said = stated or text
+        opening = _OPENS_WITH_A_LETTER.match(said)
+        letters = {opening[1]} if opening and stated else set(_LETTER.findall(said))
+        return letters <= set(key) and _affirms(said, key)
     if verdict.value:
         return text.strip(" .。") in item.references or _affirms(stated or text, key)
     # Most languages change a name's ending with its place in the sentence.
     stems = set(_STEM.findall(" ".join(item.references).lower()))
-    return stems.isdisjoint(
-        set(_STEM.findall(key.lower())) - set(_STEM.findall(item.question.lower()))
-    )
+    asked = set(_STEM.findall(item.question.lower()))
+    return (stems - asked).isdisjoint(_STEM.findall(key.lower()))
 
 
 def _affirms(text: str, key: str) -> bool:

@@ -37,6 +37,7 @@ _OR = re.compile(
     r"\D{0,12}(?:\b(?:or|oder|o|ou|eller|tai|nebo|lub|albo|sau|vagy|veya|atau|hoặc|au|или|або|ή|أو"
     r"|یا|או)\b|या|或者?|[还還]是|または|か|또는|หรือ)\W{0,3}"
 )
+_DIGIT = re.compile(r"\d")
 _NEXT_WORD = re.compile(r" ?([^\W\d]{1,4})")
 _LARGE_SCALES = [10.0**power for power in (-6, -3, 3, 4, 5, 6, 7, 8, 9, 12)]
 _TWO_TO_TWELVE = (
@@ -82,15 +83,14 @@ def spelled(text: str) -> list[Figure]:
 
 def offered(text: str, question: str, wanted: list[Figure]) -> list[Figure]:
     """The numbers that may be a result: none that it denies, or only repeats from the question."""
-    given = figures(question) + spelled(question)
+    given = {value for each in figures(question) + spelled(question) for value in each.values}
     said = figures(text := affirmed(text))
-    new = [each for each in said if each.is_among(wanted) or not each.is_among(given)]
+    new = [each for each in said if each.is_among(wanted) or given.isdisjoint(each.values)]
     # Chinese has numerals inside ordinary words, so beside digits they are seldom a result.
-    return [
-        each
-        for each in new
-        if text[each.end - 1].isdigit() or text[each.start].isdigit() or each.is_among(wanted)
-    ] or new
+    likely = [
+        each for each in new if _DIGIT.search(text, each.start, each.end) or each.is_among(wanted)
+    ]
+    return likely or new
 
 
 def wavers(text: str) -> bool:

@@ -12,7 +12,13 @@ from random import Random
 import numpy as np
 
 from ensemble_eval.judges.encoder.blend import Signals
-from ensemble_eval.judges.encoder.fallback.judge import MULTILINGUAL, WEIGHTS, Compared, Fallback
+from ensemble_eval.judges.encoder.fallback.judge import (
+    MULTILINGUAL,
+    TRANSLATED,
+    WEIGHTS,
+    Compared,
+    Fallback,
+)
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.calibration import fit_blend
 from ensemble_eval.judges.training.reading import READING
@@ -54,10 +60,15 @@ def fit(folder: Path, fallback: Fallback) -> dict[str, dict[str, float]]:
                 if isinstance(row, Compared) and (row.texts is None) == of_numbers:
                     found.append((row, label, source))
     rows, labels, names = zip(*found, strict=True)
-    signals = [
-        Signals(kind, {name: x for name, x in values.items() if name in _WEIGHED})
-        for kind, values in fallback.signals(rows)
-    ]
+    taught = []
+    for (kind, values), label, name in zip(fallback.signals(rows), labels, names, strict=True):
+        weighed = {signal: x for signal, x in values.items() if signal in _WEIGHED}
+        if kind != TRANSLATED:
+            taught.append((Signals(kind, weighed), label, name))
+        # Few answers are translated, but meaning is the same in any language.
+        if meaning := {signal: x for signal, x in weighed.items() if MULTILINGUAL in signal}:
+            taught.append((Signals(TRANSLATED, {"constant": 1.0, **meaning}), label, name))
+    signals, labels, names = zip(*taught, strict=True)
     return fit_blend(signals, np.array(labels, dtype=float), np.ones(len(labels)), names)
 
 

@@ -66,6 +66,7 @@ CASES = [
     ("Сколько там жителей?", "2000000", "Там живёт 2 миллиона человек.", "Там живёт 3 миллиона."),
     ("Wie ist die Reaktion?", "exotherm", "Sie ist wohl exotherm.", "Sie ist wohl endotherm."),
     ("他是什么血型？", "O-", "他的血型是O-。", "他的血型是O+。"),
+    ("哪个正确？", "B", "答案是B，因为A是错的。", "答案是A，因为B是错的。"),
     ("Kde se narodil Franz Kafka?", "Praha", "Narodil se v Praze.", "Narodil se v Brně."),
     (
         "Wo sitzt der Bundestag?",
@@ -187,3 +188,15 @@ def test_the_embedder_names_the_hub_that_it_cannot_reach(monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
     with pytest.raises(JudgeError, match=r"Hugging Face hub.*no download"):
         EncoderJudge("multilingual").judge([Item("Это Париж.", ("Париж",))])
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs the llm extra")
+def test_the_embedder_reads_across_languages_and_leaves_english_alone():
+    question, reference = "Почему лёд плавает?", "Ice is less dense than liquid water."
+    said = ["Плотность льда меньше, чем у жидкой воды.", "Его снизу подталкивают рыбы."]
+    items = [Item(each, (reference,), question) for each in said]
+    items.append(Item("It is the city of Perth.", ("Canberra",), "What is the capital?"))
+    right, wrong, english = EncoderJudge("multilingual").judge(items)
+    assert right.value > 0.5 > wrong.value
+    assert right.features["multilingual_cosine"] > wrong.features["multilingual_cosine"]
+    assert english == panel()[2].judge(items)[2]

@@ -246,7 +246,10 @@ def test_slices_averages_and_a_missing_reference():
     assert {row["raw"] for row in document["slices"] if row["part"] == "007"} == {1}
     assert (len(document["estimates"]), len(document["averages"])) == (4, 2)
     assert any("id '019', model 'weak'" in warning for warning in document["warnings"])
-    assert "Average over tasks" in cli(*command).stdout
+    assert "Average over tasks" in (screen := cli(*command).stdout)
+    (partly,) = [row for row in document["slices"] if row["judged"] < 1]
+    assert (partly["model"], partly["judged"]) == ("weak", pytest.approx(11 / 12))
+    assert "92%" in screen
 
 
 def test_a_saved_profile_narrows_a_run_without_labels_and_stays_with_it():

@@ -45,9 +45,8 @@ class HubEmbedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """The mean of each text's tokens, at unit length."""
-        import torch
-
         tokenizer, model = self._loaded
+        import torch
 
         def run(batch: dict[str, NDArray[np.int64]]) -> NDArray[np.float32]:
             ids, mask = (torch.from_numpy(batch[name]) for name in ("input_ids", "attention_mask"))

@@ -29,6 +29,8 @@ from ensemble_eval.judges.text.figures import (
 from ensemble_eval.judges.text.languages import affirmed, denies, in_another_language, script
 
 MULTILINGUAL = "multilingual"
+TRANSLATED = "translated"
+"""The kind of an answer in another language than its reference, which only meaning can judge."""
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Raise this whenever an answer may get other signals: stored verdicts are keyed by the version.
 _REVISION = 1
@@ -53,7 +55,9 @@ def falls_back(item: Item, encoder: Encoder) -> bool:
     if not encoder.can_judge(item):
         return True
     said = cleaned(item.response, item.question)
-    return in_another_language(said, item.question) and answer_type(item) not in _BY_SYMBOLS
+    if not in_another_language(said, item.question):
+        return False
+    return answer_type(item) not in _BY_SYMBOLS or script(said) != "LATIN"
 
 
 class Fallback:
@@ -94,9 +98,12 @@ class Fallback:
         if ngrams.replaces_a_figure(said, reference, question, is_short):
             return _WRONG_NUMBER
         values = ngrams.wording(said, reference, references, question)
-        if _is_translated(said, references, values["ngram_whole_recall"]) and not self._embedder:
-            return Verdict(None, note="the response and the reference are in different languages")
-        signals = Signals("short" if is_short else "sentence", {"constant": 1.0, **values})
+        kind = "short" if is_short else "sentence"
+        if _is_translated(said, references, values["ngram_whole_recall"]):
+            if not self._embedder:
+                return Verdict(None, note="the response is not in the reference's language")
+            kind, values = TRANSLATED, {}
+        signals = Signals(kind, {"constant": 1.0, **values})
         return Compared(signals, Texts(question, said, reference))
 
     def signals(self, rows: Sequence[Compared]) -> list[Signals]:
