@@ -264,7 +264,7 @@ def _prior(profile: Profile, judges: list[str], answer_types: list[str]) -> Prof
 
 def shipped_file(kind: str) -> Path:
     """Where the profile of our own judges of an outcome lies, if there is one."""
-    return SHIPPED if kind == "score" else SHIPPED.with_name(f"{kind}-profile.json")
+    return SHIPPED if kind == "score" else SHIPPED.parent / f"{kind}-profile.json"
 
 
 @cache
