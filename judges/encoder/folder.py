@@ -40,6 +40,8 @@ class Manifest:
     """The confidence from which the screen's verdict stands, or 0 if there is no screen."""
     blend: dict[str, dict[str, float]] = field(default_factory=dict)
     """The weights that join the network to other signals, by kind of reference, if it has any."""
+    fallback: bool = False
+    """Whether n-grams vote in the languages that its network cannot read."""
     digest: str = ""
     """Of the weights, the tokenizers, the reading and the fields above."""
     format: int = FORMAT

@@ -42,7 +42,10 @@ class EncoderJudge:
         self.settings: dict[str, Any] = {} if model is None else {"model": str(model)}
         is_shipped = model is None or model == MULTILINGUAL
         self._source = sources.find(folder.SHIPPED if is_shipped else str(model), trust_remote_code)
-        self._fallback = Fallback(embeds=model == MULTILINGUAL) if is_shipped else None
+        has_fallback = is_shipped or (
+            isinstance(self._source, sources.Trained) and self._source.manifest.fallback
+        )
+        self._fallback = Fallback(embeds=model == MULTILINGUAL) if has_fallback else None
         self._runs_on_torch = model == MULTILINGUAL
 
     @property

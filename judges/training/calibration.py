@@ -1,16 +1,19 @@
 """From a network's log-odds, and any other signals, to probabilities that can be believed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ensemble_eval.judges.encoder.blend import Signals
+from ensemble_eval.judges.encoder.blend import Signals, Weights
 from ensemble_eval.judges.encoder.scoring import Logits
 
 # How far a weight is expected to stray from "believe the network", per unit of its signal.
 _SPREAD = 2.0
+# The same, from a weight that was fitted on thousands of rows.
+_SPREAD_OF_A_REFIT = 0.3
+_FEWEST_OF_A_CLASS = 5
 # Rows of one source share its graders' strictness, so past this many they say little of another.
 _MOST_FROM_A_SOURCE = 200
 # More of a signal can only count for an answer, so that no set's accident is learnt as a rule.
@@ -50,13 +53,31 @@ def fit_blend(
     }
 
 
-def _regress(rows: Sequence[Signals], labels: Logits, weights: Logits) -> dict[str, float]:
+def refit_blend(
+    rows: Sequence[Signals], labels: Logits, weights: Logits, blend: Weights
+) -> dict[str, dict[str, float]]:
+    """A blend, moved only as far as the rows show. A kind with too few of them is left as it is."""
+    refitted = {kind: dict(of_kind) for kind, of_kind in blend.items()}
+    for kind in blend:
+        at = [place for place, row in enumerate(rows) if row.kind == kind]
+        if np.bincount(labels[at] > 0.5, minlength=2).min() >= _FEWEST_OF_A_CLASS:
+            refitted[kind] = _regress([rows[i] for i in at], labels[at], weights[at], blend[kind])
+    return refitted
+
+
+def _regress(
+    rows: Sequence[Signals],
+    labels: Logits,
+    weights: Logits,
+    before: Mapping[str, float] | None = None,
+) -> dict[str, float]:
+    centre, spread = (before, _SPREAD_OF_A_REFIT) if before else ({"network": 1.0}, _SPREAD)
     names = list(rows[0].values)
     table = np.array([[row.values[name] for name in names] for row in rows])
-    start = np.array([name == "network" for name in names], dtype=float)
+    start = np.array([centre.get(name, 0.0) for name in names])
 
     def loss(fitted: Logits) -> tuple[float, Logits]:
-        logits, pull = table @ fitted, (fitted - start) / _SPREAD**2
+        logits, pull = table @ fitted, (fitted - start) / spread**2
         value = weights @ (np.logaddexp(0, logits) - labels * logits) + pull @ (fitted - start) / 2
         return value, table.T @ (weights * (expit(logits) - labels)) + pull
 

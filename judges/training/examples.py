@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from random import Random
 
@@ -10,6 +10,9 @@ from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.recipe import Recipe
 from ensemble_eval.judges.training.split import held_out_model, held_out_question
+
+
+PEOPLE = "people"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,20 @@ class Example:
     id: str = ""
     spans: tuple[str, ...] = ()
     """The parts of the response that its context does not support."""
+    labelled_by: str = field(default=PEOPLE, repr=False)
+    """Empty where the label rests on a free judge's vote, and so cannot measure one."""
 
     @property
     def grounded(self) -> bool:
         """Whether the label says that a context supports it, there being no reference to match."""
         return bool(self.item.context.strip()) and not any(map(str.strip, self.item.references))
+
+    @property
+    def subject(self) -> str:
+        """What rows are split by: the question or, with no reference, the first passage."""
+        if self.grounded:
+            return self.item.context.strip().partition("\n\n")[0]
+        return self.item.question or "\n".join(self.item.references)
 
     def named_by(self, patterns: Iterable[str]) -> str | None:
         """The first of a recipe's patterns that fits its task or its folder."""
@@ -42,16 +54,10 @@ class Example:
 
 
 def split(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], list[Example]]:
-    """Rows to train on, and rows to calibrate and measure on. No question is in both.
-
-    Rows with a context and no reference are split by the context's first passage.
-    """
+    """Rows to train on, and rows to calibrate and measure on. No question is in both."""
     training, held_out = [], []
     for example in examples:
-        question = example.item.question or "\n".join(example.item.references)
-        if example.grounded:
-            question = example.item.context.strip().partition("\n\n")[0]
-        if held_out_question(question, recipe.held_out) or example.named_by(recipe.left_out):
+        if held_out_question(example.subject, recipe.held_out) or example.named_by(recipe.left_out):
             held_out.append(example)
         elif not (example.named_by(recipe.held_out_models) and held_out_model(example.model)):
             training.append(example)
