@@ -1,13 +1,9 @@
 """``ensemble-eval train``."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress
 
 from ensemble_eval.cli import console, options
 from ensemble_eval.errors import InputError
@@ -25,7 +21,7 @@ def train(
         list[Path],
         typer.Argument(
             metavar="DATA...",
-            help="Answers with labels, or run folders, whose calibrated probabilities are labels.",
+            help="Run folders, or answers with labels.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the judge goes.")],
@@ -39,7 +35,8 @@ def train(
         list[str] | None,
         typer.Option(
             metavar="SPEC",
-            help="A judge that labels the answers without a label. Several are averaged.",
+            help="A judge that labels the answers without a label. Several are averaged. "
+            "For a run, one of its judges; by default its LLMs.",
             rich_help_panel=_LABELS,
         ),
     ] = None,
@@ -52,7 +49,10 @@ def train(
         ),
     ] = None,
     recipe: Annotated[
-        str | None, _setting("paper (default), shipped or a TOML file.", metavar="NAME")
+        str | None,
+        _setting(
+            "adapt (default), paper (default with --base), shipped or a TOML file.", metavar="NAME"
+        ),
     ] = None,
     base: Annotated[str | None, _setting("A hub name or a folder.", metavar="MODEL")] = None,
     epochs: Annotated[float | None, _setting("Passes over the rows.")] = None,
@@ -65,7 +65,7 @@ def train(
         bool, typer.Option("--trust-remote-code", help="Let the base run code of its own.")
     ] = False,
 ) -> None:
-    """Train a judge of your own. Repeat the command to carry on."""
+    """Train a judge of your own, and see if it beats the shipped one. Repeat to carry on."""
     require_extra("train", "torch", "transformers", "accelerate", "onnx")
     from ensemble_eval.cli import train_data
 
@@ -88,58 +88,49 @@ def train(
             )
         records = train_data.records(data, columns or [])
         train_extractor(records, out, trust_remote_code=trust_remote_code, **settings)
-        console.tell(f"Use it with --judge extractor:{out}")
+        console.tell(
+            f"--judge extractor:{out} runs it. It has not been compared with the free judges: "
+            "score labelled answers with both, then run ensemble-eval audit."
+        )
         return
 
     from ensemble_eval.judges.training.recipe import load_recipe
 
     if no_question:
         settings["with_question"] = False
-    chosen = load_recipe(recipe or "paper", **settings)
+    chosen = load_recipe(recipe or ("paper" if base else "adapt"), **settings)
     if questions and not chosen.hard_examples:
         raise InputError("--questions is for a recipe with [hard_examples]. Leave it out.")
-    examples = train_data.examples(data, columns or [], labels or [], teacher or [])
+    examples = train_data.examples(data, columns or [], labels or [], teacher or [], chosen.adapt)
     examples += train_data.unanswered(questions or [])
 
-    from ensemble_eval.judges.training.pipeline import train_judge
+    from ensemble_eval.cli import train_comparison
+    from ensemble_eval.cli.train_progress import stages
+    from ensemble_eval.judges.training.pipeline import plan_training, train_by
 
-    with _stages() as progress:
-        figures = train_judge(examples, chosen, out, progress, trust_remote_code)
-    if figures is not None:
-        _show(figures, out)
-
-
-@contextmanager
-def _stages() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar in a terminal. In a log, a line for each tenth of a stage, since training is long."""
-    layout = (*Progress.get_default_columns(), MofNCompleteColumn())
-    first_process = os.environ.get("RANK", "0") == "0"
-    with Progress(*layout, console=console.err, transient=True, disable=not first_process) as bar:
-        job = bar.add_task("Preparing", total=None)
-        tenths: dict[tuple[str, int], int] = {}
-
-        def advance(stage: str, done: int, total: int) -> None:
-            if (stage, total) not in tenths:
-                bar.reset(job, description=stage, total=total, completed=done)
-            bar.update(job, completed=done)
-            tenth = 10 * done // total
-            if (
-                tenths.get((stage, total)) != tenth
-                and first_process
-                and not console.err.is_terminal
-            ):
-                console.tell(f"{stage}: {done:,} of {total:,}")
-            tenths[stage, total] = tenth
-
-        yield advance
+    plan = plan_training(examples, chosen)
+    console.tell(
+        f"Split by question: {len(plan.training):,} answers to train on, "
+        f"{len(plan.calibrating):,} to calibrate on, and {len(plan.compared):,} on which to "
+        "compare it with the shipped judge."
+    )
+    with stages() as progress:
+        figures = train_by(plan, out, progress, trust_remote_code)
+        if figures is None:
+            return
+        comparisons = train_comparison.compare(plan.compared, out, progress)
+    _show(figures, out)
+    train_comparison.conclude(comparisons, out)
 
 
 def _show(figures: dict[str, Any], out: Path) -> None:
-    table = console.new_table("Held-out questions", "task", "answers", "agreement", "Brier score")
+    table = console.new_table(
+        "The questions that calibrated it", "task", "answers", "agreement", "Brier score"
+    )
     for task, row in figures["held_out"].items():
         shown = (f"{row['rows']:,}", f"{row['agreement']:.3f}", f"{row['brier']:.3f}")
         table.add_row(console.plain(task), *shown)
     console.out.print(table)
     for warning in figures["warnings"]:
         console.warn(warning)
-    console.tell(f"Use it with --judge encoder:{out}. Its model card is {out / 'README.md'}.")
+    console.tell(f"Its model card is {out / 'README.md'}.")

@@ -1,5 +1,6 @@
 """What ``train`` learns from: labels by people, by a teacher, or from a run's calibration."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ import pandas as pd
 from ensemble_eval import readers
 from ensemble_eval.cli import console
 from ensemble_eval.errors import InputError
-from ensemble_eval.judges.training.examples import Example
+from ensemble_eval.judges.training.examples import PEOPLE, Example
 from ensemble_eval.labels import log
+from ensemble_eval.messages import listed
 from ensemble_eval.outcomes import OUTCOMES
 from ensemble_eval.readers.cells import as_references
 from ensemble_eval.readers.raters import mean_labels
@@ -18,9 +20,13 @@ from ensemble_eval.run.pipeline import judged
 from ensemble_eval.run.request import Request
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
+from ensemble_eval.store.records import FREE_JUDGES
 from ensemble_eval.store.rows import items_of
 from ensemble_eval.tables import ANSWER_KEYS
 from ensemble_eval.tasks import load_questions
+
+_FREE = (*FREE_JUDGES, "grounded")
+_LLMS = ("llm", "vllm", "openai")
 
 
 def records(paths: Sequence[Path], columns: Sequence[str]) -> list[dict[str, Any]]:
@@ -28,25 +34,46 @@ def records(paths: Sequence[Path], columns: Sequence[str]) -> list[dict[str, Any
 
 
 def examples(
-    paths: Sequence[Path], columns: Sequence[str], labels: Sequence[Path], teachers: Sequence[str]
+    paths: Sequence[Path],
+    columns: Sequence[str],
+    labels: Sequence[Path],
+    teachers: Sequence[str],
+    adapts: bool = False,
 ) -> list[Example]:
-    """Every answer, with the best label there is: a given one, or else a judge's probability."""
+    """Every answer, with the best label there is: a given one, or else a judge's probability.
+
+    A recipe that ``adapts`` the shipped judge learns nothing from a free judge's votes.
+    """
     files = [path for path in paths if not Run.exists(path)]
-    if not files and (labels or teachers):
+    if not files and labels:
         raise InputError(
-            "A run has its labels and judges already. Add to them with ensemble-eval score RUN."
+            "A run has its labels already. Add to them with ensemble-eval score RUN --labels FILE."
         )
-    tables = [_of_run(path) for path in paths if path not in files]
+    if adapts and (free := [spec for spec in teachers if _kind(spec) in _FREE]):
+        raise InputError(
+            f"{free[0]} is a free judge, and would teach the shipped one little but its errors. "
+            "Name an LLM judge, or add --recipe paper to train a new network on its votes."
+        )
+    stored = [] if files else teachers
+    tables = [_of_run(path, stored, adapts) for path in paths if path not in files]
     if files:
         tables.append(_of_files(files, columns, labels, teachers))
     found = [example for table in tables for example in _examples(table)]
     labelled = sum(example.label is not None for example in found)
+    if not labelled and not files:
+        raise InputError(
+            f"{paths[0]} has no labels and no LLM judge's verdicts, and the free judges cannot "
+            f"teach themselves. Label some answers with ensemble-eval label {paths[0]}, or judge "
+            f"them once with ensemble-eval score {paths[0]} --judge openai:MODEL."
+        )
     if not labelled:
         raise InputError(
             f"{paths[0]}: no answer has a label. Add a label column, --labels FILE or --teacher "
             "SPEC, or name a run folder."
         )
-    console.tell(f"Read {len(found):,} answers, {labelled:,} of them with a label.")
+    whose = Counter(e.labelled_by or "judges" for e in found if e.label is not None)
+    shares = listed([f"{count:,} by {name}" for name, count in whose.most_common()])
+    console.tell(f"Read {len(found):,} answers, {labelled:,} of them with a label: {shares}.")
     return found
 
 
@@ -54,20 +81,60 @@ def unanswered(paths: Sequence[Path]) -> list[Example]:
     return _examples(pd.DataFrame([row for path in paths for row in load_questions(str(path))]))
 
 
-def _of_run(path: Path) -> pd.DataFrame:
+def _kind(spec: str) -> str:
+    return spec.partition(":")[0]
+
+
+def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
     run = Run.open(path)
     if run.outcome is not OUTCOMES["score"]:
         raise InputError(
             f"{path} compares pairs or holds ratings. An encoder learns from a run made by score, "
             "of right and wrong answers."
         )
-    graded = Source.of_run(run).calibrate().answers
     rows = run.rows().drop(columns=["label", "probability"], errors="ignore")
     # Labels that trained an earlier judge are left out of calibration, but are still labels.
     given = mean_labels(log.current(run))
     rows = rows.merge(given, how="left", on=ANSWER_KEYS)
+    if adapts or teachers:
+        names = _stored_teachers(run, teachers, adapts)
+        if set(names) & {name for stage in run.stages[1:] for name in stage.judges}:
+            console.warn(
+                "The teacher saw only the answers that the cascade passed on. The shipped judge "
+                "is at its worst on those, so the comparison flatters the new one."
+            )
+        verdicts = run.verdicts()
+        kinds = [judge.spec or judge.name for judge in run.judges if judge.name in names]
+        return _taught(rows, verdicts[verdicts["judge"].isin(names)], kinds)
+    graded = Source.of_run(run).calibrate().answers
     taught = graded.loc[graded["vote"].notna(), [*ANSWER_KEYS, "probability"]]
     return rows.merge(taught.rename(columns={"probability": "_taught"}), how="left", on=ANSWER_KEYS)
+
+
+def _stored_teachers(run: Run, asked: Sequence[str], adapts: bool) -> list[str]:
+    """The judges asked for. Failing that its LLMs, and failing those the user's own judges."""
+    kinds = {judge.name: _kind(judge.spec or judge.name) for judge in run.judges}
+    able = [name for name, kind in kinds.items() if not (adapts and kind in _FREE)]
+    names = {judge.spec: judge.name for judge in run.judges} | {name: name for name in kinds}
+    for name in asked:
+        if names.get(name) not in able:
+            raise InputError(
+                f"{run.path} has no verdicts by {name} to learn from. Its judges are "
+                f"{listed(kinds)}. Add one with ensemble-eval score {run.path} --judge SPEC."
+            )
+    llms = [name for name in able if kinds[name] in _LLMS]
+    own = [judge.name for judge in run.judges if judge.name in able and judge.source != "harness"]
+    return [names[name] for name in asked] or llms or own
+
+
+def _taught(rows: pd.DataFrame, verdicts: pd.DataFrame, specs: Sequence[str]) -> pd.DataFrame:
+    """The rows with their teachers' mean verdict."""
+    if failed := int((verdicts["status"] == "failed").sum()):
+        console.warn(f"The teacher failed on {failed:,} answers, which get no label from it.")
+    votes = verdicts.groupby(ANSWER_KEYS, observed=True)["verdict"].mean()
+    rows = rows.merge(votes.rename("_taught").reset_index(), how="left", on=ANSWER_KEYS)
+    is_free = any(_kind(spec) in _FREE for spec in specs)
+    return rows.assign(_teacher="" if is_free else listed(sorted(set(verdicts["judge"]))))
 
 
 def _of_files(
@@ -93,11 +160,7 @@ def _of_files(
             rows["label_source"] = rows["label_source"].where(found.isna(), "human")
     if teachers:
         request = Request(inputs=paths, columns=columns, judges=teachers)
-        verdicts = judged(OUTCOMES["score"], request).verdicts()
-        if failed := int((verdicts["status"] == "failed").sum()):
-            console.warn(f"The teacher failed on {failed:,} answers, which get no label from it.")
-        votes = verdicts.groupby(ANSWER_KEYS, observed=True)["verdict"].mean()
-        rows = rows.merge(votes.rename("_taught").reset_index(), how="left", on=ANSWER_KEYS)
+        rows = _taught(rows, judged(OUTCOMES["score"], request).verdicts(), teachers)
     return rows
 
 
@@ -113,7 +176,19 @@ def _examples(table: pd.DataFrame) -> list[Example]:
         human = given and row.get("label_source") != "rule"
         model, folder = row.get("model") or "", row.get("_folder") or ""
         spans = tuple(as_references(row.get("spans"), written_out=True))
+        source = str(row.get("label_source") or "human") if given else row.get("_teacher") or ""
+        by = PEOPLE if source.casefold() == "human" else source
         found.append(
-            Example(item, label, row["task"], model, human, folder, id=str(row["id"]), spans=spans)
+            Example(
+                item,
+                label,
+                row["task"],
+                model,
+                human,
+                folder,
+                id=str(row["id"]),
+                spans=spans,
+                labelled_by=by,
+            )
         )
     return found

@@ -1,6 +1,7 @@
 """A pretrained encoder, made ready to be a judge."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ensemble_eval.judges.encoder import folder
-from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder
+from ensemble_eval.judges.encoder.fallback.judge import falls_back
+from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder, Layout
 from ensemble_eval.judges.encoder.network import Network, load_pretrained, longest_input, pad_token
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.grounded.support import Checker
+from ensemble_eval.judges.text.languages import is_foreign
 from ensemble_eval.judges.training.examples import Example
 from ensemble_eval.judges.training.quantise import restore
 from ensemble_eval.judges.training.reading import READING
@@ -59,12 +62,43 @@ def load_base(recipe: Recipe, trust_remote_code: bool) -> Base:
     longest = min(recipe.max_tokens, longest_input(classifier, loaded))
     layout = replace(recipe.input_layout, max_tokens=longest)
     network = Network(classifier, layout, recipe.frozen_layers)
-    if recipe.start_from:
-        _continue(network, Path(recipe.start_from))
+    if recipe.start:
+        _continue(network, recipe.start)
+        if recipe.adapt:
+            _train_only_vectors(network)
+            return Base(network, *_reader(recipe.start, layout), pad_id)
     reading = replace(READING, english=recipe.english)
     if recipe.layout == "plain":  # the paper's, in which the network alone decides
         reading = replace(reading, reward_hacking=None, asks_to_sort="")
     return Base(network, tokenizer, Encoder(tokenizer, layout, reading), pad_id)
+
+
+def readable(examples: Sequence[Example], judge: Path, layout: Layout) -> list[Example]:
+    """The rows in a language that the judge's network reads."""
+    _, encoder = _reader(judge, layout)
+
+    def is_beyond_it(example: Example) -> bool:
+        if example.grounded:
+            return is_foreign(example.item.response) or is_foreign(example.item.context)
+        return falls_back(example.item, encoder)
+
+    return [example for example in examples if not is_beyond_it(example)]
+
+
+def _reader(judge: Path, layout: Layout) -> tuple[Tokenizer, Encoder]:
+    reading = folder.read_reading(judge, folder.Manifest.read(judge))
+    tokenizer = folder.read_tokenizer(judge / folder.TOKENIZER)
+    return tokenizer, Encoder(tokenizer, layout, reading)
+
+
+def _train_only_vectors(network: Any) -> None:
+    """Biases, norms and the output, as in BitFit (arXiv 2106.10199).
+
+    A short training moves a matrix by less than a step of int8, so the export would round it back.
+    """
+    for weight in network.parameters():
+        if weight.squeeze().ndim > 1:
+            weight.requires_grad_(False)
 
 
 def _continue(network: Any, judge: Path) -> None:

@@ -2,10 +2,9 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from ensemble_eval.judges.encoder.folder import Manifest
+from ensemble_eval.judges.encoder.folder import CARD, Manifest
 from ensemble_eval.judges.training.recipe import Recipe
 
 _GROUNDED = (
@@ -13,6 +12,14 @@ _GROUNDED = (
     "passages of its context that bear on it, and gives the probability that all are supported. "
     "For those sets, the table counts claims trained on, and whole responses held out by context."
 )
+
+
+_ADAPTED = (
+    "It keeps the reading, screen and embedder of the judge that it started from, and falls back "
+    "on n-grams in other languages. `--judge grounded:FOLDER` also runs its network, but unless it "
+    "trained on rows with a context and no reference, nothing has checked it at that."
+)
+_CREDIT = "\n## Credit\n"
 
 
 def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> str:
@@ -33,7 +40,7 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
             f" The int8 file here is {parity['int8_mean']:.3f} from them on average, and "
             f"{parity['int8_largest']:.3f} at most."
         )
-    if recipe.screen:
+    if manifest.screen:
         exported += f" The screen settled {figures['screened']:.0%} of the held-out answers."
     calibrated = (
         f"Its calibration, a scale of {manifest.scale} and a shift of {manifest.shift} in "
@@ -44,10 +51,17 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
             "Its blend of signals was fitted on these rows, but each line here is from a blend "
             "fitted without that line's source. The network never saw the sets in `left_out`."
         )
+    if recipe.adapt and manifest.blend:
+        calibrated = "Its blend of signals was refitted on these rows, so they flatter it a little."
     if recipe.even_labels:
         calibrated += " Right and wrong answers weigh the same in the sets of `even_labels`."
-    if recipe.start_from:
-        calibrated += f" It started from judge {Manifest.read(Path(recipe.start_from)).digest}."
+    credit = recipe.credit
+    if recipe.start:
+        calibrated += f" It started from judge {Manifest.read(recipe.start).digest}."
+        # Its licence may ask that the credit stay with every judge that is made from it.
+        if (card := recipe.start / CARD).exists():
+            earlier = card.read_text(encoding="utf-8").partition(_CREDIT)[2].strip()
+            credit = credit if earlier in credit else f"{credit}\n\n{earlier}".strip()
     settings = [
         f"| {name} | {_cell(json.dumps(value))} |"
         for name, value in asdict(recipe).items()
@@ -58,7 +72,8 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
         "tags: [ensemble-eval, onnx]\n---",
         f"# Encoder judge {manifest.digest}",
         f"It reads {reads} and a reference, and gives the probability that the response is "
-        "correct. Use it with `ensemble-eval score ANSWERS --judge encoder:FOLDER`.",
+        "correct. `ensemble-eval score ANSWERS --judge encoder:FOLDER` runs it.",
+        *([_ADAPTED] if recipe.adapt else []),
         *([_GROUNDED] if recipe.grounded else []),
         "## Held-out questions",
         f"It trained on {sum(trained.values()):,} rows. The figures are for the exported files, on "
@@ -80,7 +95,7 @@ def model_card(recipe: Recipe, manifest: Manifest, figures: dict[str, Any]) -> s
         *figures["warnings"],
         "## Recipe",
         "\n".join(["| Setting | Value |", "|---|---|", *settings]),
-        *(["## Credit", recipe.credit] if recipe.credit else []),
+        *([_CREDIT.strip(), credit] if credit else []),
     ]
     return "\n\n".join(parts) + "\n"
 

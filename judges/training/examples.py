@@ -11,7 +11,6 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.recipe import Recipe
 from ensemble_eval.judges.training.split import held_out_model, held_out_question
 
-
 PEOPLE = "people"
 
 

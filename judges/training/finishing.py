@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +16,12 @@ from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.blend import SETTLED, Blend, Signals, network_signals
 from ensemble_eval.judges.encoder.scoring import Exported, Logits
 from ensemble_eval.judges.training.base import Base
-from ensemble_eval.judges.training.calibration import calibrate, fit_blend, left_out_logits
+from ensemble_eval.judges.training.calibration import (
+    calibrate,
+    fit_blend,
+    left_out_logits,
+    refit_blend,
+)
 from ensemble_eval.judges.training.card import model_card
 from ensemble_eval.judges.training.embedder import export_embedder
 from ensemble_eval.judges.training.examples import Example
@@ -40,7 +46,8 @@ def finish(
     grounded = [e for e in held_out if e.grounded and base.checker.claims(e.item)]
     held_out = [e for e in held_out if not e.grounded]
     inputs = [base.encoder.encode(example.item) for example in held_out]
-    sample = [each[0] for each in inputs[:: max(1, len(inputs) // _PARITY_ROWS)]]
+    firsts = [each[0] for each in inputs] or [base.encode(example) for example in grounded]
+    sample = firsts[:: max(1, len(firsts) // _PARITY_ROWS)]
     progress("Exporting", 0, 1)
     bits = recipe.embedding_bits if recipe.quantise else None
     parity = export(base.network, sample, base.pad_id, out / folder.MODEL, bits)
@@ -53,8 +60,10 @@ def finish(
     base.encoder.reading.save(out / folder.READING)
 
     manifest = folder.Manifest(base.encoder.layout, base.pad_id, screen=recipe.screen)
+    if recipe.adapt and recipe.start:
+        manifest = _inherit(recipe.start, manifest, out)
     network = Exported(out, manifest)
-    blend = Blend(out, {}, base.encoder, network) if recipe.blend else None
+    blend = Blend(out, {}, base.encoder, network) if recipe.blend or manifest.blend else None
     signals: list[Signals] = []
     for start in range(0, len(inputs), _CHUNK):
         chunk = inputs[start : start + _CHUNK]
@@ -72,7 +81,10 @@ def finish(
     weights = np.array([example.weight for example in held_out])
     sources = [example.named_by(recipe.blend) or example.task for example in held_out]
     encoded = np.array([row.kind != SETTLED for row in signals])
-    if blend:
+    if manifest.blend:
+        manifest = replace(manifest, blend=refit_blend(signals, labels, weights, manifest.blend))
+        logits = np.array([row.logit(manifest.blend) for row in signals])
+    elif blend:
         manifest = replace(manifest, blend=fit_blend(signals, labels, weights, sources))
         logits = left_out_logits(signals, labels, weights, sources)
     else:
@@ -87,13 +99,22 @@ def finish(
         "trained": dict(sorted(trained.items())),
         "screened": float(1 - encoded.mean()),
         "parity": parity,
-        "warnings": _warnings(probabilities, labels, parity),
+        "warnings": _warnings(probabilities, labels, weights, parity),
     }
     manifest = replace(manifest, digest=_digest(out, manifest))
     (out / folder.FIGURES).write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
     (out / folder.CARD).write_text(model_card(recipe, manifest, figures), encoding="utf-8")
     manifest.write(out)
     return figures
+
+
+def _inherit(judge: Path, manifest: folder.Manifest, out: Path) -> folder.Manifest:
+    """Keep all of a judge but its network."""
+    for name in (folder.SCREEN, folder.EMBEDDER, folder.EMBEDDER_TOKENIZER):
+        if (judge / name).exists():
+            shutil.copyfile(judge / name, out / name)
+    earlier = folder.Manifest.read(judge)
+    return replace(manifest, screen=earlier.screen, blend=earlier.blend, fallback=True)
 
 
 def _by_source(
@@ -114,12 +135,15 @@ def _by_source(
     return figures
 
 
-def _warnings(probabilities: Logits, labels: Logits, parity: dict[str, Any]) -> list[str]:
+def _warnings(
+    probabilities: Logits, labels: Logits, weights: Logits, parity: dict[str, Any]
+) -> list[str]:
     correct = labels > 0.5
     warnings = []
     if len(labels) < _FEW_ROWS:
-        warnings.append(f"Only {len(labels)} answers were held out, so the figures are rough.")
-    if np.mean((probabilities > 0.5) == correct) <= max(correct.mean(), 1 - correct.mean()):
+        warnings.append(f"Only {len(labels)} answers calibrated it, so their figures are rough.")
+    share = np.average(correct, weights=weights)
+    if np.average((probabilities > 0.5) == correct, weights=weights) <= max(share, 1 - share):
         warnings.append(
             "The judge does no better than always giving the commoner label. Train on more rows, "
             "for more epochs or at a higher learning rate."

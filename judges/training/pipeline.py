@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -22,8 +22,9 @@ from ensemble_eval.judges.encoder.network import forward, run_network
 from ensemble_eval.judges.encoder.scoring import settled
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.training import hard
-from ensemble_eval.judges.training.base import Base, load_base
+from ensemble_eval.judges.training.base import Base, load_base, readable
 from ensemble_eval.judges.training.examples import (
+    PEOPLE,
     Example,
     balanced,
     mix,
@@ -33,19 +34,66 @@ from ensemble_eval.judges.training.examples import (
     weighed,
 )
 from ensemble_eval.judges.training.finishing import finish
-from ensemble_eval.judges.training.grounded import bare_answers, labelled_claims, written_responses
+from ensemble_eval.judges.training.grounded import (
+    BARE,
+    WRITTEN,
+    bare_answers,
+    labelled_claims,
+    written_responses,
+)
 from ensemble_eval.judges.training.hard_near import near_misses
 from ensemble_eval.judges.training.hard_text import written_facts
 from ensemble_eval.judges.training.hard_written import written_answers
 from ensemble_eval.judges.training.loop import fit
 from ensemble_eval.judges.training.recipe import Recipe
 from ensemble_eval.judges.training.screen import Screen, screen_recipe
-from ensemble_eval.judges.training.split import held_out_question
+from ensemble_eval.judges.training.split import held_out_question, position
 
 WORK = "checkpoints"
 _MOST_HELD_OUT = 2500
+_MOST_COMPARED = 1000
+# Calibrating takes fewer questions than telling two judges apart does.
+_CALIBRATES_ONE_IN = 3
+_BF16 = ("avx512_bf16", "amx_bf16", "bf16")
 Progress = Callable[[str, int, int], None]
 """Told the stage, how many of its steps are done, and how many there are."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What each row is for. No question is in two of the three parts."""
+
+    recipe: Recipe
+    training: list[Example]
+    calibrating: list[Example]
+    compared: list[Example]
+    """For measuring the finished judge against another."""
+    seen: list[Example]
+    """The rows whose labels cannot vouch for the judge later."""
+    fingerprint: str
+
+
+def plan_training(examples: Sequence[Example], recipe: Recipe) -> Plan:
+    usable = _usable(examples, recipe)
+    labelled = [e for e in usable if e.label is not None]
+    held_out = [e for e in split(labelled, recipe)[1] if e.task not in (BARE, WRITTEN)]
+    aside = set() if recipe.blend else _set_aside(held_out)
+    rest = [e for e in usable if position(e.subject) not in aside] if aside else usable
+    seen = [e for e in examples if e.named_by(recipe.blend) or not e.named_by(recipe.left_out)]
+    if recipe.adapt and recipe.start:
+        seen = readable(labelled, recipe.start, recipe.input_layout)
+        if labelled and not seen:
+            raise JudgeError(
+                "No labelled answer is in English, which is all that the shipped network reads. "
+                "score already learns from labels in other languages. To train a network on them, "
+                "give a multilingual --base."
+            )
+        rest = [e for e in seen if position(e.subject) not in aside]
+    training, calibrating = _rows(rest, recipe)
+    used = {position(e.subject) for e in (*training, *calibrating)}
+    unused = [e for e in held_out if e.labelled_by and position(e.subject) not in used]
+    compared = _people_first(unused, _MOST_COMPARED, Random(recipe.seed))
+    return Plan(recipe, training, calibrating, compared, seen, _fingerprint(examples, recipe))
 
 
 def train_judge(
@@ -59,10 +107,16 @@ def train_judge(
 
     Under ``accelerate launch`` every process calls this, and all but the first get ``None``.
     """
-    training, held_out = _rows(_usable(examples, recipe), recipe)
+    return train_by(plan_training(examples, recipe), out, progress, trust_remote_code)
+
+
+def train_by(
+    plan: Plan, out: Path, progress: Progress, trust_remote_code: bool
+) -> dict[str, Any] | None:
+    recipe, training = plan.recipe, plan.training
     processes = PartialState(cpu=not torch.accelerator.is_available())
     with processes.main_process_first():
-        _claim(out, _fingerprint(examples, recipe), processes.is_main_process)
+        _claim(out, plan.fingerprint, processes.is_main_process)
     if (out / folder.MANIFEST).exists():
         figures = json.loads((out / folder.FIGURES).read_text(encoding="utf-8"))
         return figures if processes.is_main_process else None
@@ -75,17 +129,22 @@ def train_judge(
     screen, training = None, [e for e in training if not e.grounded]
     if recipe.screen:
         screen, training = trainer.screen(training, recipe, random)
-    chosen = mix(training + claims, recipe, random)
+    if recipe.adapt and recipe.max_rows:
+        chosen = mix(training + claims, replace(recipe, max_rows=0), random)
+        chosen = _people_first(chosen, recipe.max_rows, random)
+    else:
+        chosen = mix(training + claims, recipe, random)
     trainer.fit("encoder", base.network, chosen, recipe)
     processes.destroy_process_group()
     if not processes.is_main_process:
         return None
 
-    earlier = folder.read_trained_on(Path(recipe.start_from)) if recipe.start_from else frozenset()
-    seen = [e for e in examples if e.named_by(recipe.blend) or not e.named_by(recipe.left_out)]
-    folder.write_trained_on(out, earlier | {folder.content_hash(e.item) for e in seen if e.human})
+    earlier = folder.read_trained_on(recipe.start) if recipe.start else frozenset()
+    folder.write_trained_on(
+        out, earlier | {folder.content_hash(e.item) for e in plan.seen if e.human}
+    )
     counts = Counter(example.named_by(recipe.blend) or example.task for example in chosen)
-    return finish(base, screen, held_out, recipe, counts, out, progress)
+    return finish(base, screen, plan.calibrating, recipe, counts, out, progress)
 
 
 def _usable(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
@@ -94,7 +153,26 @@ def _usable(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
     if recipe.grounded:
         usable += bare_answers(usable, Random(recipe.seed))
         usable += [e for e in examples if e.grounded] + written_responses(examples)
+    elif recipe.adapt:
+        usable += [e for e in examples if e.grounded]
     return usable
+
+
+def _set_aside(held_out: Sequence[Example]) -> set[float]:
+    """The positions of the held-out questions that do not calibrate.
+
+    They are dealt in turn, so that even a few questions, or a few with people's labels, are shared.
+    """
+    by_people = {position(e.subject) for e in held_out if e.labelled_by == PEOPLE}
+    others = {position(e.subject) for e in held_out} - by_people
+    dealt = sorted(by_people) + sorted(others)
+    return set(dealt) - set(dealt[::_CALIBRATES_ONE_IN])
+
+
+def _people_first(examples: Sequence[Example], rows: int, random: Random) -> list[Example]:
+    first = balanced([e for e in examples if e.labelled_by == PEOPLE], rows, random)
+    others = [e for e in examples if e.labelled_by != PEOPLE]
+    return first + balanced(others, rows - len(first), random)
 
 
 def _rows(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], list[Example]]:
@@ -132,6 +210,8 @@ def _rows(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], l
 
 def _fingerprint(examples: Sequence[Example], recipe: Recipe) -> str:
     settings = asdict(recipe) | {"checkpoint_steps": None, "credit": None}
+    if settings.pop("adapt") and recipe.start:
+        settings["adapts"] = folder.Manifest.read(recipe.start).digest
     digest = hashlib.sha256(repr(settings).encode())
     for example in examples:
         digest.update(ascii(example).encode())
@@ -153,6 +233,14 @@ def _claim(out: Path, fingerprint: str, write: bool) -> None:
             old.unlink()
         stamp.parent.mkdir(parents=True, exist_ok=True)
         stamp.touch()
+
+
+def _has_bf16() -> bool:
+    """Whether the processor has it. Emulated, it is many times slower than fp32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    on_cpu = not torch.accelerator.is_available()
+    return on_cpu and any(map(torch.cpu.get_capabilities().get, _BF16))
 
 
 @dataclass(frozen=True)
@@ -187,6 +275,7 @@ class _Trainer:
             return binary_cross_entropy_with_logits(logits.float(), wanted, weight)
 
         on_step = partial(self.progress, f"Training the {name}")
+        recipe = replace(recipe, bf16=recipe.bf16 and _has_bf16())
         fit(network, loss, [len(rows) for rows in inputs], recipe, self.work / name, on_step)
 
     def screen(

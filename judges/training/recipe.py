@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from ensemble_eval.judges.encoder.folder import SHIPPED
 from ensemble_eval.judges.encoder.layouts import Layout
 from ensemble_eval.judges.errors import JudgeError
 
@@ -18,6 +19,7 @@ class Recipe:
 
     base: str = "EuroBERT/EuroBERT-210m"
     start_from: str = ""
+    adapt: bool = False
     layout: Literal["plain", "marked"] = "plain"
     with_question: bool = True
     english: bool = False
@@ -85,6 +87,10 @@ class Recipe:
                 bool(self.embedder) == bool(self.blend)
                 and (not self.blend or self.layout == "marked")
             ),
+            "adapt keeps a judge's own screen, embedder and blend, so it takes none": (
+                not self.adapt or not (self.screen or self.blend)
+            ),
+            "adapt needs layout = 'marked'": not self.adapt or self.layout == "marked",
             "grounded needs a blend": not self.grounded or bool(self.blend),
             "most, mix, blend and hard_examples must give whole numbers of rows": all(
                 type(count) is int and count >= 0 for count in counts
@@ -93,6 +99,13 @@ class Recipe:
         for rule, holds in checks.items():
             if not holds:
                 raise JudgeError(f"In the recipe, {rule}.")
+
+    @property
+    def start(self) -> Path | None:
+        """The folder of the judge that training carries on from."""
+        if self.start_from:
+            return Path(self.start_from)
+        return SHIPPED if self.adapt else None
 
     @property
     def input_layout(self) -> Layout:
