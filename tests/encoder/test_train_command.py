@@ -37,6 +37,9 @@ def test_a_teachers_judge_without_the_question_is_used_by_score(rows, write, eur
     result = run("train", answers, "--out", out, "--teacher", TEACHER, *settings)
     assert result.exit_code == 0, result.output
     assert "colours" in result.stdout
+    (comparison,) = json.loads((out / "comparison.json").read_text())["comparisons"]
+    assert (comparison["labelled_by"], comparison["new"]) == ("teacher", 1)
+    assert ("Use it" in result.stdout) == (comparison["lower"] > 0)
     judge = EncoderJudge(out)
     first, second = judge.judge([Item("it is red", ("red",), text) for text in ("what", "not")])
     assert first.value == second.value == pytest.approx(0.9, abs=0.07)
@@ -87,7 +90,7 @@ def test_a_run_gives_its_calibrated_probabilities(rows, write, tmp_path):
         (lambda rows: rows[:2], [], "Give more questions"),
         (lambda rows: [row | {"label": 1} for row in rows], [], "some of each"),
         (list, ["--epochs", "0"], "epochs must be above 0"),
-        (list, ["--recipe", "best"], "one of: paper, shipped"),
+        (list, ["--recipe", "best"], "one of: adapt, paper, shipped"),
         (list, ["--kind", "extractor", "--no-question"], "are for encoders"),
         (list, ["--out", "."], "Use a new --out"),
     ],

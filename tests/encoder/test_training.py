@@ -155,7 +155,7 @@ def test_the_shipped_recipe_on_a_tiny_base_and_carrying_on_from_it(examples, eur
         "easy_share": 1.0,
         "batch_size": 12,
         "micro_batch_size": 6,
-        "bf16": False,  # most processors lack it
+        "bf16": False,  # so that every processor gives the same judge
         "hard_examples": {"report": 20},
         "most": {"colours": 5000},
         "mix": {"colours": 400, "hard/*": 10},
@@ -192,6 +192,20 @@ def test_the_shipped_recipe_on_a_tiny_base_and_carrying_on_from_it(examples, eur
     assert judge.trained_on([examples[0].item]) == [True]
     with pytest.raises(JudgeError, match="Cannot start from"):
         train_judge([*examples, *unseen], replace(recipe, frozen_layers=0), tmp_path / "other")
+
+    tiny = {name: small[name] for name in ("base", "vocabulary", "frozen_layers")}
+    start, out = tmp_path / "judge", tmp_path / "adapted"
+    adapt = load_recipe("adapt", **tiny, start_from=str(start), max_rows=12)
+    train_judge(examples, adapt, out)
+    before, after = (folder.Manifest.read(path) for path in (start, out))
+    assert after.blend["grounded"] == before.blend["grounded"]
+    for name in (folder.EMBEDDER, folder.READING):
+        assert (out / name).read_bytes() == (start / name).read_bytes()
+    assert "Share-alike" in (out / folder.CARD).read_text()
+    foreign = Item("答案是北京。", ("北京",), "中国的首都是哪里?")
+    right, wrong, fallen_back = EncoderJudge(out).judge([*NEW, foreign])
+    assert wrong.value < 0.5 < right.value
+    assert fallen_back == EncoderJudge().judge([foreign])[0]
 
 
 def test_a_large_set_is_thinned_and_the_others_are_not():
