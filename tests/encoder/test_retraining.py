@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import replace
+from io import StringIO
 
 import numpy as np
 import pytest
 import torch
+from rich.console import Console
 from typer.testing import CliRunner
 
-from ensemble_eval.cli import train_data
+from ensemble_eval.cli import console, train_data
 from ensemble_eval.cli.app import app
 from ensemble_eval.cli.train_comparison import FILE, conclude, measure, win
 from ensemble_eval.cli.train_progress import Stage
@@ -139,11 +141,12 @@ def errs(every):
     return lambda labels: np.where(np.arange(len(labels)) % every, labels, 1 - labels)
 
 
-def test_a_judge_that_passes_everything_is_not_recommended(tmp_path, capsys):
+def test_a_judge_that_passes_everything_is_not_recommended(tmp_path, monkeypatch):
     (found,) = compared(np.ones_like, errs(4))
     assert (found.new, found.shipped, found.new_passes_wrong) == pytest.approx((0.5, 0.75, 1))
+    monkeypatch.setattr(console, "out", Console(file=(screen := StringIO())))
     conclude([found], tmp_path)
-    said = capsys.readouterr().out
+    said = screen.getvalue()
     assert "Keep the shipped judge" in said and "is worse" in said and "Use it" not in said
     assert json.loads((tmp_path / FILE).read_text())["recommended"] == []
 

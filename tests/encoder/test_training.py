@@ -191,7 +191,9 @@ def test_the_shipped_recipe_on_a_tiny_base_and_carrying_on_from_it(examples, eur
     assert wrong.value < 0.5 < right.value
     assert judge.trained_on([examples[0].item]) == [True]
     with pytest.raises(JudgeError, match="Cannot start from"):
-        train_judge([*examples, *unseen], replace(recipe, frozen_layers=0), tmp_path / "other")
+        train_judge(
+            [*examples, *unseen, *notes], replace(recipe, frozen_layers=0), tmp_path / "other"
+        )
 
     tiny = {name: small[name] for name in ("base", "vocabulary", "frozen_layers")}
     start, out = tmp_path / "judge", tmp_path / "adapted"
