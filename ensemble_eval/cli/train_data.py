@@ -87,7 +87,7 @@ def _kind(spec: str) -> str:
 
 def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
     run = Run.open(path)
-    if run.outcome is not OUTCOMES["score"]:
+    if run.outcome.kind not in ("score", "groundedness"):
         raise InputError(
             f"{path} compares pairs or holds ratings. An encoder learns from a run made by score, "
             "of right and wrong answers."
