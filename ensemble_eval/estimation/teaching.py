@@ -58,7 +58,8 @@ class Teacher:
     def lesson(self, value: Floats) -> Lesson | None:
         """What the labels add to these votes, if that is clear on labels which were left out."""
         votes = replace(self._table.votes, value=value)
-        if votes.family != BINARY or not votes.labelled.any():
+        # Several criteria would each need a head of their own.
+        if votes.family != BINARY or len(self._table.scales) > 1 or not votes.labelled.any():
             return None
         labelled, left_out = np.flatnonzero(votes.labelled), of_labelled_rows_alone(votes)
         places = {
