@@ -114,6 +114,9 @@ class WithHeads(Calibrated):
                 taught[name] = Verdict(float(head.votes(np.array([own.value]), features)[0]))
         if not taught:
             return super().__call__(item, verdicts)
+        # The heads were fitted on these very labels, more finely than the counts could be.
+        if all(name in taught for name, one in verdicts.items() if one.status == "ok"):
+            return mean_vote(taught)
         return self._taught(item, {**verdicts, **taught})
 
 
