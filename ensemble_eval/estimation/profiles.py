@@ -83,8 +83,8 @@ def lesson_of(profile: Profile, versions: Mapping[str, str]) -> Lesson | None:
         for name, record in stored["judges"].items()
         if name in versions and not _changed(versions[name], profile.judges[name])
     }
-    gained = {"labels": int(stored["labels"]), "own": float(stored["own"])}
-    return Lesson(heads=heads, taught=float(stored["taught"]), **gained) if heads else None
+    labels, own, taught = int(stored["labels"]), float(stored["own"]), float(stored["taught"])
+    return Lesson(heads=heads, labels=labels, own=own, taught=taught) if heads else None
 
 
 def after_teaching(profile: Profile) -> Profile:

@@ -78,7 +78,7 @@ class Teacher:
             if head := fit_head(own[place, judge], features, part):
                 heads[self._table.judges[judge]] = head
                 taught[place, judge] = head.votes(own[place, judge], features, part.fold)
-        voted = ~np.isnan(own).all(axis=1)
+        voted = ~np.isnan(mean_vote(own))
         found = gain(mean_vote(own[voted]), mean_vote(taught[voted]), sample.take(voted))
         if not (heads and found.clear):
             return None
