@@ -1,5 +1,7 @@
 """``ensemble-eval train``."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -67,6 +69,8 @@ def train(
 ) -> None:
     """Train a judge of your own, and see if it beats the shipped one. Repeat to carry on."""
     require_extra("train", "torch", "transformers", "accelerate", "onnx")
+    # Left uncollected at exit, torch's Triton prints a page of leaks below the advice.
+    atexit.unregister(gc.freeze)
     from ensemble_eval.cli import train_data
 
     given = {

@@ -91,6 +91,9 @@ def plan_training(examples: Sequence[Example], recipe: Recipe) -> Plan:
         rest = [e for e in seen if position(e.subject) not in aside]
     training, calibrating = _rows(rest, recipe)
     used = {position(e.subject) for e in (*training, *calibrating)}
+    if recipe.start_from:
+        earlier = folder.read_trained_on(Path(recipe.start_from))
+        used |= {position(e.subject) for e in held_out if folder.content_hash(e.item) in earlier}
     unused = [e for e in held_out if e.labelled_by and position(e.subject) not in used]
     compared = _people_first(unused, _MOST_COMPARED, Random(recipe.seed))
     return Plan(recipe, training, calibrating, compared, seen, _fingerprint(examples, recipe))

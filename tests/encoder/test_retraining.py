@@ -93,6 +93,13 @@ def test_no_question_has_two_uses(examples, recipe):
     assert sum(map(len, parts)) == len(set.union(*parts)) == 120
 
 
+def test_questions_that_trained_the_starting_judge_are_not_compared(examples, tmp_path):
+    familiar, *others = plan_training(examples, Recipe()).compared
+    folder.write_trained_on(tmp_path, [folder.content_hash(familiar.item)])
+    left = plan_training(examples, Recipe(start_from=str(tmp_path))).compared
+    assert set(left) == {e for e in others if e.subject != familiar.subject}
+
+
 def test_labels_that_rest_on_the_free_judges_compare_nothing(examples):
     assert not plan_training([replace(e, labelled_by="") for e in examples], Recipe()).compared
 
