@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,7 @@ def measure(kind: str, rows: Sequence[Example], votes: Array) -> list[Comparison
         found.append(
             Comparison(
                 kind,
-                listed(sorted({rows[row].labelled_by for row in np.flatnonzero(at)})),
+                listed(sorted({e.labelled_by for e in compress(rows, at)})),
                 answers=int(at.sum()),
                 questions=len(set(questions[at])),
                 new=confusion.balanced(0, _ALPHA).estimate,
