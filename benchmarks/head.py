@@ -77,11 +77,11 @@ def balanced(whole: Votes, sample: Votes, value: Floats | None) -> float:
     return float(np.mean([np.nanmean(agrees[whole.label[~sample.labelled] == k]) for k in (0, 1)]))
 
 
-def intervals(sample: VoteTable, taught: Taught, method: str, seed: int) -> dict[str, Interval]:
+def intervals(sample: VoteTable, taught: Taught, seed: int) -> dict[str, Interval]:
     profile = find_profile(sample, taught.profile)[0]
     estimator = Estimator(
         vote_table=with_copies(sample, profile),
-        method=method,
+        method="anchored",
         profile=profile,
         draws=draw_count(sample.votes, LEVEL),
         seed=seed,
@@ -94,8 +94,8 @@ def intervals(sample: VoteTable, taught: Taught, method: str, seed: int) -> dict
 class Comparison:
     """Paired trials of one set, without the head and with it."""
 
-    def __init__(self, name: str, labels: int, method: str = "anchored", uneven: bool = False):
-        self._name, self._labels, self._method, self._uneven = name, labels, method, uneven
+    def __init__(self, name: str, labels: int, uneven: bool = False) -> None:
+        self._name, self._labels, self._uneven = name, labels, uneven
         self.agreements: list[tuple[float, float, bool]] = []
         self.tallies: dict[tuple[str, bool], Tally] = defaultdict(Tally)
         truth = judged(name)[1].groupby(["task", "model"])["label"]
@@ -109,10 +109,8 @@ class Comparison:
         if not fit:
             return
         seed = len(self.agreements)
-        found = {False: intervals(sample, Taught(profile=None), self._method, seed)}
-        found[True] = (
-            intervals(sample, taught, self._method, seed) if taught.lessons else found[False]
-        )
+        found = {False: intervals(sample, Taught(profile=None), seed)}
+        found[True] = intervals(sample, taught, seed) if taught.lessons else found[False]
         cells = pd.MultiIndex.from_frame(whole.systems())
         truths = self._population[cells].to_numpy(), whole.votes.mean(whole.votes.label)
         for head, ends in found.items():
@@ -134,12 +132,11 @@ def measure(name: str, count: int) -> dict[str, dict[str, float]]:
     cases = {
         f"{_LABELS}": (Comparison(name, _LABELS), count if name in LONG else count // 3),
         f"{_LABELS}, picked unevenly": (Comparison(name, _LABELS, uneven=True), count // 3),
-        f"{_LABELS}, `strict`": (Comparison(name, _LABELS, "strict"), count),
         f"{_FEW[1]}": (Comparison(name, _FEW[1]), count // 3),
         f"{_FEW[0]}": (Comparison(name, _FEW[0]), 0),
     }
     if name in SHORT:
-        cases = {case: cases[case] for case in (f"{_LABELS}", *map(str, _FEW))}
+        del cases[f"{_LABELS}, picked unevenly"]
     for repetition, (whole, rng) in enumerate(trials(name, count)):
         for comparison, fits in cases.values():
             comparison.add(whole, rng, repetition < fits)
@@ -157,7 +154,7 @@ def _row(name: str, labels: str, figures: pd.Series) -> dict[str, str]:
     }
     for target in reversed(TARGETS):
         width, before, after = (figures[f"{target} {x}"] for x in ("width", "before", "after"))
-        shown = f"{width - 1:+.0%}; {before:.0%} → {after:.0%}"
+        shown = f"{round(width - 1, 2) + 0:+.0%}; {before:.0%} → {after:.0%}"
         row[f"`{target}`: width; coverage"] = "" if np.isnan(width) else shown
     return row
 

@@ -19,7 +19,7 @@ from ensemble_eval.estimation.claims import with_no_claims
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.features import Texts
-from ensemble_eval.estimation.heads import TAUGHT_METHODS, Taught, with_heads
+from ensemble_eval.estimation.heads import Taught, with_heads
 from ensemble_eval.estimation.leaderboard import score_leaderboards
 from ensemble_eval.estimation.methods import METHODS, Estimator, check_method, check_weights
 from ensemble_eval.estimation.next_battles import no_battles
@@ -73,8 +73,9 @@ def result_of(
             raise InputError("--over measures the judges by the run's labels. Leave out --profile.")
         shipped = False
     taught = Taught(profile=None if profile is None else as_profile(profile))
+    # The other methods stay as published, or rest on no choice that labels made.
     # A trend needs votes that mean the same in every period, whatever was labelled since.
-    if head and method in TAUGHT_METHODS and not periods:
+    if head and method == "anchored" and not periods:
         taught = with_heads(vote_table, taught.profile, texts)
     prior, about_profile = find_profile(vote_table, taught.profile, shipped)
     about_profile += taught.warnings

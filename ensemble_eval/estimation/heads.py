@@ -11,9 +11,6 @@ from ensemble_eval.estimation.teaching import Lesson, Teacher
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import listed
 
-TAUGHT_METHODS = ("anchored", "strict")
-"""The others are the judges' vote as it stands, or stay as they were published."""
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Taught:

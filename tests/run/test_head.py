@@ -85,7 +85,7 @@ def test_labels_teach_a_judge_and_leave_the_raw_figure_alone(verdicts):
     assert "taught vague: on held-out questions" in repr(result)
 
 
-@pytest.mark.parametrize("method", ["raw", "ppi"])
+@pytest.mark.parametrize("method", ["raw", "ppi", "strict"])
 def test_other_methods_keep_the_judges_own_votes(verdicts, method):
     assert ee.calibrate(verdicts, LABELS, method).head.empty
 
@@ -176,11 +176,10 @@ def test_a_damaged_head_is_refused(verdicts, profile):
 
 def test_score_says_what_was_taught_and_saves_it(verdicts):
     inputs = save(ANSWERS, "answers.jsonl"), "--labels", save(LABELS, "labels.csv")
-    strict = "--method", "strict"
-    said = cli("score", *inputs, "--judge", JUDGE, *strict, "--out", "run", "--save-profile", "p")
+    said = cli("score", *inputs, "--judge", JUDGE, "--out", "run", "--save-profile", "p")
     assert "The labels also taught vague" in " ".join(said.stdout.split())
     assert json.loads(Path("p").read_text())["head"]["labels"] == 80
-    recorded = cli_json("score", "--verdicts", save(verdicts, "v.csv"), *inputs[1:], *strict)
+    recorded = cli_json("score", "--verdicts", save(verdicts, "v.csv"), *inputs[1:])
     assert recorded["head"][0]["taught"] > 0.8
     assert cli_json("score", "run", "--no-head")["head"] == []
 
