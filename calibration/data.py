@@ -224,18 +224,26 @@ class Votes:
             return np.ones(len(self.cells))
         return ratio(self.total(self.weight), self.questions, empty=1)
 
-    def stakes(self, group: Ints, rows: Ints | slice = slice(None)) -> Floats:
+    def stakes(
+        self, group: Ints, rows: Ints | slice = slice(None), present: Bools | None = None
+    ) -> Floats:
         """What each of these rows of a checklist can cost its question's score within its group.
 
         An answer's score is the weights met over the sum of its positive weights, which is 1 less
         the stakes that it lost. An answer with no positive weight has no score, and no stakes.
+        The rows that are ``present`` stand for all of their answer's criteria of the same sign.
         """
         assert self.checklists
         points, cluster = self.checklists.points[rows], number_rows(group, self.question[rows])[0]
         answer, example = number_rows(cluster, self.checklists.repeat[rows])
-        possible = np.bincount(answer, points.clip(0))
+        size = np.maximum(np.abs(points), TRACE)
+        if present is not None:
+            alike = 2 * answer + (points < 0)
+            whole, left = (np.bincount(alike, size * x) for x in (1, present))
+            size = size * present * ratio(whole, left, empty=0)[alike]
+        possible = np.bincount(answer, size * (points > 0))
         samples = np.bincount(cluster[example], possible > 0)[cluster]
-        return ratio(np.maximum(np.abs(points), TRACE), possible[answer] * samples, empty=0)
+        return ratio(size, possible[answer] * samples, empty=0)
 
     def total(self, values: Floats | Bools) -> Floats:
         """Sums by cell, with NaN as nothing."""

@@ -94,10 +94,11 @@ class Means:
     def __init__(self, votes: Votes, fit: Fit, members: Members | None = None) -> None:
         self.cell = members.cells(votes) if members else np.arange(len(votes.cells))
         members = members or Members.of_cells(votes)
-        rows, group = members.take(~np.isnan(fit.point.value[fit.answer[members.row], 0]))
+        counts = ~np.isnan(fit.point.value[fit.answer[members.row], 0])
         if votes.checklists:
-            stakes = votes.stakes(group, rows)
-            rows, group, stakes = (x[stakes > 0] for x in (rows, group, stakes))
+            stakes = votes.stakes(members.group, members.row, counts)
+            counts, stakes = stakes > 0, stakes[stakes > 0]
+        rows, group = members.take(counts)
         cluster, first = number_rows(group, votes.question[rows])
         self.group, self.question = group[first], votes.question[rows[first]]
         """By cluster, which is the samples of one question in one group."""

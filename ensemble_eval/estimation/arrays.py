@@ -55,7 +55,7 @@ def arrange(
 ) -> VoteTable:
     """``rows`` are the answers or pairs. They add the rows that no judge saw, and more columns.
     ``exact`` names the judges that are the truth, and ``None`` leaves that to the verdicts."""
-    outcome = outcome or outcome_of(verdicts)
+    outcome = outcome or outcome_of(verdicts, rows)
     names, systems = outcome.keys, outcome.systems
     tables = _tidied({"rows": rows, "verdicts": verdicts, "labels": labels}, outcome)
     if not len(tables["verdicts"]) and not len(tables.get("rows", ())):
@@ -248,7 +248,7 @@ def _with_labels(
         example = name_rows(labels[unmatched].head(1), outcome.keys)
         warnings.append(
             f"{unmatched.sum():,} labels match no judged row and were not used, such as {example}. "
-            "Check their task, id and model."
+            f"Check their task, id and model{', and the criterion' * bool(outcome.facets)}."
         )
     use &= row >= 0
     if "trained_on" in labels and (trained := use & labels["trained_on"].to_numpy(bool)).any():

@@ -52,8 +52,7 @@ def _costliest(
 
     def lost(outcomes: Floats) -> Floats:
         """A row with no outcome leaves its answer's score to the other criteria."""
-        known, stakes = np.flatnonzero(~np.isnan(outcomes)), np.zeros(len(outcomes))
-        stakes[known] = votes.stakes(votes.cell[known], known)
+        stakes = votes.stakes(votes.cell, present=~np.isnan(outcomes))
         scored = np.bincount(votes.cluster, stakes > 0)[votes.cluster]
         questions = votes.total(ratio(1.0 * (stakes > 0), scored, empty=0))
         return ratio(total(stakes * (1 - outcomes)), questions[cell]).round(9)

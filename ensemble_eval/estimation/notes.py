@@ -93,7 +93,7 @@ def assumptions(estimator: Estimator) -> list[str]:
 def warnings(estimator: Estimator, replicates: Replicates | None) -> list[str]:
     vote_table, method = estimator.vote_table, estimator.method
     votes, cells = vote_table.judged_votes, cell_names(vote_table)
-    found = _about_silence(estimator) + _about_unknown(estimator)
+    found = (_about_silence(estimator) or _about_unmarked(estimator)) + _about_unknown(estimator)
     by_people = (vote_table.votes.labelled & ~vote_table.certain).any()
     if by_people:
         found += _about_labels(vote_table)
@@ -174,6 +174,20 @@ def _about_unknown(estimator: Estimator) -> list[str]:
         f"{'' if plain else ', and there are no labels to link them to it'}. Each judge's own mean "
         f"is shown. {cure}, or add a true {ON_SCALE} column to the verdicts of a judge that does "
         "use the scale."
+    ]
+
+
+def _about_unmarked(estimator: Estimator) -> list[str]:
+    """One criterion can be most of a score, so even a few with no verdict are named."""
+    vote_table = estimator.vote_table
+    unmarked = np.isnan(vote_table.votes.score) & np.isnan(vote_table.exact)
+    if not vote_table.votes.checklists or estimator.method != "raw" or not unmarked.any():
+        return []
+    rows = name_rows(vote_table.keys[unmarked], vote_table.outcome.keys)
+    return [
+        f"There is no verdict on {counted(int(unmarked.sum()), 'check')} ({rows}). An answer's "
+        "other criteria of the same sign stand in. With none, a fault costs nothing, and an answer "
+        "with no verdict on a positive criterion is left out."
     ]
 
 

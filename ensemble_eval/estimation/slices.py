@@ -15,6 +15,8 @@ from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import listed
+from ensemble_eval.readers.checklists import values_by_name
+from ensemble_eval.tables import TAGS
 
 MOST_SLICES = 200
 
@@ -38,7 +40,7 @@ def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Sl
         if (column := vote_table.column(name)) is None:
             known = ", ".join(vote_table.columns)
             raise InputError(f"There is no column {name!r} to slice by. Choose from: {known}.")
-        columns[name] = column
+        columns[name] = _as_tags(column, vote_table) if vote_table.votes.checklists else column
     votes, values = vote_table.votes, pd.DataFrame(columns)
     mixed = [name for name in columns if values[name].dtype == object]
     for name in mixed if votes.checklists else ():
@@ -64,6 +66,19 @@ def with_strata(vote_table: VoteTable, by: Sequence[str]) -> tuple[VoteTable, Sl
     group, example = number_rows(votes.cells.leaderboard[cell], kind[lines], cell)
     names = values.iloc[lines[example]].reset_index(drop=True)
     return vote_table, Slices(Members(row[lines], group), names)
+
+
+def _as_tags(column: pd.Series, vote_table: VoteTable) -> pd.Series:
+    """The column ``axis`` has "a, b" for the tags ``axis:a`` and ``axis:b``, which are two."""
+    if column.dtype != "str" or not (joined := column.str.contains(", ")).any():
+        return column
+    if (tags := vote_table.column(TAGS)) is None:
+        return column
+    name, cells = str(column.name).removeprefix("tag_"), column.tolist()
+    for row, own in tags[joined].dropna().items():
+        if ", ".join(found := values_by_name(own).get(name, ())) == cells[row]:
+            cells[row] = found
+    return pd.Series(cells, dtype=object)
 
 
 def _rarest(row: Ints, kind: Ints) -> Ints:

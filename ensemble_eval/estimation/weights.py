@@ -19,6 +19,7 @@ from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted
+from ensemble_eval.outcomes.checklist import NO_MERIT
 from ensemble_eval.tables import ANSWER_KEYS, QUESTION_WEIGHT, WEIGHT, name_rows
 
 _PAIRS = "The verdicts' weight column was not used: in a win rate every comparison counts alike."
@@ -68,15 +69,11 @@ def _why_unused(vote_table: VoteTable) -> str:
 def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
     """With each negative criterion as its absence."""
     votes, columns = vote_table.votes, {"verdicts": WEIGHT, "rows": WEIGHT}
+    _refuse_unlisted(vote_table)
     points = _stated(vote_table, columns, np.arange(len(votes.cell)), "criterion")
     _refuse(vote_table, np.isnan(points), "There is no weight for {}. Give every criterion one.")
-    _refuse(
-        vote_table,
-        np.bincount(votes.sample, points > 0)[votes.sample] == 0,
-        "A score is a share of the positive weights, and there is none for {}. Give the question "
-        "a positive criterion, or leave it out.",
-        ANSWER_KEYS,
-    )
+    merits = np.bincount(votes.sample, points > 0)[votes.sample]
+    _refuse(vote_table, merits == 0, NO_MERIT, ANSWER_KEYS)
     labels = vote_table.sources.get("labels", ({"label": ()},))[0]["label"]
     halves = (votes.value == 0.5).any() or (np.asarray(labels) == 0.5).any()
     family, negative = votes.family if halves else BINARY, points < 0
@@ -89,7 +86,7 @@ def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
         label=turned(votes.label, negative),
     )
     votes = _as_evidence(votes, votes.stakes(votes.cell), votes.stakes(votes.sample))
-    warnings = _about_unlike_lists(vote_table)
+    warnings = [*_about_unlike_lists(vote_table), *_about_unlike_weights(vote_table, points)]
     return replace(vote_table, votes=votes, warnings=[*vote_table.warnings, *warnings])
 
 
@@ -121,6 +118,33 @@ def _refuse(
         keys = keys or vote_table.outcome.keys
         named = name_rows(vote_table.keys[rows][keys].drop_duplicates(), keys)
         raise InputError(message.format(named))
+
+
+def _refuse_unlisted(vote_table: VoteTable) -> None:
+    """A criterion that a verdict spells otherwise would count as one more."""
+    if "rows" not in vote_table.sources:
+        return
+    sample = vote_table.votes.sample
+    listed = np.bincount(vote_table.sources["rows"][1], minlength=len(sample)) > 0
+    _refuse(
+        vote_table,
+        ~listed & (np.bincount(sample, listed)[sample] > 0),
+        "A verdict is on a criterion that its answer's checklist lacks ({}). Spell it as the "
+        "checklist does, or leave the verdict out.",
+    )
+
+
+def _about_unlike_weights(vote_table: VoteTable, points: Floats) -> list[str]:
+    item = vote_table.votes.item
+    if not (unlike := ~np.isclose(points, group_mean(item, points)[item], atol=0)).any():
+        return []
+    keys = ["task", "id", "criterion"]
+    criteria = vote_table.keys[unlike][keys].drop_duplicates()
+    return [
+        f"The answers to one question weigh a criterion differently ({name_rows(criteria, keys)}). "
+        "Each is scored by its own weights, so their gaps are not like for like. Give them the "
+        "same weights."
+    ]
 
 
 def _about_unlike_lists(vote_table: VoteTable) -> list[str]:

@@ -4,10 +4,13 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
+import pandas as pd
+
 from ensemble_eval.errors import InputError
 from ensemble_eval.outcomes.base import Outcome
+from ensemble_eval.readers import is_a_checklist
 from ensemble_eval.readers.schemas import is_checklist
-from ensemble_eval.tables import MEASURES
+from ensemble_eval.tables import MEASURES, WEIGHT
 
 __all__ = ["OUTCOMES", "Outcome", "measuring", "outcome_of", "stated_measure"]
 
@@ -37,14 +40,15 @@ def stated_measure(table: Any) -> str:
     return next((name for name in known if table[MEASURES].isin([name]).any()), "")
 
 
-def outcome_of(table: Any) -> Outcome:
+def outcome_of(table: Any, answers: Any = None) -> Outcome:
     """The outcome of a table of rows, verdicts or estimates, by the systems that it names.
 
     Never ratings: their scale must be stated, and without one ``criterion`` is a column like any,
-    unless a ``weight`` beside it makes the table one of checklists.
+    unless a ``weight`` beside it or in the ``answers`` makes the table one of checklists.
     """
     columns = set(getattr(table, "columns", ()))
-    if is_checklist(columns):
+    is_listed = isinstance(answers, pd.DataFrame) and is_a_checklist(answers)
+    if is_checklist(columns | {WEIGHT} if is_listed else columns):
         return OUTCOMES["checklist"]
     if measure := stated_measure(table):
         return measuring(measure)

@@ -30,6 +30,10 @@ from ensemble_eval.readers.schemas import LABELS
 from ensemble_eval.readers.source import Source
 from ensemble_eval.tables import ANSWER_KEYS, RATING_KEYS, TAGS, WEIGHT, name_rows
 
+NO_MERIT = (
+    "A score is a share of the positive weights, and there is none for {}. Give the question a "
+    "positive criterion, or leave it out."
+)
 _FAULT = "fault: met if the response has it"
 _OF_A_FAULT = {1.0: "it has this fault", 0.5: "in part", 0.0: "it is free of it"}
 

@@ -9,7 +9,7 @@ from ensemble_eval import attachments
 from ensemble_eval.messages import listing, shown, words_of
 from ensemble_eval.readers import cells, cures, values
 from ensemble_eval.readers.keys import TEXTS
-from ensemble_eval.readers.schemas import plain
+from ensemble_eval.readers.schemas import is_checklist, plain
 from ensemble_eval.readers.source import Source
 
 IN_THE_CHAT = "question_attachment"
@@ -51,6 +51,7 @@ def with_repeats_apart(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Rows with no id that are alike but for a column that we do not know may be samples of one
     question, or several questions. They stay one question, but no longer one answer."""
     alike = [name for name in ("task", "id", "model", "response", "messages") if name in table]
+    alike += ["criterion"] * is_checklist(table.columns)
     others = [
         name
         for name in table

@@ -25,6 +25,7 @@ _MENTION = re.compile("rubric|checklist|criteri", re.IGNORECASE)
 _GRADES = {"judge", *VERDICTS.names("verdict"), *LABELS.names("label")}
 _KEYS = ["task", "id", "model"]
 _CELLS = 20
+_LONG_LINE = 50_000
 
 
 def is_a_checklist(table: pd.DataFrame) -> bool:
@@ -78,8 +79,13 @@ def _inputs(paths: Paths, columns: Mapping[str, str]) -> Iterator[tuple[Input, b
                 one = as_input(file)
                 is_text = one.file.kind in ("json", "delimited")
                 named = columns.get("rubric") or columns.get("criterion")
-                if one.log or named or not is_text or _MENTION.search(one.file.head()):
+                if one.log or named or not is_text or _may_have_criteria(one.file.head()):
                     yield one, path.is_dir()
+
+
+def _may_have_criteria(start: str) -> bool:
+    """A very long text may push them beyond the file's start."""
+    return bool(_MENTION.search(start)) or max(map(len, start.split("\n"))) > _LONG_LINE
 
 
 def _first_rows(one: Input, columns: Mapping[str, str]) -> pd.DataFrame:

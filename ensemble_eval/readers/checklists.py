@@ -8,6 +8,7 @@ import pandas as pd
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers import values
 from ensemble_eval.readers.checklist_cells import ChecklistError, Entry, as_checklist, as_tags
+from ensemble_eval.readers.keys import Ledger, check_unique
 from ensemble_eval.readers.records import frame
 from ensemble_eval.readers.schemas import CHECKLISTS, FIELDS, plain
 from ensemble_eval.readers.source import Source
@@ -60,6 +61,18 @@ def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     table = table.drop(columns=[*whole, *FLAGS, FAILED_ON_FORMAT], errors="ignore")
     table = table.rename(columns={"criterion": "original_criterion"})
     return table.assign(rubric=pd.Series(found, table.index, dtype=object))
+
+
+def check_one_response(lines: pd.DataFrame, ledger: Ledger, source: Source) -> None:
+    """Refuse an answer whose criteria stand beside different responses, as merged cells leave."""
+    keys = lines[ANSWER_KEYS].astype("str")
+    keys = keys[~ledger.further(keys.assign(response=lines["response"].array))]
+    cure = (
+        "The two lines are one answer's, and have different responses. Put the same response "
+        "beside each of its criteria, or tell the answers apart with a model or repeat column."
+    )
+    check_unique(keys, source, cure)
+    ledger.add(keys, source, cure)
 
 
 def one_criterion_a_row(answers: pd.DataFrame, source: Source) -> pd.DataFrame:
@@ -117,11 +130,16 @@ def _hashable(cell: Any) -> Any:
 
 
 def _by_name(tags: list[str]) -> dict[str, str]:
+    return {name: ", ".join(own) for name, own in values_by_name(tags).items()}
+
+
+def values_by_name(tags: list[str]) -> dict[str, list[str]]:
+    """Of the tags that are written as ``name:value``."""
     found: dict[str, list[str]] = {}
     for name, _, value in (tag.partition(":") for tag in tags):
         if name.strip() and value.strip():
             found.setdefault(name.strip(), []).append(value.strip())
-    return {name: ", ".join(sorted(own)) for name, own in found.items()}
+    return {name: sorted(own) for name, own in found.items()}
 
 
 def as_rubrics(lines: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

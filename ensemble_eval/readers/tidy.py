@@ -17,7 +17,12 @@ from ensemble_eval.readers.chats import (
     with_quoted_conversations,
     without_unanswered,
 )
-from ensemble_eval.readers.checklists import one_criterion_a_row, with_checklists, with_tags
+from ensemble_eval.readers.checklists import (
+    check_one_response,
+    one_criterion_a_row,
+    with_checklists,
+    with_tags,
+)
 from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
     graders_failures,
@@ -57,6 +62,7 @@ DUPLICATE_CURES = {
     "verdicts": "Keep one verdict for each judge, or give the judges different names.",
     "labels": "The two labels differ: keep one.",
 }
+_LISTED_TWICE = ' If the checklist has this criterion twice, end the second with " (2)".'
 _CONVERTERS: dict[str, Callable[[pd.Series, Source], pd.Series]] = {
     **dict.fromkeys(["probability", "probability_a"], values.probabilities),
     **dict.fromkeys(["tokens", "length", "length_a", "length_b"], values.counts),
@@ -175,6 +181,8 @@ def tidy_rows(
     if ledger:
         ledger.add(once, source, DUPLICATE_CURES[schema.noun])
     table = _converted(with_keys(table, keys), schema, source)
+    if text and schema.checklist and {"criterion", "response"} <= {*table}:
+        check_one_response(table, ledger or Ledger(), source)
     if len(once) < len(keys) and "label" in table:
         tidy_truths(table, schema, Source(source.name, source.unit))
     if text and "response" in table and "response" in schema.fields:
@@ -200,7 +208,8 @@ def _cure(table: pd.DataFrame, schema: Schema, noun: str = "") -> str:
         return cure
     labelled = "rater" in schema.fields and {"label", "winner"} & {*table}
     naming = labelled and (noun or "rater" not in table)
-    return DUPLICATE_CURES[noun or schema.noun] + f" {raters.naming_cure(table)}" * bool(naming)
+    cure = DUPLICATE_CURES[noun or schema.noun] + f" {raters.naming_cure(table)}" * bool(naming)
+    return cure + _LISTED_TWICE * (schema.checklist and "criterion" in table)
 
 
 def _as_text(

@@ -241,7 +241,7 @@ def _calibrate(
         )
         check_held(source.outcome, outcome, verdicts)
     else:
-        stated = outcome_of(verdicts)
+        stated = outcome_of(verdicts, rows)
         if outcome is OUTCOMES["score"] and (stated.weighted or stated.measures):
             outcome = stated
         source = Source.of_tables(verdicts, labels, rows, outcome, exact)

@@ -2,13 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from ensemble_eval import readers
 from ensemble_eval.errors import InputError
+from ensemble_eval.fingerprints import QUESTION
+from ensemble_eval.outcomes.checklist import NO_MERIT
 from ensemble_eval.readers import Chunk
 from ensemble_eval.readers.checklists import with_criteria_of, with_tags
+from ensemble_eval.readers.columns import OtherTableError, parse_columns
+from ensemble_eval.readers.inputs import as_input
+from ensemble_eval.readers.rubric import CHECKLIST
+from ensemble_eval.readers.schemas import ANSWERS
+from ensemble_eval.readers.streaming import check_holds
 from ensemble_eval.run.layout import Layout
 from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
@@ -32,9 +41,28 @@ def has_checklists(request: Request) -> bool:
     )
 
 
+def with_answers_first(request: Request) -> Request:
+    """An added model is named after the first input, so that is not the file of checklists."""
+    return replace(request, inputs=sorted(request.inputs, key=partial(_lacks_answers, request)))
+
+
+def _lacks_answers(request: Request, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        check_holds(ANSWERS.rated(CHECKLIST), parse_columns(request.columns), as_input(path))
+    except OtherTableError:
+        return True
+    return False
+
+
 def of_criteria(lines: pd.DataFrame) -> list[str]:
     """The columns of tidy verdicts or labels that describe the criterion."""
     return [WEIGHT, *(with_tags(lines[[TAGS]]) if TAGS in lines else ())]
+
+
+def _heaviest(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby(ANSWER_KEYS)[WEIGHT].max()
 
 
 class ChecklistLayout(Layout):
@@ -44,10 +72,13 @@ class ChecklistLayout(Layout):
         self._run, self._request, self._recorded = run, request, recorded
 
     def chunks(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        lines = None
+        held = [self._run.rows(text=False)] if self._request.add else []
+        lines, heaviest = None, [_heaviest(rows) for rows in held if len(rows)]
         for chunk in chunks:
             if "criterion" not in chunk.rows:
-                lines = self._lines() if lines is None else lines
+                if lines is None:
+                    self._check_questions(chunk.rows)
+                    lines = self._lines()
                 chunk = replace(chunk, rows=self._spread(chunk.rows, lines))
             weights = chunk.rows.get(WEIGHT, pd.Series(None, chunk.rows.index, float))
             if weights.hasnans:
@@ -56,7 +87,24 @@ class ChecklistLayout(Layout):
                     f"{self._request.first}: there is no weight for {rows}. Give every criterion "
                     "one, in a 'weight' column."
                 )
+            heaviest.append(_heaviest(chunk.rows.assign(weight=weights)))
             yield chunk
+        # Before any judge is paid. An answer's criteria may lie in several chunks.
+        most = pd.concat(heaviest).groupby(ANSWER_KEYS).max()
+        if len(lacking := most[most <= 0].index.to_frame(index=False)):
+            problem = NO_MERIT.format(name_rows(lacking, ANSWER_KEYS))
+            raise InputError(f"{self._request.first}: {problem}")
+
+    def _check_questions(self, answers: pd.DataFrame) -> None:
+        """A judge that is not shown the question marks the new model otherwise than the rest."""
+        run, request = self._run, self._request
+        if not request.add or request.verdicts or {"question", "messages"} & {*answers}:
+            return
+        if run.facts()[QUESTION].any():
+            raise InputError(
+                f"{request.first} has no questions, and the answers in {run.path} were judged "
+                "with theirs. Give the file of checklists too, or add a question column."
+            )
 
     def _lines(self) -> pd.DataFrame:
         run, request = self._run, self._request

@@ -166,15 +166,18 @@ def _as_answers(rows: pd.DataFrame, votes: Votes) -> pd.DataFrame:
     """A checklist's rows as one for each answer, with its score. Its missing criteria, each at its
     worst and at its best, give ``low`` and ``high``."""
     answer, first = number_rows(votes.sample)
-    stakes, value = votes.stakes(answer), rows["value"].to_numpy()
+    value = rows["value"].to_numpy()
     missing = (rows["untested"] | rows["failed"]).to_numpy()
 
-    def score(outcomes: Floats | float) -> Floats:
-        return 1 - np.bincount(answer, stakes * np.nan_to_num(1 - outcomes))
+    def score(outcomes: Floats) -> Floats:
+        stakes = votes.stakes(answer, present=~np.isnan(outcomes))
+        lost = np.bincount(answer, stakes * np.nan_to_num(1 - outcomes))
+        return np.where(np.bincount(answer, stakes) > 0, 1 - lost, np.nan)
 
     by_answer, short = rows.groupby(answer), lacks_criteria(votes)[first]
     # Nothing says what an absent criterion would cost, so it may be all that any answer can lose.
-    bottom = pd.Series(score(0)).groupby(votes.question[first]).transform("min").to_numpy()
+    least = pd.Series(score(np.zeros(len(rows))))
+    bottom = least.groupby(votes.question[first]).transform("min").to_numpy()
     return rows.iloc[first].assign(
         text=by_answer["text"].min().to_numpy(),
         untested=by_answer["untested"].any().to_numpy() | short,

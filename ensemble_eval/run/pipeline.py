@@ -17,6 +17,7 @@ from ensemble_eval.labels.importing import take_labels
 from ensemble_eval.messages import Tell
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run import notices
+from ensemble_eval.run.checklists import with_answers_first
 from ensemble_eval.run.criteria import layout_for, outcome_for
 from ensemble_eval.run.intake import take_rows, with_own_votes
 from ensemble_eval.run.measured import as_measured
@@ -45,6 +46,8 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
     """Read, judge and calibrate. Other commands are kept out of the run until the block ends."""
     request = request.resolved()
     outcome = outcome_for(outcome, request)
+    if outcome.weighted and request.add:
+        request = with_answers_first(request)
     panel = choose_panel(outcome, request)
     outcome = as_measured(outcome, panel, request)
     with _claim(outcome, request, panel, tell) as run:
