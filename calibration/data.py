@@ -131,6 +131,8 @@ class Votes:
     """Who said what, where several people labelled."""
     checklists: Checklists | None = None
     """With these, all the criteria are one in ``cells``, and make one score."""
+    equal_samples: Floats | None = None
+    """Where duplicates were merged: how many of a model's samples each row stands for."""
 
     @cached_property
     def labelled(self) -> Bools:
@@ -267,6 +269,7 @@ class Votes:
             covariates={name: values[rows] for name, values in self.covariates.items()},
             by_raters=self.by_raters and self.by_raters.of_rows(rows, len(self.cell)),
             checklists=self.checklists and self.checklists.take(rows),
+            equal_samples=None if self.equal_samples is None else self.equal_samples[rows],
             **{name: getattr(self, name)[rows] for name in _BY_ROW},
         )
 

@@ -18,6 +18,7 @@ from ensemble_eval.calibration.data import (
     group_mean,
     mean_vote,
     number_rows,
+    ratio,
 )
 from ensemble_eval.calibration.effects import slots_of, stacked
 from ensemble_eval.calibration.patterns import (
@@ -34,7 +35,7 @@ from ensemble_eval.calibration.priors import PRIORS, Priors
 from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.calibration.signals import comparable
 
-_OTHERS = "other answers"
+_OTHERS, _RIVALS = "other answers", "rival answers"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -170,19 +171,36 @@ def _with_context(votes: Votes) -> Votes:
     own = response[votes.covariates.get("duplicates", 0 * response) == 0]
     if np.bincount(own, minlength=1).max() < 2 and (votes.weight > 1 - 1e-9).all():
         return votes
-    # One sample's weight, where a row may stand for several equal ones.
+    sample_weight = votes.weight / (1 if votes.equal_samples is None else votes.equal_samples)
     one = np.full(response.max() + 1, np.inf)
-    np.minimum.at(one, response, votes.weight)
+    np.minimum.at(one, response, sample_weight)
     one, usual = one[response], np.nan_to_num(votes.mean(votes.score), nan=0.5)[votes.cell]
     score = np.where(np.isnan(votes.score), usual, votes.score)
     total, count = (np.bincount(response, votes.weight * x)[response] for x in (score, 1))
     # Samples that the judges never tell apart say nothing beyond a row's own vote.
     if np.allclose(total / count, score):
         return votes
-    # The row's own vote gives way to the cell's mean, which also smooths a few samples.
-    others = ndtri(((total + one * (usual - score)) / count).clip(*FINITE_VALUES[[0, TIE - 1]]))
-    others = 2 * (others - votes.mean(others)[votes.cell])
-    return replace(votes, covariates=votes.covariates | {_OTHERS: others})
+
+    def covariate(passes: Floats) -> Floats:
+        # The row's own vote gives way to the cell's mean, which also smooths a few samples.
+        rate = (passes + one * (usual - score)) / count
+        probit = ndtri(rate.clip(*FINITE_VALUES[[0, TIE - 1]]))
+        return 2 * (probit - votes.mean(probit)[votes.cell])
+
+    def passes_beside_a_pass(left_out: Floats) -> Floats:
+        """By cell: given a pass, the pass rate of the question's samples but for that weight."""
+        passed = votes.weight * score
+        rest = total - left_out * score, count - left_out
+        return ratio(*(votes.total(passed * x) for x in rest), empty=0)
+
+    context = {_OTHERS: covariate(total)}
+    # Where a question has one right answer, passes of a different answer do not speak for this one.
+    carried = ratio(passes_beside_a_pass(votes.weight), passes_beside_a_pass(sample_weight), 1)
+    if len(votes.family.levels) == 2 and (carried < 1).any():
+        rivals = (1 - carried.clip(0, 1))[votes.cell] * (total - votes.weight * score)
+        support = covariate(total - rivals)
+        context = {_OTHERS: support, _RIVALS: context[_OTHERS] - support}
+    return replace(votes, covariates=votes.covariates | context)
 
 
 def _signals(patterns: Patterns) -> Floats:

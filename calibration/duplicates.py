@@ -87,6 +87,7 @@ def distinct_answers(votes: Votes) -> tuple[Votes, Ints]:
         cell=cell,
         text=np.arange(len(example)),
         weight=np.bincount(answer, votes.weight) / authors,
+        equal_samples=np.bincount(answer) / authors,
         value=value,
         abstained=distinct.abstained & np.isnan(value),
         label=label,

@@ -7,9 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 import ensemble_eval as ee
 from benchmarks.repeats import sampled_answers, tables, true_figures
+from ensemble_eval.calibration.design import build_design
+from ensemble_eval.calibration.duplicates import distinct_answers, with_equal_answers
+from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.judges.rules.canonical import canonical
 
 
@@ -38,6 +42,23 @@ def test_false_passes_among_many_samples_are_corrected(repeated):
         assert table.loc[key, "lower"] - 1e-6 <= right <= table.loc[key, "upper"] + 1e-6
     errors = (table.loc[("pass@k", 48), ["estimate", "raw"]] - truth["pass@k", 48]).abs()
     assert errors["estimate"] < errors["raw"] / 2
+
+
+@pytest.mark.parametrize("spellings", [1, 1000])
+def test_passes_speak_for_a_different_answer_only_where_several_are_right(spellings):
+    random = np.random.default_rng(0)
+    answers = sampled_answers(random, 100, 32)
+    vote_table = arrange(*tables(random, answers, True, 10))
+    question, repeat = vote_table.keys[["id", "repeat"]].astype(int).to_numpy().T
+    said = answers[question, repeat]
+    final = np.where(said == 0, 100 + random.integers(spellings, size=len(said)), said)
+    distinct, place = distinct_answers(with_equal_answers(vote_table.votes, final))
+    design = build_design(distinct)
+    prior_chance = ndtr(design.terms.offset[design.pattern[place]])
+
+    easy = (answers == 0).mean(axis=1)[question] > 0.8
+    credited = prior_chance[easy & (vote_table.votes.score == 0)].mean()
+    assert credited < 0.1 if spellings == 1 else credited > 0.5
 
 
 @pytest.mark.parametrize("judges", [["extractor"], None], ids=["ours", "recorded"])
