@@ -3,6 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The tools for development take pip minutes. uv compiles ahead only if imports may not do it.
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
+	$(addprefix --find-links ,$(PIP_FIND_LINKS)) $(if $(PYTHONDONTWRITEBYTECODE),--compile-bytecode)
 
 .PHONY: demo test test-newest test-oldest lint benchmarks
 
@@ -36,10 +39,10 @@ $(VENV)/uv.done: constraints.txt | $(BIN)/python
 	$(INSTALL) uv
 	touch $@
 
-$(VENV)/dev.done: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+$(VENV)/dev.done: pyproject.toml $(VENV)/uv.done
+	$(UV_INSTALL) --editable '.[dev]'
 	touch $@
 
-$(VENV)/benchmarks.done: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev,benchmarks]'
+$(VENV)/benchmarks.done: pyproject.toml $(VENV)/uv.done
+	$(UV_INSTALL) --editable '.[dev,benchmarks]'
 	touch $@
