@@ -12,8 +12,11 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints
 demo: $(VENV)/base.done
 	$(BIN)/ensemble-eval score ensemble_eval/example/answers.jsonl --out runs/demo
 
+# glibc keeps the memory of freed arrays, since faulting it in again takes a tenth of a fit's time.
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
+	MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_TOP_PAD_=16777216 \
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # RANGES=short runs only `score` and a local LLM judge.
 test-newest test-oldest: $(VENV)/uv.done

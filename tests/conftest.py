@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -9,6 +10,13 @@ ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    """What the tests import lives to the end, so no search for cycles need go through it."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,6 +37,26 @@ def _without_a_quiet_skip(report):
             report.outcome = "failed"
             report.longrepr = f"{reason}. CI should have this part: see .ci/run."
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shipped_networks_loaded_once():
+    """An ONNX session is slow to load and keeps nothing between calls, so judges share them."""
+    from ensemble_eval.judges.encoder.folder import SHIPPED
+    from ensemble_eval.judges.encoder.scoring import Session
+
+    load, loaded = Session._load, {}
+
+    def shared(session, cores):
+        if session._path.parent != SHIPPED:
+            return load(session, cores)
+        if (key := (session._path, session._gpu, cores)) not in loaded:
+            loaded[key] = load(session, cores)
+        return loaded[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Session, "_load", shared)
+        yield
 
 
 def _folder(variable, name):
