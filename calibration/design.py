@@ -190,8 +190,8 @@ def _with_context(votes: Votes) -> Votes:
     def passes_beside_a_pass(left_out: Floats) -> Floats:
         """By cell: given a pass, the pass rate of the question's samples but for that weight."""
         passed = votes.weight * score
-        rest = total - left_out * score, count - left_out
-        return ratio(*(votes.total(passed * x) for x in rest), empty=0)
+        passes, samples = total - left_out * score, count - left_out
+        return ratio(votes.total(passed * passes), votes.total(passed * samples), empty=0)
 
     context = {_OTHERS: covariate(total)}
     # Where a question has one right answer, passes of a different answer do not speak for this one.

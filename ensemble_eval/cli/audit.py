@@ -1,7 +1,7 @@
 """``ensemble-eval audit``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -63,8 +63,8 @@ def audit(
         if not equals:
             raise InputError(f"--family {entry}: write it as JUDGE=MODEL.")
         families.setdefault(judge, []).append(model)
-    source, chosen = open_source(run, None, None, judged=False), {"level": level, "seed": seed}
-    chosen = {name: value for name, value in chosen.items() if value is not None}
+    source, given = open_source(run, None, None, judged=False), {"level": level, "seed": seed}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     scores, rows = source.calibrate(**chosen), probe_rows if probe else 0
     result = auditing.audit(
         source,

@@ -126,7 +126,8 @@ class Arena:
         """The estimate from the judges' vote as it stands. NaN in a group that it does not link."""
         size = self.scale * self.evidence.raw_sizes[self.cells]
         rate = _rates(self.evidence.scores.raw.draws.estimate[self.cells])
-        linked = bradley_terry.groups(*(x[size > 0] for x in self.pairs), len(self.models))
+        first, second = (side[size > 0] for side in self.pairs)
+        linked = bradley_terry.groups(first, second, len(self.models))
         whole = np.bincount(linked)[linked] == np.bincount(self.group)[self.group]
         return np.where(whole, self._fitted(rate[None], size), np.nan)
 
@@ -168,7 +169,9 @@ class Arena:
         # The bulk of a group is what the rest are measured against.
         apart = (beats != beaten) & (2 * size <= np.bincount(self.group)[self.group])
         words = np.where(beats, "unbeaten", "winless").astype(object)
-        return np.where(apart, np.where(size > 1, words + " group", words), None)
+        words[size > 1] += " group"
+        words[~apart] = None
+        return words
 
 
 def _rates(values: Floats) -> Floats:

@@ -63,7 +63,7 @@ class VoteTable:
     def certain(self) -> Bools:
         """The rows on which an exact judge gave a verdict."""
         given = ~np.isnan([*self.exact_judges.values()])
-        return given.reshape(-1, len(self.exact)).any(axis=0)
+        return given.reshape(-1, len(self.exact)).sum(axis=0) > 0
 
     @cached_property
     def certain_cells(self) -> Bools:

@@ -21,8 +21,9 @@ def exact_plan(
     prices = judge_costs(replace(vote_table, judges=names), costs, hour_cost)
     shares = [pd.notna(given).mean() for given in vote_table.exact_judges.values()]
     cost = float(prices["cost"] @ shares / vote_table.certain.mean() * job.size)
-    settings = {"target": "population", "level": job.level, "seed": seed}
-    pilot = source.calibrate(method="raw", by=(), over=None, **settings).estimates
+    pilot = source.calibrate(
+        method="raw", target="population", level=job.level, seed=seed, by=(), over=None
+    ).estimates
     width = float((pilot["upper"] - pilot["lower"]).mean()) * (job.target == "population")
     width *= math.sqrt(len(vote_table.keys) / job.size)
     point = dict.fromkeys(POINT, 1.0) | {

@@ -72,7 +72,8 @@ class Run:
     @property
     def settings(self) -> Settings:
         stored = self.database.get("settings", {})
-        return Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        tuples = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        return Settings(**stored | tuples)
 
     @property
     def judges(self) -> tuple[JudgeRecord, ...]:

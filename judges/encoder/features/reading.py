@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from ensemble_eval.judges.encoder.features.terms import Term, find_terms, term_pattern
 from ensemble_eval.judges.protocol import Item
@@ -60,10 +61,10 @@ class Reading:
     def load(cls, path: Path = FORMAT_1) -> "Reading":
         fields = json.loads(path.read_text(encoding="utf-8"))
         stored = fields.pop(_STORED_HACKING, None)
-        fields["reward_hacking"] = RewardHacking(**stored) if stored else None
+        fields["reward_hacking"] = RewardHacking(**_tupled(stored)) if stored else None
         if near := fields.get("near_misses"):
-            fields["near_misses"] = NearMisses(**near | {"codes": Codes(**near["codes"])})
-        return cls(**fields | {"cleaner": Cleaner(**fields["cleaner"])})
+            fields["near_misses"] = NearMisses(**near | {"codes": Codes(**_tupled(near["codes"]))})
+        return cls(**fields | {"cleaner": Cleaner(**_tupled(fields["cleaner"]))})
 
     def save(self, path: Path) -> None:
         fields = asdict(self)
@@ -152,3 +153,8 @@ class Reading:
     def terms(self, text: str) -> list[Term]:
         """The words and quantities of a plain text, in order."""
         return list(self._terms(text))
+
+
+def _tupled(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON gives tuples back as lists."""
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
