@@ -107,7 +107,7 @@ def main(repetitions: int = 150) -> None:
     trials = []
     for seed in range(repetitions):
         print(f"Run {seed + 1} of {repetitions}", flush=True)
-        trials += [trial(1000 + seed, *case, population) for case in CASES]
+        trials += [trial(2000 + seed, *case, population) for case in CASES]
     keys = ["samples", "errors", "target", "statistic", "figure"]
     table = pd.concat(trials).groupby(keys).apply(shown)["shown"]
     publish(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from ensemble_eval.calibration.centring import faded, matching_cutpoints, raw_rates, shift_to
 from ensemble_eval.calibration.checklists import with_checklist_context
@@ -64,8 +64,8 @@ def build_design(
 ) -> Design:
     """The prior is centred on the profile's prediction, or else on the votes as they stand."""
     judged = votes if profile else comparable(votes)
-    with_context = with_checklist_context if votes.checklists else _with_context
-    patterns, pattern = count_patterns(with_context(judged))
+    judged = with_checklist_context(judged) if votes.checklists else _with_context(judged, priors)
+    patterns, pattern = count_patterns(judged)
     levels, family = Levels.of(votes), votes.family
     criterion = votes.cells.criterion[patterns.cell]
     # A checklist's criteria are one, but for the negative ones.
@@ -160,7 +160,7 @@ def build_design(
     )
 
 
-def _with_context(votes: Votes) -> Votes:
+def _with_context(votes: Votes, priors: Priors) -> Votes:
     """With the mean vote on the model's other answers to the question, or on its other criteria.
 
     A doubtful sample among failures is more often wrong than one among passes. The covariate is
@@ -188,10 +188,12 @@ def _with_context(votes: Votes) -> Votes:
         return 2 * (probit - votes.mean(probit)[votes.cell])
 
     def passes_beside_a_pass(left_out: Floats) -> Floats:
-        """By cell: given a pass, the pass rate of the question's samples but for that weight."""
+        """By cell: given a pass, the pass rate of the question's samples but for that weight,
+        beyond what a judge's usual errors would give."""
         passed = votes.weight * score
         passes, samples = total - left_out * score, count - left_out
-        return ratio(votes.total(passed * passes), votes.total(passed * samples), empty=0)
+        rate = ratio(votes.total(passed * passes), votes.total(passed * samples), empty=0)
+        return rate - ndtr(-priors.binary_slope)
 
     context = {_OTHERS: covariate(total)}
     # Where a question has one right answer, passes of a different answer do not speak for this one.

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import optimize
+from scipy.special import expit
 
 import ensemble_eval as ee
 from benchmarks.arena_simulation import bradley_terry_elo, simulate_arena
@@ -108,6 +110,28 @@ def test_style_control_recovers_merit_whichever_model_is_named_first():
     turned = arena.texts.rename(columns=lambda x: x[:-1] + {"a": "b", "b": "a", "d": "d"}[x[-1]])
     other = calibrated(votes, pairs=turned)[1]
     assert other[STYLE_ELO].to_numpy() == pytest.approx(ranks[STYLE_ELO].to_numpy(), abs=0.1)
+
+
+def test_style_control_agrees_with_lmarenas_regression_on_standardised_differences():
+    pairs = simulate_arena(8, 3000).pairs
+    first, second = (
+        np.c_[
+            pairs[f"length_{side}"],
+            *(pairs[f"response_{side}"].str.count(mark) for mark in ("Part", "point", "note")),
+        ]
+        for side in "ab"
+    )
+    style = (first - second) / (first + second + 1)
+    sides = pd.get_dummies(pairs["model_a"], dtype=int) - pd.get_dummies(pairs["model_b"])
+    design = np.c_[np.log(10) * sides, (style - style.mean(axis=0)) / style.std(axis=0)]
+    won = pairs["label"].map({"a": 1, "tie": 0.5, "b": 0}).to_numpy(float)
+    found = optimize.root(
+        lambda x: (won - expit(design @ x)) @ design - x / 2, np.zeros(design.shape[1])
+    ).x
+
+    verdicts = pairs[["id", "model_a", "model_b"]].assign(judge="people", verdict=pairs["label"])
+    ranks = calibrated(verdicts, pairs=pairs.drop(columns=["label", "verdict"]))[1]
+    assert ranks["style_elo"].to_numpy() == pytest.approx(1000 + 400 * found[:8], abs=1)
 
 
 @pytest.mark.parametrize(("share", "told_apart"), [(0.8, True), (1, False)])

@@ -74,6 +74,17 @@ def test_a_failure_mode_passes_where_it_is_absent():
     assert set(result.repeats["criterion"]) == {"rude"}
 
 
+def test_a_checklist_has_its_exact_score_with_faults_and_halves():
+    weight, met = [6, 2, -4, 5, -1], [1, 0.5, 1, 1, 0]
+    rows = pd.DataFrame({"id": [1, 1, 1, 2, 2], "criterion": list("abcde"), "weight": weight})
+    table = pd.concat(
+        [rows.assign(judge="tests", verdict=met), rows.assign(judge="llm", verdict=1)]
+    )
+    result = ee.calibrate(table, target="benchmark", exact=["tests"])
+    assert result.estimates.loc[0, FIGURES].tolist() == pytest.approx([(3 / 8 + 1) / 2] * 3)
+    assert (result.estimates["basis"].item(), result.warnings) == ("exact", ())
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
