@@ -65,19 +65,14 @@ ALTER TABLE labels RENAME TO unnamed;
 INSERT INTO labels SELECT *, '', '' FROM unnamed;
 DROP TABLE unnamed;
 ALTER TABLE picks ADD COLUMN rater TEXT NOT NULL DEFAULT '';
-ALTER TABLE imported ADD COLUMN on_scale INTEGER;
-PRAGMA user_version = 2
+ALTER TABLE imported ADD COLUMN on_scale INTEGER
 """
-_FROM_FORMAT_2 = """
-ALTER TABLE texts ADD COLUMN messages TEXT;
-ALTER TABLE verdicts ADD COLUMN reasoning TEXT;
-ALTER TABLE verdicts ADD COLUMN features TEXT;
-ALTER TABLE imported ADD COLUMN reasoning TEXT;
-ALTER TABLE imported ADD COLUMN features TEXT;
-ALTER TABLE imported ADD COLUMN weight REAL;
-ALTER TABLE imported ADD COLUMN exact_judge TEXT;
-PRAGMA user_version = 3
-"""
+# In the schema's order, since rows are inserted by position.
+_SINCE_FORMAT_2 = {
+    "texts": {"messages": "TEXT"},
+    "verdicts": {"reasoning": "TEXT", "features": "TEXT"},
+    "imported": {"reasoning": "TEXT", "features": "TEXT", "weight": "REAL", "exact_judge": "TEXT"},
+}
 
 
 class EmptyRunError(InputError):
@@ -154,18 +149,31 @@ class Database:
         An older format is migrated as part of the write, so that reading never changes a file.
         """
         with self._transaction("BEGIN IMMEDIATE", "COMMIT" if keep else "ROLLBACK"):
-            for version, migration in enumerate((_FROM_FORMAT_1, _FROM_FORMAT_2), 1):
-                if self._version() == version:
-                    for statement in migration.split(";"):
-                        self.connection.execute(statement)
+            if version := self._version():
+                self._migrate(version)
             yield
+
+    def _migrate(self, version: int) -> None:
+        execute = self.connection.execute
+        if version == 1:
+            for statement in _FROM_FORMAT_1.split(";"):
+                execute(statement)
+        for table, added in _SINCE_FORMAT_2.items():
+            present = self._columns(table)
+            for name, kind in added.items():
+                if name not in present:
+                    execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
+        if version < FORMAT_VERSION:
+            execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def column(self, table: str, name: str) -> str:
         """How a query selects a column that an older format lacks: it is then null."""
-        query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
         with self.reading():
-            found = self.connection.execute(query, (table, name)).fetchone()
-        return name if found else f"NULL AS {name}"
+            return name if name in self._columns(table) else f"NULL AS {name}"
+
+    def _columns(self, table: str) -> set[str]:
+        query = "SELECT name FROM pragma_table_info(?)"
+        return {name for (name,) in self.connection.execute(query, (table,))}
 
     @contextmanager
     def _transaction(self, begin: str, end: str) -> Iterator[None]:

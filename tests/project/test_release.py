@@ -74,6 +74,14 @@ def test_format_1_is_read_as_it_is_and_migrated_whole_by_the_first_write(name):
         assert str(stored(run, query)) == str(stored(folder.temporary(run.outcome), query))
 
 
+def test_a_run_of_this_format_gains_the_columns_that_it_lacks():
+    Run.open("scores").keep_warnings("labels", [])
+    with closing(sqlite3.connect("scores/run.sqlite", isolation_level=None)) as connection:
+        connection.execute("ALTER TABLE verdicts DROP COLUMN features")
+    cli("score", "scores", "--judge", "regex", "--judge", "encoder", "--method", "raw")
+    assert Run.open("scores").verdicts()["features"].notna().any()
+
+
 def test_a_migration_that_fails_leaves_the_file_as_it_was(monkeypatch):
     def dump():
         with closing(sqlite3.connect("scores/run.sqlite")) as connection:
