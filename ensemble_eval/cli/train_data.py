@@ -89,10 +89,13 @@ def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
     run = Run.open(path)
     if run.outcome.kind not in ("score", "groundedness"):
         raise InputError(
-            f"{path} compares pairs or holds ratings. An encoder learns from a run made by score, "
-            "of right and wrong answers."
+            f"{path} holds {run.outcome.holds}. An encoder learns from a run made by score, of "
+            "right and wrong answers or of groundedness."
         )
     rows = run.rows().drop(columns=["label", "probability"], errors="ignore")
+    if run.outcome.kind == "score" and "context" in rows:
+        # A context with no reference would make a label of right or wrong pass for one of support.
+        rows["context"] = rows["context"].where(rows["references"].map(_any_text), "")
     # Labels that trained an earlier judge are left out of calibration, but are still labels.
     given = mean_labels(log.current(run))
     rows = rows.merge(given, how="left", on=ANSWER_KEYS)
@@ -109,6 +112,10 @@ def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
     graded = Source.of_run(run).calibrate().answers
     taught = graded.loc[graded["vote"].notna(), [*ANSWER_KEYS, "probability"]]
     return rows.merge(taught.rename(columns={"probability": "_taught"}), how="left", on=ANSWER_KEYS)
+
+
+def _any_text(references: Sequence[str]) -> bool:
+    return any(map(str.strip, references))
 
 
 def _stored_teachers(run: Run, asked: Sequence[str], adapts: bool) -> list[str]:

@@ -26,6 +26,7 @@ _OTHER_SIDE = {"a": "b", "b": "a", "tie": "tie"}
 
 class WinTieLoss(Outcome):
     kind = command = "compare"
+    holds = "pairs"
     words = Words(
         row="pair",
         judged="comparison",

@@ -82,6 +82,18 @@ def test_a_runs_llm_teaches_after_people_and_its_free_judges_never(rows, write, 
 
 
 @pytest.mark.parametrize(
+    ("judge", "of_support"), [("extractor", [False, False]), ("grounded", [True, True])]
+)
+def test_only_a_run_of_groundedness_teaches_groundedness(write, tmp_path, judge, of_support):
+    row = {"question": "Where?", "context": "It is in Oslo.", "response": "In Oslo.", "label": 1}
+    given = write("answers.jsonl", [row | {"id": "a", "reference": "Oslo"}, row | {"id": "b"}])
+    options = ["--out", tmp_path / "run", "--method", "raw", "--judge", judge]
+    assert run("score", given, *options).exit_code == 0
+    found = train_data.examples([tmp_path / "run"], [], [], [], adapts=True)
+    assert [e.grounded for e in found] == of_support
+
+
+@pytest.mark.parametrize(
     "recipe",
     [Recipe(), load_recipe("adapt"), Recipe(layout="marked", embedder="e", blend={"colours": 6})],
     ids=["paper", "adapt", "blend"],
