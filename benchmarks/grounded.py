@@ -11,7 +11,6 @@ from benchmarks.common import DATA, publish
 from benchmarks.sets import panel_verdicts
 from ensemble_eval.judges.encoder.features.passages import sentences
 from ensemble_eval.judges.training.reading import READING
-from ensemble_eval.store.records import Stage
 
 EVALUATION = ("d2t-eval", "expertqa", "wice", "storysumm")
 SETS = (*EVALUATION, "qa-feedback")
@@ -112,7 +111,7 @@ def agreement() -> pd.DataFrame:
 def cascade(name: str) -> pd.DataFrame:
     """Each recorded LLM alone, and on only the rows that ``grounded`` finds doubtful."""
     rows, table = judged(name), []
-    for low, high in (Stage.doubtful, (0.35, 0.65)):
+    for low, high in ((0.2, 0.8), (0.3, 0.7), (0.4, 0.6)):
         doubtful = rows["grounded"].between(low, high)
         alone, after = np.transpose(
             [

@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from ensemble_eval.judges.encoder.features.marks import CHANNELS, MARKS_PER_CHANNEL, Marked
+from ensemble_eval.judges.encoder.features.marks import (
+    CHANNELS,
+    KIND,
+    MARKS_PER_CHANNEL,
+    Kind,
+    Marked,
+)
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.features.view import (
     nearest_reference,
@@ -116,6 +122,11 @@ class Encoder:
         ]
         marks = table[places] + MARKS_PER_CHANNEL * np.arange(CHANNELS)
         return np.column_stack([encoding.ids, encoding.type_ids, marks]).astype(np.int32)
+
+
+def is_claim(rows: NDArray[np.int32]) -> bool:
+    """Whether an input is a claim beside passages of its context."""
+    return bool(rows[0, 2 + KIND] == KIND * MARKS_PER_CHANNEL + Kind.CLAIM)
 
 
 def unmarked_input(ids: Sequence[int]) -> NDArray[np.int32]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ensemble_eval.judges.cores import usable_cores
 from ensemble_eval.judges.encoder import folder
-from ensemble_eval.judges.encoder.layouts import pad
+from ensemble_eval.judges.encoder.layouts import is_claim, pad
 from ensemble_eval.judges.errors import JudgeError
 
 Inputs = Sequence[NDArray[np.int32]]
@@ -137,9 +137,12 @@ class Exported:
 
     def screened(self, inputs: Inputs) -> tuple[Logits, NDArray[np.bool_]]:
         """The screen's log-odds, and which of them stand."""
+        logits = np.zeros(len(inputs))
         if self._screen is None:
-            return np.zeros(len(inputs)), np.zeros(len(inputs), dtype=bool)
-        logits = self._screen(inputs)
+            return logits, np.zeros(len(inputs), dtype=bool)
+        # The screen learns only from answers with references.
+        answers = [row for row, rows in enumerate(inputs) if not is_claim(rows)]
+        logits[answers] = self._screen([inputs[row] for row in answers])
         return logits, settled(logits, self._manifest.screen)
 
     def __call__(self, inputs: Inputs) -> Logits:

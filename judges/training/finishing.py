@@ -97,7 +97,7 @@ def finish(
     figures = {
         "held_out": _by_source(sources, probabilities, labels, weights),
         "trained": dict(sorted(trained.items())),
-        "screened": float(1 - encoded.mean()),
+        "screened": float((~encoded).sum() / max(len(inputs), 1)),
         "parity": parity,
         "warnings": _warnings(probabilities, labels, weights, parity),
     }
