@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ensemble_eval.judges.encoder.features import passages
 from ensemble_eval.judges.encoder.features.reading import Reading
+from ensemble_eval.judges.grounded.passages import sentences
 
 LONGEST_CLAIM = 64
 """In tokens. A longer sentence is checked in parts."""
@@ -85,7 +86,7 @@ def claims(response: str, question: str, reading: Reading) -> list[Claim]:
         heads_more = place < len(lines)
         if heads_more and _HEADING.fullmatch(line):
             continue
-        for sentence in passages.sentences(_LIST_MARK.sub("", line)):
+        for sentence in sentences(_LIST_MARK.sub("", line)):
             for part in passages.windows(_CITATION.sub("", sentence), LONGEST_CLAIM):
                 if text := _claimed(reading.plain(part)):
                     found.setdefault(text, Claim(sentence, text))

@@ -15,8 +15,9 @@ from ensemble_eval.judges.encoder.features.stance import uses
 from ensemble_eval.judges.encoder.features.terms import Quantity, Term
 from ensemble_eval.judges.grounded.passages import passages
 
-_BUDGET = 104
-_MOST_PASSAGES = 5
+BUDGET = 160
+"""How many tokens of the context a claim is checked against."""
+_TOKENS_A_PASSAGE = 20
 # Words that begin alike are nearly always of one family: "produce", "production".
 _FAMILY = 5
 # A word that the chosen passages have already still shows that another is on the subject.
@@ -53,11 +54,11 @@ class Context:
                 if term.content:
                     self._places[_family(term)].add(place)
 
-    def evidence(self, claim: str, question: str = "") -> Evidence:
+    def evidence(self, claim: str, question: str = "", budget: int = BUDGET) -> Evidence:
         reading = self._reading
         terms = reading.terms(claim)
         places = {_family(term): self._places_of(term) for term in terms if term.content}
-        chosen = self._retrieve(list(places.values()))
+        chosen = self._retrieve(list(places.values()), budget)
         premise = "".join(
             (" " if place - 1 in chosen else GAP) + self._plain[place] for place in sorted(chosen)
         ).removeprefix(GAP)
@@ -108,7 +109,7 @@ class Context:
             for place in where
         }
 
-    def _retrieve(self, words: list[set[int]]) -> list[int]:
+    def _retrieve(self, words: list[set[int]], budget: int) -> list[int]:
         """Passages, best first. Each adds most to those before it, and rare words count most.
 
         ``words`` has the passages in which each word of the claim is found.
@@ -116,8 +117,8 @@ class Context:
         words = [places for places in words if places]
         rarity = [math.log(1 + len(self._plain) / len(places)) for places in words]
         chosen: list[int] = []
-        left = _BUDGET
-        while len(chosen) < _MOST_PASSAGES:
+        left = budget
+        while len(chosen) < budget // _TOKENS_A_PASSAGE:
             gains: dict[int, float] = defaultdict(float)
             for places, weight in zip(words, rarity, strict=True):
                 share = 1 if places.isdisjoint(chosen) else _REPEAT_WEIGHT

@@ -12,7 +12,7 @@ from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.grounded.support import GROUNDED, Checker, Checks
 from ensemble_eval.judges.groundedness import CLAIMS_NOTHING, GROUNDEDNESS, nothing_to_check
 from ensemble_eval.judges.protocol import Item, Verdict
-from ensemble_eval.judges.text.languages import is_foreign
+from ensemble_eval.judges.text.languages import in_another_language, is_foreign
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
@@ -92,6 +92,8 @@ def _why_not(item: Item) -> str:
         return reason
     if len(item.context) > MOST_CONTEXT or len(item.response) > MOST_RESPONSE:
         return f"over {MOST_CONTEXT:,} characters of context, or {MOST_RESPONSE:,} of response"
-    if is_foreign(item.response) or is_foreign(item.context):
+    # A table or a record shows no language, though it may be full of foreign names.
+    foreign_context = is_foreign(item.context) and in_another_language(item.context)
+    if is_foreign(item.response) or (foreign_context and item.context.lstrip()[0] not in "{["):
         return "a language that the model cannot read"
     return ""

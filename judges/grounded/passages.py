@@ -9,13 +9,20 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from ensemble_eval.judges.encoder.features.passages import sentences, size, windows
+from ensemble_eval.judges.encoder.features.passages import size, windows
 
 _LONGEST_PASSAGE = 56
 _LONGEST_HEADER = 5
 _FEWEST_ROWS = 3
 _ADDRESS = re.compile(r"https?://\S{30,}")
 _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+_TIME_MARK = re.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d:)")
+# A full stop after an initial or a title ends no sentence.
+_STOP = (
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|Mt|Jr|Sr|vs|No|Co)\.)"
+    r"(?<!\b(?:Mrs|Inc|Ltd|Sen|Rep|Gov|Gen|e\.g|i\.e)\.)(?<!\bProf\.)(?<!\bapprox\.)"
+)
+_SENTENCE = re.compile(rf"\S.*?(?:{_STOP}[\"”')*]{{0,2}}(?:\[\d+\])*(?= +[^a-z ])|$)", re.MULTILINE)
 _RULE = re.compile(r"[\s|:+=-]*")
 # Names that only say what a value is for in the file, not what it means.
 _BARE_KEYS = {"name", "value", "text", "content", "page_content", "key"}
@@ -28,6 +35,10 @@ def passages(context: str) -> list[str]:
     found = [*_of_record(record, ()), *(text for block in blocks for text in _of_block(block))]
     parts = (part for text in found for part in windows(_ADDRESS.sub("", text), _LONGEST_PASSAGE))
     return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE.findall(text)
 
 
 def _record(text: str) -> Any:
@@ -108,17 +119,25 @@ def _of_record(value: Any, path: tuple[str, ...]) -> Iterator[str]:
 
 
 def _fields(value: Any) -> list[tuple[str, Any]]:
+    """Its parts that say something: not those left empty, links, or a named thing's row number."""
     if not isinstance(value, dict):
-        return [("", child) for child in value]
+        return [("", child) for child in value if _is_stated(child)]
     return [
         ("" if key in _BARE_KEYS else _WORD_JOINT.sub(" ", str(key)), child)
         for key, child in value.items()
+        if _is_stated(child) and not (key == "id" and "name" in value and isinstance(child, int))
     ]
+
+
+def _is_stated(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return bool(_fields(value))
+    return value is not None and not _ADDRESS.fullmatch(str(value))
 
 
 def _flat(value: Any) -> str:
     if isinstance(value, dict | list | tuple):
         return ", ".join(f"{name} {_flat(child)}".strip() for name, child in _fields(value))
-    if value is None:
-        return "unknown"
-    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return _TIME_MARK.sub(" ", str(value))

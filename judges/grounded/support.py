@@ -12,7 +12,7 @@ from ensemble_eval.judges.encoder.blend import Signals
 from ensemble_eval.judges.encoder.layouts import Encoder
 from ensemble_eval.judges.encoder.scoring import Inputs, Logits, best_of_each
 from ensemble_eval.judges.grounded.claims import Claim, claims
-from ensemble_eval.judges.grounded.evidence import Context, Evidence
+from ensemble_eval.judges.grounded.evidence import BUDGET, Context, Evidence
 from ensemble_eval.judges.protocol import Item
 
 GROUNDED = "grounded"
@@ -38,8 +38,8 @@ class Checker:
     def claims(self, item: Item) -> list[Claim]:
         return claims(item.response, item.question, self._encoder.reading)
 
-    def evidence(self, item: Item, claim: str) -> Evidence:
-        return self._context(item.context).evidence(claim, item.question)
+    def evidence(self, item: Item, claim: str, budget: int = BUDGET) -> Evidence:
+        return self._context(item.context).evidence(claim, item.question, budget)
 
     def checks(self, item: Item) -> Checks:
         return [(claim, self.evidence(item, claim.text)) for claim in self.claims(item)]

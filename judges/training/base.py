@@ -25,6 +25,9 @@ from ensemble_eval.judges.training.quantise import restore
 from ensemble_eval.judges.training.reading import READING
 from ensemble_eval.judges.training.recipe import Recipe
 
+# Fewer tokens of context than judging reads. It trains sooner, and still gains from more.
+_EVIDENCE = 104
+
 
 @dataclass(frozen=True)
 class Base:
@@ -41,7 +44,7 @@ class Base:
         """The input to train on. A grounded example's response is one claim."""
         item = example.item
         if example.grounded:
-            return self.encoder.marked(self.checker.evidence(item, item.response))
+            return self.encoder.marked(self.checker.evidence(item, item.response, _EVIDENCE))
         return self.encoder.encode_for_training(item)
 
 

@@ -65,6 +65,15 @@ def test_lists_headings_and_citations_are_taken_off():
     assert claimed(response) == ["Unplug the router.", "Wait 30 seconds.", "the light turns green."]
 
 
+def test_a_sentence_ends_after_a_quotation_but_not_after_an_initial():
+    response = 'Dr. Li passed to E. Castro, who scored in the UK. He said "Wow." Fans cheered.'
+    assert [claim.sentence for claim in claims(response, "", READING)] == [
+        "Dr. Li passed to E. Castro, who scored in the UK.",
+        'He said "Wow."',
+        "Fans cheered.",
+    ]
+
+
 def test_a_bare_answer_is_checked_with_its_question():
     assert claimed("In 1901.", "When did it open?") == ["When did it open? In 1901."]
 
@@ -81,7 +90,8 @@ def test_a_row_of_a_table_carries_its_headers():
 
 def test_json_and_its_python_spelling_read_alike():
     record = {"name": "Cafe Uno", "hasWifi": False, "outdoor_seating": True, "parking": None}
-    expected = ["Cafe Uno, has Wifi no, outdoor seating yes, parking unknown"]
+    record |= {"id": 7, "since": "2024-04-24T08:00"}
+    expected = ["Cafe Uno, has Wifi no, outdoor seating yes, since 2024-04-24 08:00"]
     assert passages(json.dumps(record, indent=2)) == passages(repr(record)) == expected
 
 
