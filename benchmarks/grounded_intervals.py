@@ -50,7 +50,7 @@ def measure(name: str, count: int) -> dict[str, float]:
         taught = Taught(profile=profile_without(name), value=lesson.value)
         used += bool(lesson.lessons)
         found = {
-            "ours": intervals(sample, taught, "anchored", seed),
+            "ours": intervals(sample, taught, seed),
             "alone": labels_alone(labels["label"]),
         }
         truths = {"population": population, "benchmark": drawn["label"].mean()}
