@@ -1,5 +1,6 @@
 """The free judge of whether a response is supported by its context."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -19,6 +20,10 @@ _INPUT_VERSION = 1
 _PACE = 4_000
 MOST_CONTEXT = 1_000_000
 MOST_RESPONSE = 50_000
+_NAME = re.compile(
+    r"\b[A-ZÀ-Þ]\w*(?: (?:(?:de|del|der|den|van|von|da|das|dos|la|las|los|el|y) ){0,3}[A-ZÀ-Þ]\w*)+"
+)
+_RECORD = re.compile(r"[\s\[]*\{|\s*\[\s*\[")
 
 
 class GroundedJudge:
@@ -93,7 +98,12 @@ def _why_not(item: Item) -> str:
     if len(item.context) > MOST_CONTEXT or len(item.response) > MOST_RESPONSE:
         return f"over {MOST_CONTEXT:,} characters of context, or {MOST_RESPONSE:,} of response"
     # A table or a record shows no language, though it may be full of foreign names.
-    foreign_context = is_foreign(item.context) and in_another_language(item.context)
-    if is_foreign(item.response) or (foreign_context and item.context.lstrip()[0] not in "{["):
+    foreign_context = _is_foreign(item.context) and in_another_language(item.context)
+    if _is_foreign(item.response) or (foreign_context and not _RECORD.match(item.context)):
         return "a language that the model cannot read"
     return ""
+
+
+def _is_foreign(text: str) -> bool:
+    """The "El" of El Paso and the "der" of van der Berg show nothing."""
+    return is_foreign(text) and is_foreign(_NAME.sub("", text))

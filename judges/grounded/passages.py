@@ -14,6 +14,7 @@ from ensemble_eval.judges.encoder.features.passages import size, windows
 _LONGEST_PASSAGE = 56
 _LONGEST_HEADER = 5
 _FEWEST_ROWS = 3
+_DEEPEST = 32
 _ADDRESS = re.compile(r"https?://\S{30,}")
 _WORD_JOINT = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 _TIME_MARK = re.compile(r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d:)")
@@ -41,6 +42,28 @@ def sentences(text: str) -> list[str]:
     return _SENTENCE.findall(text)
 
 
+def markdown_rows(lines: list[str]) -> list[tuple[str, str]]:
+    """Each row of a Markdown table, as written and as a sentence. Other lines give none."""
+    if len(lines) < _FEWEST_ROWS or not _RULE.fullmatch(lines[1]):
+        return []
+    rows = [line for line in lines if not _RULE.fullmatch(line)]
+    shapes = set(map(_shape, rows))
+    if len(shapes) != 1 or shapes.pop()[0] != "|":
+        return []
+    header = _cells(rows[0], "|")
+    return [(row, _as_sentence(header, _cells(row, "|"))) for row in rows[1:]]
+
+
+def _as_sentence(header: list[str], cells: list[str]) -> str:
+    """The network learned from claims that are sentences, and doubts a bare list of cells."""
+    named = [
+        f"{name} {cell}".strip() if cell else "" for name, cell in zip(header, cells, strict=True)
+    ]
+    subject = cells[0] if any(map(str.isalpha, cells[0])) else named[0]
+    rest = " and ".join(filter(None, named[1:]))
+    return f"{subject} has {rest}." if subject and rest else subject or rest
+
+
 def _record(text: str) -> Any:
     """The value of JSON or of Python's printing of it, and None for any other text."""
     text = text.strip().removeprefix("```json").strip("`").strip()
@@ -49,10 +72,20 @@ def _record(text: str) -> Any:
     for parse in (json.loads, ast.literal_eval):
         try:
             with warnings.catch_warnings(action="ignore"):
-                return parse(text)
+                value = parse(text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
+        return None if _is_too_deep(value) else value
     return None
+
+
+def _is_too_deep(value: Any) -> bool:
+    """Such a record is read as plain text, since each level is a call and a pass over the rest."""
+    level = [value]
+    for _ in range(_DEEPEST):
+        nested = (each for each in level if isinstance(each, dict | list | tuple))
+        level = [x for each in nested for x in (each.values() if isinstance(each, dict) else each)]
+    return bool(level)
 
 
 def _of_block(block: str) -> Iterator[str]:
@@ -60,9 +93,11 @@ def _of_block(block: str) -> Iterator[str]:
         yield from _of_record(record, ())
         return
     lines = [line for line in block.splitlines() if not _RULE.fullmatch(line)]
+    # One row under a header is a table only where Markdown's rule says so.
+    fewest = 2 if len(lines) == 2 and markdown_rows(block.strip().splitlines()) else _FEWEST_ROWS
     for (separator, width), group in groupby(lines, _shape):
         rows = list(group)
-        if width > 1 and len(rows) >= _FEWEST_ROWS and (table := _of_table(rows, separator)):
+        if width > 1 and len(rows) >= fewest and (table := _of_table(rows, separator)):
             yield from table
             continue
         for line in rows:
@@ -118,20 +153,20 @@ def _of_record(value: Any, path: tuple[str, ...]) -> Iterator[str]:
         yield lead + ", ".join(short)
 
 
-def _fields(value: Any) -> list[tuple[str, Any]]:
+def _fields(value: Any) -> Iterator[tuple[str, Any]]:
     """Its parts that say something: not those left empty, links, or a named thing's row number."""
     if not isinstance(value, dict):
-        return [("", child) for child in value if _is_stated(child)]
-    return [
+        return (("", child) for child in value if _is_stated(child))
+    return (
         ("" if key in _BARE_KEYS else _WORD_JOINT.sub(" ", str(key)), child)
         for key, child in value.items()
         if _is_stated(child) and not (key == "id" and "name" in value and isinstance(child, int))
-    ]
+    )
 
 
 def _is_stated(value: Any) -> bool:
     if isinstance(value, dict | list | tuple):
-        return bool(_fields(value))
+        return any(_fields(value))
     return value is not None and not _ADDRESS.fullmatch(str(value))
 
 

@@ -26,6 +26,16 @@ def claimed(response, question=""):
         "Hi Dana!",
         "I'm sorry, but I can't help with that.",
         "I don't know.",
+        "I have thought about it with some care.",
+        "Good morning, Dana! Let me check that for you.",
+        "Sorry, that's outside my scope.",
+        "I cannot fulfill this request.",
+        "I looked through the documents but couldn't find anything.",
+        "The answer is not in the provided context.",
+        "I can't answer because the context does not say.",
+        "I can't say, as the question is unclear.",
+        "The text does not say when it opened and who was there.",
+        "If you are unsure, would you like more?",
         "Unfortunately, I couldn't find that in the documents. Could you clarify?",
         "The provided context does not mention the opening hours.",
         "Based on the given passages, it is not possible to determine who won.",
@@ -46,6 +56,15 @@ def test_a_greeting_or_a_refusal_claims_nothing(response):
         ("I'm not sure, but the bridge opened in 1901.", "the bridge opened in 1901."),
         ("I'm sorry to say that your refund was denied.", "your refund was denied"),
         ("Sure, the fee is 40 euros.", "the fee is 40 euros"),
+        ("the fee is 40 euros. anything else?", "the fee is 40 euros"),
+        ("Feel free to ask for your free voucher.", "free voucher"),
+        ("I can't help because your account was closed.", "your account was closed"),
+        ("I cannot confirm it, the fee is 90 euros.", "the fee is 90"),
+        ("I'm not sure (the fee is 90 euros).", "the fee is 90"),
+        ("Let me know if you want it, it costs 90 euros.", "it costs 90"),
+        ("The fee is 90 euros, would you like to pay?", "The fee is 90"),
+        ("I have thought about it and the shop is shut.", "the shop is shut"),
+        ("# Refunds are never given\nOk.", "Refunds are never given"),
         ("The text does not give a date; it opened in May.", "it opened in May."),
         ("Did you know that the tower leans?", "the tower leans"),
         ("Thanks for waiting, your order ships on Friday.", "ships on Friday"),
@@ -76,6 +95,27 @@ def test_a_sentence_ends_after_a_quotation_but_not_after_an_initial():
 
 def test_a_bare_answer_is_checked_with_its_question():
     assert claimed("In 1901.", "When did it open?") == ["When did it open? In 1901."]
+
+
+def test_an_assent_answers_a_question_but_not_a_request():
+    assert claimed("Of course!", "Is it free?") == ["Is it free? Yes."]
+    assert claimed("Of course!", "Can you help me?") == []
+    assert claimed("Yes. It opens at nine.") == ["Yes, It opens at nine."]
+
+
+def test_a_table_in_a_response_claims_its_rows():
+    table = "| plan | price |\n|---|---|\n| Pro | 12 |"
+    assert claims(f"Prices:\n{table}", "", READING) == [("| Pro | 12 |", "Pro has price 12.")]
+    assert passages(table) == ["plan Pro, price 12"]
+
+
+def test_a_run_of_courtesies_is_read_in_one_way():
+    assert claimed("thanks for " * 31 + "9")
+
+
+@pytest.mark.parametrize("depth", [20, 600, 5000])
+def test_a_record_of_any_depth_is_read(depth):
+    assert "Leeds" in " ".join(passages('{"a":' * depth + '"Leeds"' + "}" * depth))
 
 
 def test_the_last_sentence_of_a_long_response_is_read():

@@ -32,9 +32,10 @@ def judge():
         (POLICY, "You can email support on weekdays.", "You can phone support at weekends."),
         (f"{FILLER} {POLICY} {FILLER}", SUPPORTED, "Returns are collected free by a courier."),
         (TABLE, "The Team plan has 20 seats and costs $80.", "The Team plan has 50 seats."),
+        (TABLE, TABLE, TABLE.replace("80", "95")),
         (RECORD, "Hotel Miramar in Porto has 42 rooms.", "Hotel Miramar in Lisbon has a casino."),
     ],
-    ids=["figure", "negation", "paraphrase", "long", "table", "json"],
+    ids=["figure", "negation", "paraphrase", "long", "table", "rows", "json"],
 )
 def test_it_tells_a_supported_sentence_from_another(judge, context, supported, unsupported):
     good, bad = judge.judge([Item(said, context=context) for said in (supported, unsupported)])
@@ -62,6 +63,14 @@ def test_a_refusal_is_grounded_and_what_cannot_be_read_gets_no_vote(judge):
     )
     assert (refusal.value, refusal.note) == (1, "it claims nothing")
     assert [verdict.status for verdict in others] == ["abstained"] * 4
+
+
+def test_foreign_names_are_not_a_foreign_language(judge):
+    names = "Juan de los Santos met Ludwig van der Berg in El Paso."
+    german = "[1] Das ist nicht der Fall, und das ist gut."
+    english, other = judge.judge([Item(names, context=names), Item(SUPPORTED, context=german)])
+    assert english.value > 0.5
+    assert other.status == "abstained"
 
 
 def test_a_verdict_depends_on_neither_its_batch_nor_its_process(judge):

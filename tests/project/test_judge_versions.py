@@ -8,7 +8,7 @@ import hashlib
 import json
 import random
 import sys
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
@@ -21,6 +21,7 @@ from ensemble_eval.judges.encoder.fallback.judge import falls_back
 from ensemble_eval.judges.encoder.features.reading import Reading
 from ensemble_eval.judges.encoder.features.view import view
 from ensemble_eval.judges.encoder.judge import EncoderJudge
+from ensemble_eval.judges.grounded.judge import GroundedJudge, _why_not
 from ensemble_eval.judges.llm.backend import Reply
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judges.llm.labels import GRADES, PREFERENCES
@@ -117,6 +118,19 @@ def first_format_inputs():
     return EncoderJudge().version.partition("-")[0], inputs
 
 
+def grounded_inputs():
+    """A probe with no context is checked against a record of its question and references."""
+    judge = GroundedJudge()
+    checker, _ = judge._loaded
+
+    def inputs(item):
+        record = json.dumps({"question": item.question, "answers": item.references})
+        item = replace(item, context=item.context or record)
+        return _why_not(item) or [(claim, astuple(seen)) for claim, seen in checker.checks(item)]
+
+    return judge.version, inputs
+
+
 def llm_exchanges():
     options = ({}, {"mode": "reasoned"}, {"rubric": "It is polite."})
     judges = [build_llm_judge(SERVER, **each) for each in options]
@@ -157,6 +171,7 @@ JUDGES = {
     "extractor": (partial(votes, ExtractorJudge()), RULES),
     "encoder": (encoder_inputs, INPUT),
     "encoder:FORMAT-1": (first_format_inputs, INPUT),
+    "grounded": (grounded_inputs, "_INPUT_VERSION in judges/grounded/judge.py"),
     "llm": (llm_exchanges, REVISION),
     "extractor:MODEL": (learned_extractor_exchanges, f"{RULES} or {REVISION}"),
 }
