@@ -29,11 +29,20 @@ _AFTER_THE_LIST = re.compile(r"\\end\{(?:enumerate|itemize|\w*choices)\}|\n|\\\]
 _SPACING = re.compile(rf"{_STYLE}\b ?\{{?$|^(?:\\? |~)+|(?:\\ |[\s~,;\\])+$")
 
 
-@lru_cache(maxsize=256)
 def listed_in(question: str) -> tuple[str, ...]:
     """The options that a question lists as "A. ..." or "(a) ...", the last such list if several."""
+    return _split(question)[1]
+
+
+def stem_of(question: str) -> str:
+    """The question up to its options, whose numbers are not among those that it gives."""
+    return _split(question)[0] or question
+
+
+@lru_cache(maxsize=256)
+def _split(question: str) -> tuple[str, tuple[str, ...]]:
     if not _SECOND_MARK.search(question):
-        return ()
+        return "", ()
     question = _with_plain_marks(question)
     for pattern in _MARKS:
         found: list[re.Match[str]] = []
@@ -47,8 +56,9 @@ def listed_in(question: str) -> tuple[str, ...]:
         if found:
             stops = [mark.start() for mark in found[1:]] + [len(question)]
             spans = zip(found, stops, strict=True)
-            return tuple(_bare(question[mark.end() : stop]) for mark, stop in spans)
-    return ()
+            options = tuple(_bare(question[mark.end() : stop]) for mark, stop in spans)
+            return question[: found[0].start()], options
+    return "", ()
 
 
 def _is_a_unit(mark: re.Match[str], earlier: list[re.Match[str]]) -> bool:

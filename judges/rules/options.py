@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from ensemble_eval.judges.rules.key import NO_ANSWER, NO_VALID_ANSWER, Key
 from ensemble_eval.judges.rules.latex import plain_maths
-from ensemble_eval.judges.rules.option_lists import listed_in
+from ensemble_eval.judges.rules.option_lists import listed_in, stem_of
 from ensemble_eval.judges.rules.option_values import are_values, equal_to, is_value, perhaps_meant
 from ensemble_eval.judges.rules.prose import cut_off, ends, sentences, without_markup
 from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
@@ -315,8 +315,9 @@ class Options:
         """The option whose value a statement gives, or a text works out."""
         if self._several or not are_values(self._choices):
             return None
-        are_numbers = all(map(sole_quantity, filter(is_value, self._choices)))
-        reader = Values(self._question, symbolic=not are_numbers)
+        values = (each.replace("\\$", "$") for each in self._choices if is_value(each))
+        are_numbers = all(map(sole_quantity, values))
+        reader = Values(stem_of(self._question), symbolic=not are_numbers)
         key = reader.read(text) if stated else reader.search(text)
         if not key or key.text == NO_VALID_ANSWER or not is_value(key.text):
             return None

@@ -13,6 +13,7 @@ from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
 from ensemble_eval.judges.rules.words import STOP_WORDS, same_signs, word_set, words
 from ensemble_eval.judges.text.conventions import NEAR_MISSES
 from ensemble_eval.judges.text.languages import script
+from ensemble_eval.judges.text.near_misses import is_a_transliteration
 
 _SYNONYMS: dict[Words, Words] = {("true",): ("yes",), ("false",): ("no",)}
 _LABELS = word_set("yes no maybe positive negative neutral entailment contradiction valid invalid")
@@ -107,7 +108,9 @@ def _compared(said: str, references: tuple[str, ...], question: str) -> bool | _
     is_sole_name = names and not abbreviates and _has_one_name(references, question)
     if not (offered or is_sole_name) or not _unrelated(ours, theirs):
         return None
-    return False if offered else _Unlike()
+    if offered:
+        return False
+    return None if any(is_a_transliteration(said, each) for each in references) else _Unlike()
 
 
 @lru_cache(maxsize=4096)  # lists of aliases run to hundreds

@@ -150,7 +150,10 @@ def same_quantity(said: Quantity, reference: Quantity, question: str) -> bool | 
     if True in outcomes:
         return True
     # A table "in millions" often leaves the scale out on one side.
-    if (said.scale == 1) != (reference.scale == 1):
+    is_in_full = said.unit and reference.unit and reference.scale > 1
+    if (said.scale == 1) != (reference.scale == 1) and (
+        said.value == reference.value or not is_in_full
+    ):
         guesses = (factor * Fraction(1000) ** power for power in (-3, -2, -1, 1, 2, 3))
         if any(_agree(said, each, reference, question) for each in guesses):
             return None

@@ -25,7 +25,9 @@ _DATE_OR_THOUSANDS = re.compile(r"\d\d?\.\d\d?\.\d{4}|\d{4}\.\d\d\.\d\d|\d{1,3}(
 _SEASON = re.compile(r"\b(1[89]|20)(\d\d) ?[-–/] ?(?:1[89]|20)?(\d\d)\b(?![-–/]\d)")
 _LETTERS = re.compile(r"\b[^\W\d_](?:(?:[-,]? |[-,])[^\W\d_]\b){2,}+|[^\W\d_]++")
 _NAMED_NUMBER = re.compile(r"(?<![\w.])[A-Za-z]{1,5}-?\d[A-Za-z\d]*+(?:-\d++)*+(?!\.\d)")
-_SIGNED = re.compile(r"([A-Z]{1,2}|[A-Z][a-z]\d?)([-+#♭*]{0,2})")
+_TAKES_A_SIGN = r"AAA|BBB|CCC|[A-Z]{1,2}|[A-Z][a-z]\d?"
+_SIGNED = re.compile(rf"({_TAKES_A_SIGN})([-+#♭*]{{0,2}})")
+_MUSICAL_KEY = re.compile(r"([A-G](?:[#♯♭]|[- ](?i:sharp|flat))?) (?i:major|minor)")
 _DIGIT = re.compile(r"\d")
 _NO_WORD = re.compile(r"[b-df-hj-np-tv-xz]{4,}|[ACGTU]{5,}")
 
@@ -62,9 +64,7 @@ class Codes:
             version=re.compile(self.asks_for_a_version),
             base=re.compile(self.asks_for_a_base),
             spelled_sign=re.compile(rf"(?: Rh)?[- ]?((?i:{spelled}))"),
-            signed=re.compile(
-                rf"\b(?:[A-Z]{{1,2}}|[A-Z][a-z]\d?)(?:[-+]{{2}}|(?:{sign}){{1,2}}|\b)"
-            ),
+            signed=re.compile(rf"\b(?:{_TAKES_A_SIGN})(?:[-+]{{2}}|(?:{sign}){{1,2}}|\b)"),
         )
 
     def whole(self, reference: str, question: str) -> Code | None:
@@ -75,7 +75,7 @@ class Codes:
             return self._string(reference, question)
         if reference[:1].isupper() and self._re.signed.fullmatch(reference):
             letters, sign = self._letters_and_sign(reference)
-            if sign or reference.isupper():
+            if sign or (reference.isupper() and len(reference) < 3):
                 return Code(reference, self._re.signed, partial(self._same_sign, letters, sign))
         if (numeral := _NUMERAL.fullmatch(reference)) and (base := self._base(numeral, question)):
             return Code(reference, _NUMERAL, partial(_same_numeral, _digits(numeral), base))
@@ -94,6 +94,8 @@ class Codes:
     def within(self, reference: str, question: str) -> list[Code]:
         """The codes in a short reference, such as the Q3 of "Q3 2021"."""
         if code := self.whole(reference, question):
+            return [code]
+        if (key := _MUSICAL_KEY.fullmatch(reference)) and (code := self.whole(key[1], question)):
             return [code]
         if len(reference) > _LONGEST or "\\" in reference or not _DIGIT.search(reference):
             return []

@@ -14,6 +14,7 @@ _FOREIGN = re.compile(
     r"\b(?:el|los|las|una|qué|que|cuál|cuánt[oa]s?|es|por|les|est|une|quel(?:le)?s?|combien|dans"
     r"|der|das|ist|und|wie|viele?|welche[rs]?|ein|eine|nicht|não|é|qual|quant[oaie]s?|uma|il|che|è"
     r"|het|een|hoeveel|wat|je|se|jak|kolik|byl[ao]?|kter[áéý]m?|jest|się|ile|och|är|hur|bir|kaç"
+    r"|wann|wer|warum|wurde|quién|dónde|cuándo|hangi|nedir|kimdir"
     r"|yang|berapa|adalah|là|của|és|què|amb|els|eta|zer|dira|unha|cal)\b"
 )
 _ONLY_ENGLISH = re.compile(

@@ -18,6 +18,8 @@ _SHORTEST_STEM, _LONGEST_PREFIX = 3, 6
 _WORD = re.compile(r"[^\W_]+")
 _LETTERS = re.compile(r"(?:[Nn]on-)?[A-Za-z]{5,}")
 _MATHS = re.compile(r"[\\=^(+$]")
+_CONTRASTS = re.compile(r"m[ai]cro|int(?:er|ra)|ant[ei]|[ae]ff|e(?:mi|ru|li)|i(?:mm|rr|ll)")
+_AS_CONSONANTS = str.maketrans("cqjzw", "kkgsv", "aeiouyh'")
 _MARKUP = re.compile(r"</?\w+>|\\[a-z]+")
 
 
@@ -101,6 +103,8 @@ class NearMisses:
                 is_a_name = not other[0].islower() and (not opens or " " in reference)
                 said = other[0].lower().removesuffix("s")
                 is_given = said in question.lower() and wanted not in question.lower()
+                if word.istitle() and is_a_transliteration(said, wanted):
+                    return False
                 if not is_a_name and not is_given and self._differ_in_front(said, wanted):
                     return said not in reference.lower()
         return False
@@ -140,6 +144,17 @@ class NearMisses:
         is_given = asked.issuperset(given) and "or" not in asked
         names_a_class = is_given or self._re.asks_for_a_kind.search(question.lower())
         return given == wanted[-1:] and bool(names_a_class)
+
+
+def is_a_transliteration(first: str, second: str) -> bool:
+    """Whether two names differ only as spellings from another script do: Osama and Usama."""
+    first, second = first.lower(), second.lower()
+    if _CONTRASTS.match(first) and _CONTRASTS.match(second):
+        return False
+    ours, theirs = (
+        re.sub(r"(.)\1", r"\1", each.translate(_AS_CONSONANTS)) for each in (first, second)
+    )
+    return ours == theirs and len(ours) > 1
 
 
 def _words(text: str) -> list[str]:

@@ -216,3 +216,76 @@ def test_a_grid_matches_itself_in_any_layout_and_no_other(rows, ours, theirs, cu
 )
 def test_dates(text, expected):
     assert dates(text) == expected
+
+
+PRICES = (
+    r"What is the cost? $\text{(A)}\ \$1.50 \qquad \text{(B)}\ \$3.00 \qquad \text{(C)}\ \$4.50$"
+)
+
+
+@pytest.mark.parametrize(
+    ("response", "reference"),
+    [("Osama", "Usama"), ("Hezbollah", "Hizbollah"), ("Khartoum", "Kartoum"), ("Koran", "Quran")],
+)
+def test_no_guard_fails_a_transliteration(response, reference):
+    assert not NEAR_MISSES.find(response, "Which is it?", [reference])
+    assert vote(response, reference, "Which is it?") != 0
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "reference"),
+    [
+        ("Macrophages", "Microphage", "Macrophage"),
+        ("Efferent nerves", "Afferent", "Efferent"),
+        ("Zambia", "Gambia", "Zambia"),
+        ("It is in F-sharp minor.", "It is in F minor.", "F# minor"),
+        ("It is in Bb major.", "It is in B major.", "B-flat major"),
+        ("It is rated BBB plus.", "It is rated BBB-.", "BBB+"),
+    ],
+)
+def test_a_prefix_or_a_sign_counts(right, wrong, reference):
+    assert NEAR_MISSES.find(wrong, "", [reference])
+    assert not NEAR_MISSES.find(right, "", [reference])
+
+
+def test_a_sum_in_full_has_no_hidden_scale():
+    assert vote("Revenue was $2,400.", "$2.4M") == 0
+    assert vote("Revenue was $2,400,000.", "$2.4M") == 1
+    assert vote("Revenue was $2.4.", "$2.4M") is None
+
+
+def test_the_options_are_not_numbers_that_the_question_gives():
+    assert vote("Each costs 1.50 and there are 3. The total cost is $4.50.", "C", PRICES) == 1
+
+
+def test_the_encoder_leaves_a_letter_for_a_value_to_the_rules(encoder):
+    (verdict,) = encoder.judge([Item("There are 3. The answer is (C).", ("$4.50",), PRICES)])
+    assert (verdict.value, verdict.note) == (None, "an option that it is not shown")
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "right", "wrong"),
+    [
+        (
+            "¿Quién lo escribió?",
+            "Miguel de Cervantes",
+            "Fue Miguel de Cervantes.",
+            "Fue Miguel de Unamuno.",
+        ),
+        (
+            "Кто автор?",
+            "Александр Пушкин",
+            "Написан Александром Пушкиным.",
+            "Написан Александром Блоком.",
+        ),
+        (
+            "Wann fiel die Mauer?",
+            "9. November 1989",
+            "Sie fiel am 9. Nov. 1989.",
+            "Sie fiel am 9. Oktober 1989.",
+        ),
+    ],
+)
+def test_a_shared_opening_does_not_pass_another_name(encoder, question, reference, right, wrong):
+    passed, failed = encoder.judge([Item(each, (reference,), question) for each in (right, wrong)])
+    assert passed.value > 0.5 and failed.value == 0

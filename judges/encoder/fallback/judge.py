@@ -57,7 +57,8 @@ def falls_back(item: Item, encoder: Encoder) -> bool:
     said = cleaned(item.response, item.question)
     if not in_another_language(said, item.question):
         return False
-    return answer_type(item) not in _BY_SYMBOLS or script(said) != "LATIN"
+    has_a_decimal_comma = any("," in each and _is_a_figure(each) for each in item.references[:1])
+    return answer_type(item) not in _BY_SYMBOLS or has_a_decimal_comma or script(said) != "LATIN"
 
 
 class Fallback:
@@ -95,6 +96,8 @@ class Fallback:
             said = ngrams.uninflected(said, reference)
             if miss := NEAR_MISSES.find(_UNSPACED.sub(" ", said), question, references):
                 return Verdict(0.0, note=miss)
+            if all(ngrams.replaces_a_name(said, each) for each in references):
+                return Verdict(0.0, note="another name than the reference's")
         if ngrams.replaces_a_figure(said, reference, question, is_short):
             return _WRONG_NUMBER
         values = ngrams.wording(said, reference, references, question)

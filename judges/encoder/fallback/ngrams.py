@@ -10,6 +10,7 @@ import regex
 
 from ensemble_eval.judges.text.figures import Figure, figures, offered, spelled
 from ensemble_eval.judges.text.languages import denies, sentences
+from ensemble_eval.judges.text.near_misses import is_a_transliteration
 
 Grams = frozenset[str]
 
@@ -116,6 +117,22 @@ def replaces_a_figure(said: str, reference: str, question: str, is_brief: bool) 
     # A long reference cites many figures, and a right answer may cite others.
     is_a_copy = len(theirs) <= _FEW_FIGURES or _share(our_words, their_words) >= _SAME_WORDS
     return is_a_copy and _share(their_words, our_words) >= _SAME_WORDS
+
+
+def replaces_a_name(said: str, reference: str) -> bool:
+    """Whether it opens as the reference does and ends in another name: "Miguel de Unamuno"."""
+    ours = _letters(said)
+    for name in re.finditer(r"(?<= )[^\W\d_]{4,}", reference):
+        opening = reference[: name.start()]
+        has_it = _letters(name[0][:3]) & ours or len(_letters(name[0]) & ours) > 1
+        if has_it or not name[0].istitle():
+            continue
+        if opening.strip().isalpha() and len(opening.strip()) < _SIZE:  # an article
+            continue
+        others = re.findall(rf"\b{re.escape(opening)}([^\W\d_]{{3,}})", said)
+        if any(each.istitle() and not is_a_transliteration(each, name[0]) for each in others):
+            return True
+    return False
 
 
 def _share(part: Grams, whole: Grams) -> float:

@@ -31,6 +31,7 @@ _STORED_HACKING = "tricks"
 _ITEM = re.compile(r"\d+(?:\.\d+)?|[^\W\d]+")
 _BRACKETS = re.compile(r"(?:[()\[\]{}<>] ?){2,}+")
 _LETTER = re.compile(r"\(?[A-J]\)?")
+_CLOSES_WITH_A_LETTER = re.compile(r"(?:^|\bis:? |: |\{)[(*]{0,3}[A-J]\W{0,6}\Z")
 _NAMES_A_LETTER = re.compile(r"\b(?:[B-HJ]\b|[AI]\b(?! [a-z])|[a-j]\))|^\W*[a-j]\W*$")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
 
@@ -143,12 +144,16 @@ class Reading:
         return bool(_BRACKETS.fullmatch(reference))
 
     def turns_on_an_option(self, item: Item) -> bool:
-        """Whether the reference is only a letter, and the response gives none."""
-        if not self.lists_options or item.choices or not _LETTER.fullmatch(item.references[0]):
+        """Whether one side gives an option by its letter, and the other does not."""
+        if not self.lists_options or item.choices:
             return False
-        said = self._clean(item.response, item.question).text
-        is_listed = re.search(self.lists_options, item.question[-_READ:])
-        return bool(is_listed) and not _NAMES_A_LETTER.search(said)
+        said, reference = self._clean(item.response, item.question).text, item.references[0]
+        if _LETTER.fullmatch(reference):
+            differs = not _NAMES_A_LETTER.search(said)
+        else:
+            closes = _CLOSES_WITH_A_LETTER.search(said[-40:])
+            differs = bool(closes) and not _NAMES_A_LETTER.search(reference)
+        return differs and bool(re.search(self.lists_options, item.question[-_READ:]))
 
     def terms(self, text: str) -> list[Term]:
         """The words and quantities of a plain text, in order."""
