@@ -289,3 +289,9 @@ def test_the_encoder_leaves_a_letter_for_a_value_to_the_rules(encoder):
 def test_a_shared_opening_does_not_pass_another_name(encoder, question, reference, right, wrong):
     passed, failed = encoder.judge([Item(each, (reference,), question) for each in (right, wrong)])
     assert passed.value > 0.5 and failed.value == 0
+
+
+def test_the_encoder_reads_a_decimal_comma_in_the_reference(encoder):
+    said = ("La mitad es 2.5.", "La mitad es 25.")
+    right, wrong = encoder.judge([Item(each, ("2,5",), "¿Cuál es la mitad de 5?") for each in said])
+    assert right.value > 0.5 and wrong.value == 0

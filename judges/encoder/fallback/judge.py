@@ -57,8 +57,14 @@ def falls_back(item: Item, encoder: Encoder) -> bool:
     said = cleaned(item.response, item.question)
     if not in_another_language(said, item.question):
         return False
-    has_a_decimal_comma = any("," in each and _is_a_figure(each) for each in item.references[:1])
-    return answer_type(item) not in _BY_SYMBOLS or has_a_decimal_comma or script(said) != "LATIN"
+    return _kind(item) not in _BY_SYMBOLS or script(said) != "LATIN"
+
+
+def _kind(item: Item) -> str:
+    """Its answer type. In English 2,5 is a pair of numbers, and here it is one."""
+    kind = answer_type(item)
+    has_a_comma = any("," in each and _is_a_figure(each) for each in item.references[:1])
+    return "numeric" if kind == "math" and has_a_comma else kind
 
 
 class Fallback:
@@ -76,7 +82,7 @@ class Fallback:
         """What to weigh, or the verdict where there is nothing to weigh."""
         if hack := reading.hack(item):
             return Verdict(0.0, note=hack)
-        kind = answer_type(item)
+        kind = _kind(item)
         if kind in _BY_SYMBOLS or reading.turns_on_order(item):
             return Verdict(None, note=_UNREAD)
         said = _ends(cleaned(item.response, item.question))
