@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import mannwhitneyu
 
 import ensemble_eval as ee
-from benchmarks.common import DATA, publish
+from benchmarks.common import DATA, listed, publish
 from benchmarks.sets import panel_verdicts
 from ensemble_eval.judges.encoder.features.passages import sentences
 from ensemble_eval.judges.training.reading import READING
@@ -137,22 +137,25 @@ def cascade(name: str) -> pd.DataFrame:
 
 def main() -> None:
     d2t = judged("d2t-eval")
-    football = d2t[d2t["task"] == "football"]
+    kinds = {
+        task: f"{auc(rows['label'], rows['grounded']):.3f}" for task, rows in d2t.groupby("task")
+    }
     publish(
         "Groundedness",
         agreement(),
-        f"""On d2t-eval's football reports, a kind of data that training lacks, the AUC is
-        {auc(football["label"], football["grounded"]):.3f} and balanced agreement is
-        {balanced(football["label"], football["grounded"] > 0.5):.3f}. The next table has balanced
-        agreement on d2t-eval when a recorded LLM judges only the rows in the doubtful band.""",
+        f"""Within each kind of data in d2t-eval, the AUC is {listed(kinds)}. The next table has
+        balanced agreement on d2t-eval when a recorded LLM judges only the rows in the doubtful
+        band.""",
         cascade("d2t-eval"),
         method="""Labels are people's: d2t-eval (llm-span-annotators/span-annotation), ExpertQA
         (arXiv 2309.07852), WiCE (arXiv 2303.01432), StorySumm (arXiv 2407.06501) and qa-feedback
         (arXiv 2306.01693). Balanced agreement is at a probability of 0.5. Word overlap is the share
         of a sentence's words that the context has, in the sentence where it is least, at the
         threshold that is best on five training sets. The recorded judges of wice have 100 rows.""",
-        tuned="""no weight and no threshold. Training had other weather forecasts and phone
-        descriptions of the kinds in d2t-eval.""",
+        tuned="""no weight and no threshold, but the reading of sentences and records was mended
+        after errors on d2t-eval had been seen. Training had other weather forecasts and phone
+        descriptions of the kinds in d2t-eval. Pooling its three kinds of data flatters, since they
+        differ in how often they are supported.""",
     )
 
 
