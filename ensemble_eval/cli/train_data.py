@@ -141,7 +141,8 @@ def _taught(rows: pd.DataFrame, verdicts: pd.DataFrame, specs: Sequence[str]) ->
     votes = verdicts.groupby(ANSWER_KEYS, observed=True)["verdict"].mean()
     rows = rows.merge(votes.rename("_taught").reset_index(), how="left", on=ANSWER_KEYS)
     is_free = any(_kind(spec) in _FREE for spec in specs)
-    return rows.assign(_teacher="" if is_free else listed(sorted(set(verdicts["judge"]))))
+    rows["_teacher"] = "" if is_free else listed(sorted(set(verdicts["judge"])))
+    return rows
 
 
 def _of_files(

@@ -24,6 +24,7 @@ _ONLY_ENGLISH = re.compile(
 )
 # Each of these is common in some other language too.
 _ALSO_ENGLISH = re.compile(r"\b(?:of|are|for|is|was|ha[sd]|her?|we|be|or|all|by|to|at|so|total)\b")
+_SMALL_ENGLISH = re.compile(rf"{_ALSO_ENGLISH.pattern}|\b(?:in|on|an|as)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<![^ ¿])[^\W\d_A-Z]{2,}+(?=[,.?!:;]?(?: |$))")
 _OTHER_SCRIPT = re.compile("[\u0400-\u1cff\u3040-\ud7af]{2}|[\u0386-\u03ce]{4}")
 _SENTENCE_BREAK = re.compile(
@@ -87,6 +88,10 @@ def in_another_language(text: str, question: str = "") -> bool:
         return False
     if _OTHER_SCRIPT.search(sample) or (words >= _WORDS_IN_A_CLAUSE and is_foreign(sample)):
         return True
+    # What is left is a guess, which two small English words outweigh.
+    small = {*_SMALL_ENGLISH.findall(sample.lower())}
+    if len(small) > 1 and sample.isascii() and not is_foreign(question):
+        return False
     if words >= _WORDS_IN_PROSE and ". " in f"{sample} " and not _CODE.search(sample):
         return True
     return bool(words) and _asks_in_another_language(question[-_SAMPLE:])

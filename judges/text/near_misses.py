@@ -17,6 +17,7 @@ _BRIEF, _LONGEST = 300, 2000
 _SHORTEST_STEM, _LONGEST_PREFIX = 3, 6
 _WORD = re.compile(r"[^\W_]+")
 _LETTERS = re.compile(r"(?:[Nn]on-)?[A-Za-z]{5,}")
+_FIGURE = re.compile(r"\d+")
 _MATHS = re.compile(r"[\\=^(+$]")
 _CONTRASTS = re.compile(r"m[ai]cro|int(?:er|ra)|ant[ei]|[ae]ff|e(?:mi|ru|li)|i(?:mm|rr|ll)")
 _AS_CONSONANTS = str.maketrans("cqjzw", "kkgsv", "aeiouyh'")
@@ -91,6 +92,10 @@ class NearMisses:
         """Whether it has "endothermic" for "exothermic". Forms of one word differ at the end."""
         lowered, endings = text.lower(), [word[-4:-1] for word in reference.lower().split()]
         if len(endings) > _MOST_WORDS or not has_any(lowered, endings):
+            return False
+        # With another figure, another scale or unit may give the same amount.
+        figures = _FIGURE.findall(reference)
+        if (figures or "illion" in reference) and figures != _FIGURE.findall(text):
             return False
         for word in _LETTERS.findall(reference):
             wanted = word.lower().removesuffix("s")

@@ -45,7 +45,9 @@ def test_a_total_is_the_mean_of_its_slices(scored):
 
 def test_pass_at_k_without_labels_is_the_judges_own_count(scored):
     repeats = scored("statistics/pass-at-k-without-labels.jsonl", "--verdicts")["repeats"]
-    assert repeats.query("k == 4")[["estimate", "raw"]].to_numpy() == pytest.approx(0.72)
+    found = repeats.query("k == 4 and statistic == 'pass@k'")
+    assert len(found) == 1
+    assert found[["estimate", "raw"]].to_numpy() == pytest.approx(0.72)
 
 
 @pytest.mark.parametrize(

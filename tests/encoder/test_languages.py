@@ -200,3 +200,14 @@ def test_the_embedder_reads_across_languages_and_leaves_english_alone():
     assert right.value > 0.5 > wrong.value
     assert right.features["multilingual_cosine"] > wrong.features["multilingual_cosine"]
     assert english == panel()[2].judge(items)[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("One mole of propane yields three moles of carbon dioxide in complete combustion.", ""),
+        ("It airs on Mondays at nine.", "cast of harbour patrol season two"),
+    ],
+)
+def test_english_with_few_common_words_is_still_english(text, question):
+    assert not in_another_language(text, question)

@@ -117,7 +117,7 @@ def test_json_has_the_figures_of_the_python_interface(recorded):
     if recorded:
         verdicts = verdicts[[*KEYS, "judge", "verdict"]]
         options = ("--verdicts", save(verdicts, "votes.csv"))
-    expected = ee.calibrate(verdicts, read, level=0.9, seed=3).to_dict()
+    expected = ee.calibrate(verdicts, read, answers=read, level=0.9, seed=3).to_dict()
     document = cli_json("score", "answers.jsonl", *options, "--level", 0.9, "--seed", 3)
     assert {name: document[name] for name in expected} == expected
     assert document["method"] == "anchored"

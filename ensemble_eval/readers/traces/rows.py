@@ -23,10 +23,10 @@ from ensemble_eval.readers.traces.spans import LLM, Span, decoded
 from ensemble_eval.readers.traces.spool import Spool
 from ensemble_eval.readers.traces.tree import Trace, has_text
 from ensemble_eval.readers.wide import FLAGS
-from ensemble_eval.tables import DEFAULT_KEYS
+from ensemble_eval.tables import DEFAULT_KEYS, TAGS
 
 _OURS = ("trace_id", "time", "llm", "trace_name", "file")
-_RESERVED = {*FIELDS, *FLAGS, *_OURS, "error", "winner", "weight", "rubric", *SYSTEM}
+_RESERVED = {*FIELDS, *FLAGS, *_OURS, "error", "winner", *SYSTEM} - {TAGS}
 _MAY_BE_NAMED = ("task", "id", "model", "repeat", "references", "question", "context")
 _OF_A_FRAMEWORK = ("ls_", "lc_", "langgraph_", "checkpoint_", "LANGSMITH_", "LANGCHAIN_", "_")
 _LONGEST = 200
