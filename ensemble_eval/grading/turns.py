@@ -110,7 +110,7 @@ def last_message(response: Any, in_thought: bool) -> tuple[str, bool]:
     """The model's last message of a chat, or else the whole text, and whether a thought is open."""
     if isinstance(response, InThought):
         response, in_thought = response.response, True
-    if type(response).__repr__ is object.__repr__ and type(response).__str__ is object.__str__:
+    if not isinstance(response, str) and str(response) == object.__repr__(response):
         raise TypeError("Its text would be only its type and address.")
     if (chat := _as_chat(response)) is None:
         return cells.as_message(response), in_thought
