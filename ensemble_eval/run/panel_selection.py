@@ -206,9 +206,14 @@ def _record(run: Run, request: Request, panel: Panel | None) -> None:
 def _about_prices(request: Request, panel: Panel | None) -> list[str]:
     if panel is None or (request.max_cost is None and not request.dry_run):
         return []
-    return [
-        f"{member.record.name} has no price, so it counts as free and --max-cost cannot stop it. "
-        "Set price_input and price_output in a panel file."
+    unpriced = [
+        member.record.name
         for member in panel.members
         if offers(member.judge, Priced) and not member.judge.priced
+    ]
+    cure = "Set both price_input and price_output in a panel file, to 0 if it is free."
+    if unpriced and not request.dry_run:
+        raise InputError(f"--max-cost cannot stop {unpriced[0]}, whose price is unknown. {cure}")
+    return [
+        f"{name} has no price for some tokens, which count as free. {cure}" for name in unpriced
     ]

@@ -27,7 +27,7 @@ class ModelJudge(ABC):
         self._options = options
         self.name = options.name or name
         self.settings = options.changed()
-        self.priced = options.priced
+        self.priced = not spec.url or None not in (options.price_input, options.price_output)
         self.batch_size = 8 * options.concurrency if spec.url else 512
         # A server's limits hold for each Ray worker, so more workers would multiply them.
         self.default_workers = 1 if spec.url else None

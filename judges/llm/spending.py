@@ -117,11 +117,6 @@ class Accounts:
             self._warn("does not say how many tokens it used, so calls count at their worst case.")
         if self._budget.left is None or not options.priced:
             return
-        if options.price_input is None or options.price_output is None:
-            self._warn(
-                "has only one of price_input and price_output, so --max-cost misses part of the "
-                "bill. Set both."
-            )
         if self._more_output:
             self._warn("does not keep to its output limit, so spending may pass --max-cost.")
         if self._more_input:

@@ -92,14 +92,20 @@ def test_what_was_paid_before_a_stop_is_kept_and_a_retry_adds_to_it(serve, tmp_p
 @pytest.mark.parametrize(
     ("script", "options", "warning"),
     [
-        (Hosted(), {}, "has no price"),
-        (Hosted(), {"price_input": 20}, "only one of price_input and price_output"),
         (Hosted(thinks=900, honours_limit=False), PRICES, "does not keep to its output limit"),
         (lambda _: Answer(YES.body | {"usage": None}), PRICES, "calls count at their worst case"),
     ],
 )
 def test_a_cap_that_cannot_be_relied_on_is_warned_of(serve, tmp_path, script, options, warning):
     assert warning in score(tmp_path, serve(script), "--max-cost", 0.3, **options)
+
+
+@pytest.mark.parametrize("prices", [{}, {"price_input": 20}], ids=str)
+def test_a_cap_without_prices_is_refused_before_any_call(serve, tmp_path, prices):
+    server = serve(Hosted())
+    assert "cannot stop" in score(tmp_path, server, "--max-cost", 0.3, **prices)
+    assert "has no price" in score(tmp_path, server, "--max-cost", 0.3, "--dry-run", **prices)
+    assert not server.calls
 
 
 def test_a_dry_run_says_that_thinking_can_multiply_it(serve, tmp_path):
