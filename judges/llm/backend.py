@@ -46,7 +46,7 @@ class Request:
     choices: tuple[str, ...] = ()
     """Every string that ``pattern`` admits, if they are few: servers take a list more often."""
     grows: bool = False
-    """Free text that gets more room while thinking uses it up, unless the user set a limit."""
+    """It gets more room than ``max_tokens`` if thinking uses that up."""
 
 
 @dataclass(slots=True)

@@ -32,8 +32,8 @@ class ModelJudge(ABC):
         # A server's limits hold for each Ray worker, so more workers would multiply them.
         self.default_workers = 1 if spec.url else None
         self.weights = self._model.weights
-        # Reasoning on a server is given more room as it needs it, unless max_tokens is set.
-        room = options.max_tokens if spec.url and options.mode == "reasoned" else options.room
+        # Reasoning is given more room as it needs it, unless max_tokens is set.
+        room = options.max_tokens if options.mode == "reasoned" else options.room
         # Prices and limits are left out, so that changing them never pays for a row again.
         parts: list[object] = [spec.fingerprint(), *shaped_by, options.mode, options.rubric, room]
         parts += [options.max_characters, options.extra_body, options.dtype]

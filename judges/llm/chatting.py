@@ -9,14 +9,13 @@ from ensemble_eval.judges.llm.client import Client, PendingRequest
 from ensemble_eval.judges.llm.dialect import Dialect, names_limit
 from ensemble_eval.judges.llm.faults import RefusedError, RowError, TooLongError
 from ensemble_eval.judges.llm.keys import excerpt
-from ensemble_eval.judges.llm.options import USUAL_ROOM, Options, Spec
+from ensemble_eval.judges.llm.options import MOST_ROOM, USUAL_ROOM, Options, Spec
 from ensemble_eval.judges.llm.replies import without_thoughts
 from ensemble_eval.judges.llm.spending import Budget, completion_tokens, prompt_tokens
 from ensemble_eval.judges.llm.truncation import Truncation
 
 logger = logging.getLogger(__name__)
 
-MOST_ROOM = 16_384
 _GROWTH = 4
 _FILTERED = ("refusal", "safety", "prohibited", "recitation", "content_filter")
 

@@ -95,9 +95,10 @@ class LlmJudge(ModelJudge):
             texts, has_turns=has_turns, **settings
         )
         note = "; ".join(filter(None, (note, unseen)))
+        grows = options.max_tokens is None
         if self._finder.reads_whole_reply:
-            return Request(prompt, options.room, grows=True), note
-        return Request(prompt, options.room, labels, reasoned), note
+            return Request(prompt, options.room, grows=grows), note
+        return Request(prompt, options.room, labels, reasoned, grows=grows), note
 
     def _kind(self, row: Item | PairItem) -> str:
         if isinstance(row, PairItem):

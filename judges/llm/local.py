@@ -7,7 +7,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,7 @@ from ensemble_eval.judges.errors import JudgeError, require_extra
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.chat import opens_thought
 from ensemble_eval.judges.llm.engine import Engine, Job
-from ensemble_eval.judges.llm.options import Options, Spec
+from ensemble_eval.judges.llm.options import MOST_ROOM, Options, Spec
 from ensemble_eval.judges.llm.scales import Path, Ratings, Top
 
 _BATCH_SIZES = {"llm": 32, "vllm": 512}
@@ -215,12 +215,18 @@ def _write(engine: Engine, rows: list[_Row]) -> None:
     for row in rows:
         room = engine.context - len(row.ids) - (_VERDICT_ROOM if row.request.labels else 0)
         jobs.append(Job(row.ids, min(row.request.max_tokens, room), row.request.pattern))
+    thinkers = []
     for row, written in zip(rows, engine.write(jobs), strict=True):
         opened = "<think>\n" if opens_thought(row.text) else ""
         row.reply.text = opened + engine.chat.decode(written.ids)
         row.reply.cut_off = written.cut_off
         row.reply.output_tokens += len(written.ids)
-        row.ids = row.ids + written.ids
+        if written.cut_off and row.request.grows and "<think>" in row.reply.text:
+            row.request = replace(row.request, max_tokens=MOST_ROOM, grows=False)
+            thinkers.append(row)
+        else:
+            row.ids = row.ids + written.ids
+    _write(engine, thinkers)
 
 
 def _force(engine: Engine, rows: list[_Row]) -> None:

@@ -17,6 +17,8 @@ from ensemble_eval.judges.llm.keys import OPENAI_URL, checked_url
 
 USUAL_ROOM = 512
 """Tokens that a model may write, unless max_tokens is set."""
+MOST_ROOM = 16_384
+"""The same for a model that needs more to finish thinking."""
 OF_OWN_VERDICTS = ("verdict_field", "verdict_pattern", "pass_words", "fail_words")
 
 _LOCAL = ("llm", "vllm")

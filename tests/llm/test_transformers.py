@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ensemble_eval.judges import JudgeError, PairItem
 from ensemble_eval.judges.llm.backend import Prompt
 from ensemble_eval.judges.llm.chat import ChatTokenizer
-from ensemble_eval.judges.llm.engine import Job
+from ensemble_eval.judges.llm.engine import Job, Written
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judges.llm.options import Options
 from ensemble_eval.judges.llm.packing import pack
@@ -136,6 +136,27 @@ def test_a_model_that_starts_to_think_is_read_after_an_empty_thought(smol, monke
     monkeypatch.setattr(ChatTokenizer, "decode", lambda s, i: words.get(tuple(i)) or decode(s, i))
     [verdict] = smol.judge([item("Paris")])
     assert verdict.value == 1 and "began to think" in verdict.note
+
+
+@pytest.mark.parametrize(
+    ("opening", "options", "finishes"),
+    [("<think>", {}, True), ("<think>", {"max_tokens": 512}, False), ("", {}, False)],
+)
+def test_a_long_thought_gets_room_unless_a_limit_is_set(
+    smol, monkeypatch, opening, options, finishes
+):
+    def write(engine, jobs):
+        (job,) = jobs
+        if job.pattern:
+            finished = "It matches" in engine.chat.decode(job.ids)
+            return [Written(engine.chat.encode(" Yes" if finished else " No"), False)]
+        ids = engine.chat.encode(opening + " so" * 700 + "</think>It matches.")
+        return [Written(ids[: job.max_tokens], len(ids) > job.max_tokens)]
+
+    monkeypatch.setattr(TransformersEngine, "write", write)
+    [verdict] = build_llm_judge(f"llm:{MODEL}", mode="reasoned", **options).judge([item("Paris")])
+    assert verdict.value == finishes
+    assert ("reasoning cut" in verdict.note) != finishes
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ CURE = "Verdicts can change: raise _REVISION in judges/llm/base.py, then record 
         (SERVER, {"price_input": 1, "timeout": 5, "max_tokens": 512}, "1-61e4f8e6187e493c"),
         (SERVER, {"mode": "reasoned", "max_tokens": 200}, "1-cc80106b383edc22"),
         (f"llm:{MODEL}", {}, "1-9c0d444c88d9577a"),
-        (f"llm:{MODEL}", {"mode": "reasoned"}, "1-125e745946674f5d"),
+        (f"llm:{MODEL}", {"mode": "reasoned", "max_tokens": 512}, "1-125e745946674f5d"),
     ],
 )
 def test_versions_are_those_that_stored_runs_hold(spec, options, version):
