@@ -25,23 +25,19 @@ from ensemble_eval.calibration.data import (
 )
 from ensemble_eval.calibration.position import position_bias
 from ensemble_eval.errors import InputError
-from ensemble_eval.estimation import identity
-from ensemble_eval.estimation.exact import with_exact_judges
+from ensemble_eval.estimation.exact import with_exact_judges, with_harness_scores
+from ensemble_eval.estimation.identity import with_identities
 from ensemble_eval.estimation.scales import with_unit_scales
 from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
 from ensemble_eval.estimation.weights import with_weights
-from ensemble_eval.fingerprints import QUESTION, fingerprints
 from ensemble_eval.outcomes import Outcome, outcome_of
 from ensemble_eval.readers.raters import about_spelling
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.tables import (
     ANSWER_KEYS,
     FINAL,
-    HARNESS_SCORED,
-    LOG_LIKELIHOOD,
     PAIR_KEYS,
     factorize,
-    flagged,
     name_rows,
 )
 
@@ -134,8 +130,8 @@ def arrange(
         sources={name: (table, row_of[name]) for name, table in tables.items()},
         warnings=warnings,
     )
-    vote_table = with_weights(_with_identities(vote_table))
-    vote_table = with_unit_scales(_with_exact_rows(_with_row_facts(vote_table)))
+    vote_table = with_weights(with_identities(vote_table))
+    vote_table = with_unit_scales(with_harness_scores(_with_row_facts(vote_table)))
     return with_exact_judges(vote_table, exact)
 
 
@@ -284,44 +280,6 @@ def _versions(verdicts: pd.DataFrame) -> dict[str, str]:
     return seen.groupby("judge")["judge_version"].agg(", ".join).to_dict()
 
 
-def _with_identities(vote_table: VoteTable) -> VoteTable:
-    """Let the texts say which rows are one question and one answer, where a table has them."""
-    outcome, votes, keys = vote_table.outcome, vote_table.votes, vote_table.keys
-    for source in ("rows", "labels"):
-        table, row = vote_table.sources.get(source, (keys[:0], votes.cell[:0]))
-        line = line_of_each_row(row, len(keys))
-        has_text = {QUESTION, "question", *outcome.responses}.intersection(table)
-        if has_text and (source == "rows" or (line >= 0).all()):
-            break
-    else:
-        return vote_table
-    wording, key, *responses = (
-        np.append(column, 0)[line] for _, column in fingerprints(table, outcome.responses).items()
-    )
-    question, warnings = identity.questions(
-        votes.cells.task[votes.cell],
-        votes.question,
-        votes.cells.system[votes.cell],
-        wording,
-        key,
-        lambda rows: name_rows(keys[rows].drop_duplicates(["task", "id"]), ["task", "id"]),
-    )
-    responses = list(np.where(vote_table.swapped, responses[::-1], responses))
-    # A response is level with itself, whatever a judge or the order says.
-    level = (responses[0] == responses[-1]) & (responses[0] != 0)
-    criterion = factorize(keys["criterion"])[0] if outcome.weighted else votes.criterion
-    item = number_rows(question, criterion)[0]
-    text = identity.texts(item, key, responses)
-    lists = votes.checklists and votes.checklists._replace(item=item)
-    return replace(
-        vote_table,
-        exact=np.where(level, outcome.even or np.nan, np.nan),
-        votes=replace(votes, question=question, text=text, checklists=lists),
-        warnings=[*vote_table.warnings, *warnings],
-        same_texts=identity.texts(factorize(pd.Series(wording))[0], key, responses),
-    )
-
-
 def _with_row_facts(vote_table: VoteTable) -> VoteTable:
     """Add answer types and lengths.
 
@@ -339,33 +297,3 @@ def _with_row_facts(vote_table: VoteTable) -> VoteTable:
         length = np.tanh(size.fillna(0).to_numpy() / 2)
         votes = replace(votes, covariates=votes.covariates | {"length": length})
     return replace(vote_table, votes=votes, answer_types=answer_types)
-
-
-def _with_exact_rows(vote_table: VoteTable) -> VoteTable:
-    """Set aside the rows on which the harness's score stands as it is."""
-    votes, (verdicts, row) = vote_table.votes, vote_table.sources["verdicts"]
-    flags = vote_table.column(LOG_LIKELIHOOD)
-    exact = np.zeros(len(votes.cell), bool) if flags is None else flags.isin([True]).to_numpy()
-    if (own := flagged(verdicts, HARNESS_SCORED).to_numpy()).any():
-        # Labels, or a judge that needs no reference, make the metric one vote to be checked.
-        task = votes.cells.task[votes.cell]
-        others = row[~own & verdicts["verdict"].notna().to_numpy()]
-        exact = exact | ~np.isin(task, np.r_[task[others], task[votes.labelled]]) & np.isin(
-            task, task[row[own]]
-        )
-    scores = np.where(exact & np.isnan(vote_table.exact), votes.score, vote_table.exact)
-    exact = exact | ~np.isnan(scores)
-    if exact.any():
-        votes = replace(
-            votes,
-            value=np.where(exact[:, None], np.nan, votes.value),
-            abstained=votes.abstained & ~exact[:, None],
-            label=np.where(exact, np.nan, votes.label),
-        )
-    active = np.flatnonzero((~np.isnan(votes.value) | votes.abstained).any(axis=0))
-    return replace(
-        vote_table,
-        votes=votes.with_judges(active),
-        judges=[vote_table.judges[number] for number in active],
-        exact=scores,
-    )

@@ -1,4 +1,4 @@
-"""Judges whose verdicts are the truth, as an environment's reward or a test suite's result is."""
+"""Outcomes that need no correction: an environment's reward, a test suite's, a harness's score."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted, listed, listing
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.tables import EXACT_JUDGE, name_rows
+from ensemble_eval.tables import EXACT_JUDGE, HARNESS_SCORED, LOG_LIKELIHOOD, flagged, name_rows
 
 CONTRADICTED = "The labels contradict an exact judge"
 
@@ -27,6 +27,36 @@ def check_exact(names: Sequence[str], judges: Collection[str], outcome: Outcome)
             f"--exact: there is no judge {unknown[0]!r}. Use {listing(list(judges), 30)}, or "
             "--no-exact."
         )
+
+
+def with_harness_scores(vote_table: VoteTable) -> VoteTable:
+    """Set aside the rows on which the harness's score stands as it is."""
+    votes, (verdicts, row) = vote_table.votes, vote_table.sources["verdicts"]
+    flags = vote_table.column(LOG_LIKELIHOOD)
+    exact = np.zeros(len(votes.cell), bool) if flags is None else flags.isin([True]).to_numpy()
+    if (own := flagged(verdicts, HARNESS_SCORED).to_numpy()).any():
+        # Labels, or a judge that needs no reference, make the metric one vote to be checked.
+        task = votes.cells.task[votes.cell]
+        others = row[~own & verdicts["verdict"].notna().to_numpy()]
+        exact = exact | ~np.isin(task, np.r_[task[others], task[votes.labelled]]) & np.isin(
+            task, task[row[own]]
+        )
+    scores = np.where(exact & np.isnan(vote_table.exact), votes.score, vote_table.exact)
+    exact = exact | ~np.isnan(scores)
+    if exact.any():
+        votes = replace(
+            votes,
+            value=np.where(exact[:, None], np.nan, votes.value),
+            abstained=votes.abstained & ~exact[:, None],
+            label=np.where(exact, np.nan, votes.label),
+        )
+    active = np.flatnonzero((~np.isnan(votes.value) | votes.abstained).any(axis=0))
+    return replace(
+        vote_table,
+        votes=votes.with_judges(active),
+        judges=[vote_table.judges[number] for number in active],
+        exact=scores,
+    )
 
 
 def with_exact_judges(vote_table: VoteTable, names: Sequence[str] | None) -> VoteTable:

@@ -5,6 +5,7 @@ ids for another model, and one id may hold different questions.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,48 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ensemble_eval.calibration.data import Bools, Ints, number_rows
+from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row
+from ensemble_eval.fingerprints import QUESTION, fingerprints
 from ensemble_eval.messages import counted
+from ensemble_eval.tables import factorize, name_rows
+
+
+def with_identities(vote_table: VoteTable) -> VoteTable:
+    """Let the texts say which rows are one question and one answer, where a table has them."""
+    outcome, votes, keys = vote_table.outcome, vote_table.votes, vote_table.keys
+    for source in ("rows", "labels"):
+        table, row = vote_table.sources.get(source, (keys[:0], votes.cell[:0]))
+        line = line_of_each_row(row, len(keys))
+        has_text = {QUESTION, "question", *outcome.responses}.intersection(table)
+        if has_text and (source == "rows" or (line >= 0).all()):
+            break
+    else:
+        return vote_table
+    wording, key, *responses = (
+        np.append(column, 0)[line] for _, column in fingerprints(table, outcome.responses).items()
+    )
+    question, warnings = questions(
+        votes.cells.task[votes.cell],
+        votes.question,
+        votes.cells.system[votes.cell],
+        wording,
+        key,
+        lambda rows: name_rows(keys[rows].drop_duplicates(["task", "id"]), ["task", "id"]),
+    )
+    responses = list(np.where(vote_table.swapped, responses[::-1], responses))
+    # A response is level with itself, whatever a judge or the order says.
+    level = (responses[0] == responses[-1]) & (responses[0] != 0)
+    criterion = factorize(keys["criterion"])[0] if outcome.weighted else votes.criterion
+    item = number_rows(question, criterion)[0]
+    text = texts(item, key, responses)
+    lists = votes.checklists and votes.checklists._replace(item=item)
+    return replace(
+        vote_table,
+        exact=np.where(level, outcome.even or np.nan, np.nan),
+        votes=replace(votes, question=question, text=text, checklists=lists),
+        warnings=[*vote_table.warnings, *warnings],
+        same_texts=texts(factorize(pd.Series(wording))[0], key, responses),
+    )
 
 
 def questions(
@@ -21,7 +63,7 @@ def questions(
     cell: Ints,
     wording: Ints,
     key: Ints,
-    name_rows: Callable[[Bools], str],
+    names_of: Callable[[Bools], str],
 ) -> tuple[Ints, list[str]]:
     """A number for each row's question, and warnings.
 
@@ -49,7 +91,7 @@ def questions(
     number = number_rows(connected_components(graph, directed=False)[1][:size])[0]
 
     def ids(entries: Bools) -> str:
-        return f"{counted(len(np.unique(named[entries])), 'id')} ({name_rows(entries[entry])})"
+        return f"{counted(len(np.unique(named[entries])), 'id')} ({names_of(entries[entry])})"
 
     warnings = []
     if mixed.any():

@@ -20,10 +20,11 @@ from ensemble_eval.calibration.families import IN_PART
 from ensemble_eval.errors import EnsembleEvalWarning, InputError
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.protocol import Item
-from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.base import Outcome, Readers
 from ensemble_eval.outcomes.on_criteria import number_of
 from ensemble_eval.outcomes.prompts import READING, SAME_RESPONSE, Prompt
 from ensemble_eval.outcomes.rating import CLEAR_MOVE
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers.checklists import with_criteria_of
 from ensemble_eval.readers.rubric import CHECKLIST
 from ensemble_eval.readers.schemas import LABELS

@@ -12,8 +12,8 @@ from ensemble_eval import readers
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.groundedness import GROUNDEDNESS, QUESTION, about_support
 from ensemble_eval.judges.protocol import Item
-from ensemble_eval.outcomes.base import Words
 from ensemble_eval.outcomes.right_wrong import RightWrong
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers.metrics import is_a_tools_metric
 from ensemble_eval.readers.schemas import GROUNDED_ANSWERS, GROUNDED_LABELS
 from ensemble_eval.readers.source import Source

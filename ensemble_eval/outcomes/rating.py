@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from ensemble_eval.calibration.families import ORDINAL
 from ensemble_eval.charts.wording import RATINGS
 from ensemble_eval.judges.criteria import Criterion
-from ensemble_eval.outcomes.base import Outcome, Words
+from ensemble_eval.outcomes.base import Outcome
 from ensemble_eval.outcomes.on_criteria import OnCriteria
 from ensemble_eval.outcomes.prompts import Prompt, on_a_scale
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.outcomes.yes_no import YesNo, with_directions
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 

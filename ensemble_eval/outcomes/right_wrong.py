@@ -7,7 +7,8 @@ import pandas as pd
 
 from ensemble_eval import readers
 from ensemble_eval.calibration.families import BINARY
-from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.base import Outcome, Readers
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers import values
 from ensemble_eval.readers.schemas import LABELS, VERDICTS
 from ensemble_eval.readers.source import Source

@@ -15,7 +15,8 @@ from ensemble_eval.charts.shapes import Span
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.calls import COMPARE
 from ensemble_eval.judges.protocol import Item, PairItem
-from ensemble_eval.outcomes.base import EFFORT, Outcome, Readers, Words
+from ensemble_eval.outcomes.base import EFFORT, Outcome, Readers
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers import values
 from ensemble_eval.readers.pairing import pair_answers, winner_by_correctness
 from ensemble_eval.readers.source import Source

@@ -12,10 +12,11 @@ import pandas as pd
 from ensemble_eval.calibration.families import BINARY
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.wording import names
-from ensemble_eval.outcomes.base import Outcome, Words
+from ensemble_eval.outcomes.base import Outcome
 from ensemble_eval.outcomes.on_criteria import OnCriteria
 from ensemble_eval.outcomes.prompts import Prompt
 from ensemble_eval.outcomes.right_wrong import RightWrong
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers.rubric import UNNAMED, Rubric, Scale
 
 _RATES = Words(

@@ -16,7 +16,8 @@ from ensemble_eval import readers
 from ensemble_eval.calibration.families import BINARY, ORDINAL
 from ensemble_eval.charts.wording import Units
 from ensemble_eval.outcomes import OUTCOMES
-from ensemble_eval.outcomes.base import Outcome, Readers, Words
+from ensemble_eval.outcomes.base import Outcome, Readers
+from ensemble_eval.outcomes.words import Words
 from ensemble_eval.readers import values
 from ensemble_eval.run.gate import judge_gate
 from ensemble_eval.run.pipeline import judged
