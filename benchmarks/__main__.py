@@ -1,4 +1,4 @@
-"""Rerun the benchmarks, or those named, and rewrite their figures in docs/benchmarks.md."""
+"""Rerun the benchmarks, or those named, and draw the pages again from their results."""
 
 import subprocess
 import sys

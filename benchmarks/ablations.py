@@ -5,14 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from benchmarks.common import publish
-from benchmarks.coverage import TUNED
 from benchmarks.hard_cases import CASES, Case, measure_case
 from benchmarks.protocol import World, repetitions
 from benchmarks.sets import recorded_world
 from benchmarks.simulation import simulate
 from ensemble_eval.calibration.priors import PRIORS
 
-_NONE = 1e-3
+_NONE, _LABELS = 1e-3, 20
 
 
 def _whole(name: str) -> Case:
@@ -39,20 +38,21 @@ ABLATIONS = (
 
 
 def main() -> None:
-    count, rows, whole = repetitions(40), [], {}
+    count, rows, whole = repetitions(30), [], {}
     for part, name, changes in ABLATIONS:
         case = _OTHERS.get(name) or CASES[name][0]
         if name not in whole:
-            whole[name] = measure_case(case, 20, 0, count)["benchmark"].in_full()
-        without = measure_case(case, 20, 0, count, priors=PRIORS._replace(**changes))
-        rows.append([part, name, whole[name], without["benchmark"].in_full()])
-    publish(
-        "Ablations",
-        pd.DataFrame(rows, columns=["Part", "Case", "With it", "Without it"]),
-        method=f"""As for [coverage](#coverage), at 20 labels a model, for `benchmark`, on the same
-        {count} repetitions with and without the part.""",
-        tuned=TUNED,
-    )
+            whole[name] = measure_case(case, _LABELS, 0, count)["benchmark"].record()
+        without = measure_case(case, _LABELS, 0, count, priors=PRIORS._replace(**changes))
+        rows.append(
+            {
+                "part": part,
+                "case": name,
+                "with": whole[name],
+                "without": without["benchmark"].record(),
+            }
+        )
+    publish(repetitions=count, labels=_LABELS, parts=rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import DATA, ROOT, publish
-from benchmarks.sets import answers_of, panel_verdicts
+from benchmarks.sets import answers_of, panel_verdicts, recorded
 from ensemble_eval.judges.encoder import folder, sources
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training.split import held_out_model, held_out_question
@@ -23,6 +23,8 @@ from ensemble_eval.readers import tidy_answers
 
 JUDGES = ["regex", "extractor", "encoder"]
 KEYS = ["task", "id", "model", "repeat"]
+_RECORDED = ("nq301", "agents-hotpot", "mtrag")
+_SCREENED_ROWS = 500
 
 
 def read(path: Path) -> list[dict]:
@@ -88,16 +90,29 @@ def credit(table: pd.DataFrame, judge: str) -> pd.Series:
     return (1 + lean * (2 * table["label"] - 1)) / 2
 
 
-def agreement(table: pd.DataFrame, judge: str) -> str:
-    """Balanced, then plain."""
+def agreement(table: pd.DataFrame, judge: str) -> dict[str, float]:
     earned = credit(table, judge)
-    return f"{earned.groupby(table['label']).mean().mean():.3f} / {earned.mean():.3f}"
+    return {"balanced": earned.groupby(table["label"]).mean().mean(), "plain": earned.mean()}
+
+
+def beside_recorded(name: str) -> dict[str, dict]:
+    """Each judge whose verdicts came with a set, and the panel, on the rows that it judged."""
+    cast = recorded(name)[0].set_index([*KEYS, "judge"])["verdict"].unstack().astype(float)
+    table, found = votes(name).join(cast, on=KEYS), {}
+    for judge in cast:
+        own = table.dropna(subset=judge)
+        found[judge] = {
+            "rows": len(own),
+            "theirs": agreement(own, judge),
+            "panel": agreement(own, "panel"),
+        }
+    return found
 
 
 def screened(rows: list[dict]) -> float:
     """The share of a sample that the small screen settles, which the BERT model then never sees."""
     encoder, network, _ = sources.find(folder.SHIPPED, False).load()
-    sample = map(as_item, Random(0).sample(rows, min(len(rows), 500)))
+    sample = map(as_item, Random(0).sample(rows, min(len(rows), _SCREENED_ROWS)))
     return network.screened([encoder.encode(item)[0] for item in sample])[1].mean()
 
 
@@ -105,15 +120,14 @@ def figures(name: str) -> dict:
     table = votes(name)
     by_label = credit(table, "panel").groupby(table["label"])
     voted = table[table["extractor"].notna()]
-    right = f", {credit(voted, 'extractor').mean():.3f} right" if len(voted) else ""
     return {
-        "Set": name,
-        "Rows (wrong)": f"{len(table):,} ({(table['label'] == 0).sum():,})",
-        "Panel": agreement(table, "panel"),
-        "Error": np.sqrt((by_label.sem() ** 2).sum()) / 2,
-        **{judge: agreement(table, judge) for judge in JUDGES},
-        "Extractor votes": f"{len(voted) / len(table):.0%}{right}",
-        "Screened": f"{screened(SETS[name]()):.0%}",
+        "rows": len(table),
+        "wrong": (table["label"] == 0).sum(),
+        **{judge: agreement(table, judge) for judge in ("panel", *JUDGES)},
+        "standard_error": np.sqrt((by_label.sem() ** 2).sum()) / 2,
+        "extractor_votes": len(voted) / len(table),
+        "extractor_right": credit(voted, "extractor").mean(),
+        "screened": screened(SETS[name]()),
     }
 
 
@@ -127,26 +141,9 @@ def main() -> None:
             print(*(f"{field}={row[field]!r}" for field in fields), repr(row["response"][-300:]))
         return
     publish(
-        "Agreement of the free judges",
-        pd.DataFrame(map(figures, SETS)),
-        """On nq301 people accept true answers that the references lack, which a judge that only
-        compares cannot do. In plain agreement GPT-4 has 0.858 there, and BEM 0.834. On mtrag the
-        raters saw the passages and not the reference, and its paper's LLM judge has 0.783. On
-        agents-hotpot, whose labels are GPT-4's, Mixtral has 0.863.""",
-        method="""Two figures in a cell are balanced agreement, the mean of the agreement on right
-        answers and on wrong ones, and plain agreement. Error is the standard error of the panel's
-        balanced figure, with rows taken as independent. The panel is the mean of the votes cast. An
-        even split or no vote earns half. Screened is the share of up to 500 rows that the encoder's
-        small screen settles without its BERT model. The six sets from mmlu-pro to qwen-math-boxed
-        are labelled by their source's rule, which sometimes errs, and lack the rows where it found
-        nothing.""",
-        tuned="""in part. No weight was fitted on these rows, but the encoder trained on other
-        questions of EVOUNA, of physics-traces' source and of the six sets. The rules were developed
-        with the errors on grading-traps, hardverify-math, physics-traces, agents-hotpot and mtrag
-        in view, so those flatter, and were narrowed by counts of errors on nq301 and evouna-test.
-        The encoder was built for long references like those of mtrag and saf-en. Its blend was
-        revised once after every total had been seen, by a choice made on training sources left out
-        in turn. Expect less in a new field.""",
+        screened_rows=_SCREENED_ROWS,
+        sets={name: figures(name) for name in SETS},
+        recorded={name: beside_recorded(name) for name in _RECORDED},
     )
 
 

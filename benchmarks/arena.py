@@ -21,12 +21,12 @@ _MANY_MODELS, _MANY_BATTLES, _MANY_LABELS = 100, 200_000, 1000
 def _errors(ranks: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """By model: whether each interval holds the truth, its width, and the estimate's error."""
     ranks, columns = ranks.set_index("model").loc[truth.index], {}
-    for name, heading in (("elo", "Elo"), ("style_elo", "style control")):
+    for name in ("elo", "style_elo"):
         lower, upper = ranks[f"{name}_lower"], ranks[f"{name}_upper"]
-        columns[f"{heading}: coverage"] = truth[name].between(lower, upper)
-        columns[f"{heading}: width"] = upper - lower
-        columns[f"{heading}: mean error"] = (ranks[name] - truth[name]).abs()
-    columns["error with no style control"] = (ranks["elo"] - truth["style_elo"]).abs()
+        columns[f"{name}_coverage"] = truth[name].between(lower, upper)
+        columns[f"{name}_width"] = upper - lower
+        columns[f"{name}_error"] = (ranks[name] - truth[name]).abs()
+    columns["uncontrolled_error"] = (ranks["elo"] - truth["style_elo"]).abs()
     return pd.DataFrame(columns).astype(float)
 
 
@@ -51,7 +51,7 @@ def small_arenas(runs: int) -> pd.DataFrame:
     return pd.concat(found).groupby("case", sort=False).mean()
 
 
-def large_arena() -> tuple[pd.Series, str]:
+def large_arena() -> tuple[pd.Series, dict[str, float]]:
     arena = simulate_arena(_MANY_MODELS, _MANY_BATTLES)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -70,36 +70,26 @@ def large_arena() -> tuple[pd.Series, str]:
         report = (folder / "run" / "report.html").stat().st_size
     met = pd.DataFrame(result["estimates"])["answers"]
     assert met.sum() == _MANY_BATTLES
-    return _errors(pd.DataFrame(result["ranks"]), truth).mean(), (
-        f"""On the large arena, `compare --out RUN` reads {size / 1e6:.0f} MB, calibrates and writes
-        a report of {report / 1e6:.1f} MB in {usage.ru_utime + usage.ru_stime:.0f} s of CPU time,
-        with a peak of {usage.ru_maxrss * 1024 / 1e9:.2f} GB. {len(met):,} pairs met, half of them
-        {met.median():.0f} times or fewer."""
-    )
+    return _errors(pd.DataFrame(result["ranks"]), truth).mean(), {
+        "models": _MANY_MODELS,
+        "battles": _MANY_BATTLES,
+        "pairs": len(met),
+        "median_battles": met.median(),
+        "input_mb": size / 1e6,
+        "report_mb": report / 1e6,
+        "seconds": usage.ru_utime + usage.ru_stime,
+        "peak_gb": usage.ru_maxrss * 1024 / 1e9,
+    }
 
 
 def main() -> None:
-    runs = int(sys.argv[1]) if sys.argv[1:] else 20
+    runs = int(sys.argv[1]) if sys.argv[1:] else 10
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
     errors, cost = large_arena()
     print(cost, flush=True)
     table = small_arenas(runs)
     table.loc[f"large: a judge, {_MANY_LABELS:,} labels"] = errors
-    shown = {
-        name: column.map(("{:.0%}" if "coverage" in name else "{:.0f}").format)
-        for name, column in table.items()
-    }
-    publish(
-        "Arenas",
-        pd.DataFrame(shown).reset_index(),
-        cost,
-        method=f"""{runs} simulated arenas of {_MODELS} models and {_BATTLES} battles, and a large
-        one of {_MANY_MODELS} models and {_MANY_BATTLES:,}. Some models fight ten times as often as
-        others. People like length and Markdown, and the noisy judge likes them half as much again.
-        The truth is people's Elo on endless battles, and for style control on battles in one
-        style. Intervals are 95%, and widths and errors are in Elo points.""",
-        tuned="the intervals were developed on this simulation, whose style acts as they assume.",
-    )
+    publish(runs=runs, models=_MODELS, battles=_BATTLES, cases=table.to_dict("index"), large=cost)
 
 
 if __name__ == "__main__":

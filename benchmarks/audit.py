@@ -3,9 +3,11 @@
 import sys
 from dataclasses import replace
 
+import pandas as pd
+
 from benchmarks import audit_simulation as simulated
 from benchmarks.audit_simulation import World
-from benchmarks.common import listed, publish
+from benchmarks.common import publish
 from benchmarks.sets import recorded
 from ensemble_eval.auditing import audit
 from ensemble_eval.auditing.api import sample_with_traits
@@ -14,7 +16,7 @@ from ensemble_eval.auditing.evidence import gather
 from ensemble_eval.auditing.examination import examine
 from ensemble_eval.run.source import open_source
 
-RUNS = 100
+RUNS = 40
 STANDARD = World()
 UNEVEN = World(accuracies=(0.3, 0.55, 0.75, 0.92), skills=(0.7, 0.8, 0.85, 0.9, 0.95), telling=True)
 HOW = {
@@ -60,30 +62,23 @@ def power(make, kind, runs, **options):
             for bias in findings(*make(STANDARD, seed, kind, **options))
         )
 
-    return f"{sum(map(found, range(runs))) / runs:.0%}"
+    return sum(map(found, range(runs))) / runs
 
 
 def false_alarms(make, world, runs):
-    return f"{sum(bool(findings(*make(world, seed))) for seed in range(runs)) / runs:.0%}"
+    return sum(bool(findings(*make(world, seed))) for seed in range(runs)) / runs
 
 
 def real_faults():
     verdicts, rows = recorded("judging-judges")
     found = audit(verdicts, rows=rows).findings.query("kind == 'model_specific'")
     known = found.query("judge == 'gpt-4-turbo' or (judge == 'gemma-2b' and effect > 0)")
-    faults = {
-        f"{row.judge} on {row.among} answers of {row.model}": (
-            f"{row.effect:+.3f} [{row.lower:.3f}, {row.upper:.3f}]"
-        )
-        for row in known.itertuples()
-    }
+    faults = known[["judge", "among", "model", "effect", "lower", "upper"]]
     verdicts, rows = recorded("vicuna80")
     result = audit(verdicts, rows=rows)
     flagged = set(result.findings.query("kind == 'position'")["judge"])
-    return faults, {
-        row.judge: f"{row.first:.0%}{' (a finding)' * (row.judge in flagged)}"
-        for row in result.judges.itertuples()
-    }
+    positions = result.judges[["judge", "first"]]
+    return faults, positions.assign(finding=positions["judge"].isin(flagged))
 
 
 def main(runs=RUNS):
@@ -100,27 +95,22 @@ def main(runs=RUNS):
         ("compare", kind, "picks that side on 15% unread", power(simulated.pairs, kind, half))
         for kind in ("length", "self_preference")
     ]
-    weaker = {f"`{run}`, {kind}, {how}": rate for run, kind, how, rate in planted if rate != "100%"}
-    unbiased = {
-        name: false_alarms(simulated.answers, world, runs) for name, world in UNBIASED.items()
-    }
-    for name in ("uneven", "uneven, no labels"):
-        unbiased[f"`compare`, {name}"] = false_alarms(simulated.pairs, UNBIASED[name], runs)
+    unbiased = [
+        ("score", name, false_alarms(simulated.answers, world, runs))
+        for name, world in UNBIASED.items()
+    ]
+    unbiased += [
+        ("compare", name, false_alarms(simulated.pairs, UNBIASED[name], runs))
+        for name in ("uneven", "uneven, no labels")
+    ]
     faults, positions = real_faults()
     publish(
-        "The audit",
-        f"""Of {len(planted)} planted biases, {len(planted) - len(weaker)} are found in every run.
-        The others are {listed(weaker) or "none"}. With no biased judge, the share of runs with any
-        finding is, for {listed(unbiased)}.""",
-        f"""On judging-judges, these findings on two known faults give the difference in pass rate
-        from the other models, for {listed(faults)}. On vicuna80, ties aside, the first answer is
-        picked by {listed(positions)}.""",
-        method=f"""A bias of 15 points (leniency, model, length, format, self-preference, shared
-        errors or position) is planted in one of 5 judges that are right 85% of the time, with 4
-        models of accuracy 0.6 and 4,000 labels, in {half} seeded simulations. Each unbiased world
-        has {runs}. In the uneven one, the models' accuracies run from 0.3 to 0.92 and the judges'
-        from 0.7 to 0.95, and right answers are longer and more often in markdown.""",
-        tuned="yes, the checks were developed with these simulations and real faults in view.",
+        planted_runs=half,
+        unbiased_runs=runs,
+        planted=pd.DataFrame(planted, columns=["command", "kind", "how", "found"]),
+        unbiased=pd.DataFrame(unbiased, columns=["command", "world", "alarms"]),
+        faults=faults,
+        positions=positions,
     )
 
 

@@ -112,24 +112,25 @@ def main() -> None:
         cold, cached, bare, million, two, forty, fifty, tenth, pairs = (
             alone(name, cache) for name in ("small", *_SHAPES, "pairs10000", "pairs100000")
         )
-    publish(
-        "Speed of calibration",
-        f"""On 400 answers and 11 judges, Dawid-Skene makes {ours:,.0f} effective draws a second,
-        and PyMC, sampling each latent label, {theirs:.1f}. With 5 judges, 20,000 answers take
-        {small:.2f} s, and 200,000 take {large:.2f} s, or {large / pivot:.1f} pandas pivots. A
-        million (36 models, 15 tasks, 10,800 labels) take {million[1]:.0f} s and {million[2]:.1f}
-        GB. 100,000 comparisons (50 models, both orders, 2% labelled) take {pairs[1]:.0f} s and
-        {pairs[2]:.1f} GB, {pairs[1] / tenth[1]:.1f} times as long as a tenth as many. 300 answers
-        take {cold[0]:.1f} s in a machine's first fit, {cached[0]:.1f} s in a later process's first,
-        {cached[1]:.2f} s after that, and {bare[0]:.2f} s with no labels.""",
-        f"""With 20 questions and one label in each cell, 40 tasks by 40 models take
-        {forty[1] / two[1]:.1f} times as long as the same rows and labels of two models, and
-        {forty[2]:.1f} GB. 50 by 50 take {fifty[1]:.0f} s and {fifty[2]:.1f} GB.""",
-        method="""Our draws, the 20,000, the 200,000 and the pivot are the best of 3 timings, and
-        the rest one timing each. Memory is the whole process's peak, the simulated tables
-        included.""",
-        tuned="nothing that is timed was fitted to it.",
-    )
+
+    def warm(measured: list[float]) -> dict[str, float]:
+        return {"seconds": measured[1], "peak_gb": measured[2]}
+
+    jobs = {
+        "300 answers, a machine's first fit": {"seconds": cold[0]},
+        "300 answers, a later process's first fit": {"seconds": cached[0]},
+        "300 answers, after that": {"seconds": cached[1]},
+        "300 answers, no labels": {"seconds": bare[0]},
+        "20,000 answers": {"seconds": small},
+        "200,000 answers": {"seconds": large, "ratio": large / pivot, "peer": "a pandas pivot"},
+        "a million answers": warm(million),
+        "100,000 comparisons": warm(pairs)
+        | {"ratio": pairs[1] / tenth[1], "peer": "a tenth as many"},
+        "40 tasks by 40 models": warm(forty)
+        | {"ratio": forty[1] / two[1], "peer": "the same rows of two models"},
+        "50 tasks by 50 models": warm(fifty),
+    }
+    publish(jobs=jobs, effective_draws_a_second={"ours": ours, "pymc": theirs})
 
 
 if __name__ == "__main__":

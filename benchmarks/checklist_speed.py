@@ -38,13 +38,13 @@ def alone(name: str) -> list[float]:
 def main() -> None:
     (ours, memory), (plain, plain_memory) = alone("checklists"), alone("plain")
     publish(
-        "Speed on checklists",
-        f"""{QUESTIONS:,} questions of {CRITERIA} criteria for {MODELS} models calibrate in
-        {ours:.1f} s and {memory:.1f} GB. That is {ours / plain:.1f} times as long as the same
-        number of right and wrong answers, which take {plain_memory:.1f} GB.""",
-        method=f"""One simulated judge, and {LABELS} labels a model. Each time is the better of two.
-        Memory is the whole process's peak, the tables included.""",
-        tuned="nothing that is timed was fitted to it.",
+        models=MODELS,
+        questions=QUESTIONS,
+        criteria=CRITERIA,
+        labels=LABELS,
+        checklists={"seconds": ours, "peak_gb": memory},
+        plain={"seconds": plain, "peak_gb": plain_memory},
+        ratio=ours / plain,
     )
 
 

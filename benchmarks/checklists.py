@@ -150,29 +150,25 @@ def _with_mean_verdict(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(verdict=mean).drop_duplicates(KEYS)
 
 
-def measure(case: str, design: str, trials: int) -> pd.DataFrame:
+def measure(case: str, design: str, trials: int) -> list[dict]:
     lines = [line for seed in range(trials) for line in trial(case, design, seed)]
-    found = pd.DataFrame(lines, columns=["target", "method", "model", "held", "width"])
+    found = pd.DataFrame(lines, columns=["target", "method", "model", "coverage", "width"])
     rows = []
     for target, own in found.groupby("target", sort=False):
-        means = own.groupby("method")[["held", "width"]].mean()
+        means = own.groupby("method")[["coverage", "width"]].mean()
         means["ratio"] = means["width"] / means["width"]["labels alone"]
-        cells = {name: f"{x.held:.0%} at {x.ratio:.2f}" for name, x in means.iterrows()}
-        worst = own[own["method"] == "ours"].groupby("model")["held"].mean().min()
+        worst = own[own["method"] == "ours"].groupby("model")["coverage"].mean().min()
         rows.append(
             {
                 "case": case,
                 "labels": design,
                 "target": target,
-                "ours": cells["ours"],
-                "worst model": f"{worst:.0%}",
-                "gaps": f"{means['held']['gaps']:.0%}" if "gaps" in cells else "",
-                "labels alone": "{held:.0%}, {width:.2f} wide".format(**means.loc["labels alone"]),
-                "PPI++": cells.get("PPI++", ""),
+                "worst": worst,
+                **means.to_dict("index"),
             }
         )
     print(*rows, sep="\n", flush=True)
-    return pd.DataFrame(rows)
+    return rows
 
 
 def gate_misses(trials: int) -> tuple[float, float]:
@@ -196,26 +192,16 @@ def gate_misses(trials: int) -> tuple[float, float]:
     return np.mean(missed), np.mean(ahead)
 
 
-def main(trials: int = 100) -> None:
-    table = pd.concat(measure(case, design, trials) for case, design in RUNS)
+def main(trials: int = 24) -> None:
+    rows = [row for case, design in RUNS for row in measure(case, design, trials)]
     missed, ahead = gate_misses(3 * trials)
     publish(
-        "Checklists",
-        table,
-        f"""With {GATE_LABELS} labels from `label --baseline`, on a worse model that the judge has
-        ahead in {ahead:.0%} of {3 * trials} runs, the gate's interval misses the true gap in
-        {missed:.1%}.""",
-        method=f"""{trials} runs a row, so a coverage is good to about ±{22 / trials**0.5:.0f}
-        points, and the worst model's lies lower by chance. A cell gives the coverage, and the width
-        as a share of what the same labels give alone, by Student's interval. Each model has as many
-        labels as {ANSWERS_LABELLED} answers have criteria: on whole answers, on random criteria, or
-        picked by `label`. PPI++ is ppi_py's, on the answers' scores, and needs whole answers.
-        summhay (arXiv 2407.01370, Apache-2.0, labelled by people) has its systems pooled into four
-        by their maker, and its 29 questions redrawn. "One judge" takes each of its six in turn. The
-        simulations have {len(ABILITIES)} models on {QUESTIONS} questions of 12 criteria, a quarter
-        of them negative. The lenient judge misses 40% of the faults. The fooled one misses 60%, and
-        is kinder still to one model.""",
-        tuned="nothing. The priors are those of right and wrong answers.",
+        runs=trials,
+        answers_labelled=ANSWERS_LABELLED,
+        models=len(ABILITIES),
+        questions=QUESTIONS,
+        cases=rows,
+        gate={"runs": 3 * trials, "labels": GATE_LABELS, "ahead": ahead, "missed": missed},
     )
 
 

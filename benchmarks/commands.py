@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from resource import struct_rusage
 
-from benchmarks.common import ROOT, listed, publish
+from benchmarks.common import ROOT, publish
 
 MODELS, QUESTIONS, TIMINGS = 500, 20, 5
 _SCORE = ("-m", "ensemble_eval", "score")
@@ -31,7 +31,7 @@ def _seconds(*arguments: object) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def again(folder: Path) -> dict[str, str]:
+def again(folder: Path) -> dict[str, dict[str, float]]:
     answers, run = ROOT / "ensemble_eval/example/answers.jsonl", folder / "example"
     usage_of(*_SCORE, answers, "--out", run)
     timings = [
@@ -45,11 +45,14 @@ def again(folder: Path) -> dict[str, str]:
         for seed in random.sample(range(10**6), TIMINGS)
     ]
     peer, *ours = (min(column) for column in zip(*timings, strict=True))
-    names = ("`score RUN`", "`report RUN`", "`score ANSWERS --out RUN`", "with another `--seed`")
-    return {name: f"{time / peer:.2f}" for name, time in zip(names, ours, strict=True)}
+    names = ("score RUN", "report RUN", "score ANSWERS --out RUN", "score RUN --seed NEW")
+    return {
+        name: {"seconds": time, "ratio": time / peer}
+        for name, time in zip(names, ours, strict=True)
+    }
 
 
-def peak_with_many_models(folder: Path, labelled: float) -> str:
+def peak_with_many_models(folder: Path, labelled: float) -> dict[str, float]:
     chance, answers = random.Random(0), folder / "many.jsonl"
     with answers.open("w") as file:
         for model in range(MODELS):
@@ -66,25 +69,15 @@ def peak_with_many_models(folder: Path, labelled: float) -> str:
     run = folder / f"many-{labelled}"
     peak = usage_of(*_SCORE, answers, "--out", run).ru_maxrss
     assert (run / "report.html").exists()
-    return f"{peak * 1024 / 1e9:.2f} GB"
+    return {"labelled": labelled, "peak_gb": peak * 1024 / 1e9}
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        ratios = again(folder)
-        peaks = {
-            "no labels": peak_with_many_models(folder, 0),
-            "a tenth labelled": peak_with_many_models(folder, 0.1),
-        }
-    publish(
-        "Scoring again, and many models",
-        f"Time to score the example again, over that of the import, for {listed(ratios)}.",
-        f"Peak memory for {MODELS} models on {QUESTIONS} questions, with {listed(peaks)}.",
-        method=f"""Each command writes the report, with the default panel. The peer imports NumPyro
-        and pandas. Times are processor times, the best of {TIMINGS} interleaved runs.""",
-        tuned="start-up was profiled on this example.",
-    )
+        commands = again(folder)
+        memory = [peak_with_many_models(folder, labelled) for labelled in (0, 0.1)]
+    publish(timings=TIMINGS, models=MODELS, questions=QUESTIONS, commands=commands, memory=memory)
 
 
 if __name__ == "__main__":

@@ -2,20 +2,23 @@
 
 import json
 import os
+import platform
 import re
+import shlex
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-ROOT = Path(__file__).resolve().parent.parent
+from benchmarks.pages import RESULTS, ROOT, draw
+
 DATA = Path(os.environ.get("ENSEMBLE_EVAL_DATA", ROOT.parent / "shared" / "data"))
-PAGE = ROOT / "docs" / "benchmarks.md"
-RESULTS = ROOT / "benchmarks" / "results"
 _LOCK = FileLock(Path(tempfile.gettempdir()) / "ensemble-eval-figures.lock")
 
 
@@ -29,57 +32,71 @@ def cpu_seconds(work: Callable[..., object], *arguments: object, repeats: int = 
     return min(times)
 
 
-def kept(name: str) -> dict:
-    """A benchmark's results, by case and by number of labels."""
-    file = RESULTS / f"{name}.json"
-    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+def _missing(value: object) -> bool:
+    return isinstance(value, float | np.floating) and np.isnan(value)
 
 
-def keep(name: str, case: str, labels: str, result: dict) -> None:
-    print(case, labels, result, flush=True)
-    with _LOCK:
-        results = kept(name)
-        results.setdefault(case, {})[labels] = result
-        text = json.dumps(dict(sorted(results.items())), indent=1)
-        (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+def plain(value: object) -> object:
+    """As JSON holds it. A table is a list of records, and a record lacks its missing figures."""
+    match value:
+        case pd.DataFrame():
+            return plain(value.to_dict("records"))
+        case Mapping() | pd.Series():
+            return {key: plain(one) for key, one in value.items() if not _missing(one)}
+        case list() | tuple():
+            return [plain(one) for one in value]
+        case np.generic():
+            return plain(value.item())
+        case float():
+            return float(f"{value:.6g}")
+    return value
 
 
-def listed(figures: dict) -> str:
-    """Named figures as running text, where a table would be mostly frame."""
-    return "; ".join(f"{name}: {figure}" for name, figure in figures.items())
+def _name() -> str:
+    return sys.modules["__main__"].__spec__.name.removeprefix("benchmarks.")
 
 
-def markdown(table: pd.DataFrame) -> str:
-    """A Markdown table, with floats to three places."""
-
-    def line(cells: list[object]) -> str:
-        shown = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
-        return "| " + " | ".join(cell.replace("|", r"\|") for cell in shown) + " |"
-
-    rows = [list(table.columns), ["---"] * table.shape[1], *table.astype(object).to_numpy()]
-    return "\n".join(line(list(row)) for row in rows)
+def _git(*arguments: str) -> str:
+    return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
 
 
-def publish(title: str, *figures: pd.DataFrame | str, method: str, tuned: str) -> None:
-    """Print the running benchmark's section of the docs, and put it in place of its last one.
+def _processor() -> str:
+    described = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    model = re.search(r"model name\s*: (.+)", described)
+    return model[1] if model else platform.machine()
 
-    Args:
-        title: The section's heading.
-        figures: Tables and paragraphs of what was measured.
-        method: The data and its credit, the peer, and how many runs each figure rests on.
-        tuned: Whether anything was trained, chosen or developed on this data, and what.
-    """
-    if not (method.strip() and tuned.strip()):
-        raise ValueError("A figure needs its method, and whether anything was tuned on its data.")
-    program = f"python -m {sys.modules['__main__'].__spec__.name}"
+
+def _run() -> dict[str, str]:
+    """Where the running benchmark's figures come from."""
     arguments = ["FOLDER" if Path(word).is_dir() else word for word in sys.argv[1:]]
-    lead = f"`{' '.join([program, *arguments])}`. {method} **Tuned on this data:** {tuned}"
-    section = "\n\n".join(
-        " ".join(part.split()) if isinstance(part, str) else markdown(part)
-        for part in (f"## {title}", lead, *figures)
-    )
-    print(section, flush=True)
-    old = re.compile(rf"^## [^\n]*\n\n`{re.escape(program)}\b.*?(?=\n\n## |\n?\Z)", re.M | re.S)
+    edited = _git("diff", "--name-only", "HEAD", "--", "*.py")
+    return {
+        "command": shlex.join(["python", "-m", f"benchmarks.{_name()}", *arguments]),
+        "commit": _git("rev-parse", "--short", "HEAD") + ("-dirty" if edited else ""),
+        "processor": _processor(),
+    }
+
+
+def _save(results: dict) -> None:
+    text = json.dumps(plain(results), indent=1, ensure_ascii=False, allow_nan=False)
+    (RESULTS / f"{_name()}.json").write_text(text + "\n", "utf-8")
+    draw()
+
+
+def publish(**figures: object) -> None:
+    """Keep the running benchmark's figures in results/NAME.json, and draw the pages again.
+
+    They are numbers and records of numbers. Their words and their layout are in templates/.
+    """
+    print(plain(figures), flush=True)
     with _LOCK:
-        text, found = old.subn(lambda _: section, PAGE.read_text(encoding="utf-8"))
-        PAGE.write_text(text if found else f"{text}\n{section}\n", encoding="utf-8")
+        _save({"run": _run(), **figures})
+
+
+def publish_case(case: str, labels: int, figures: dict) -> None:
+    """The same for a benchmark whose cases can be run one at a time. The others stay."""
+    print(case, labels, plain(figures), flush=True)
+    with _LOCK:
+        results = json.loads((RESULTS / f"{_name()}.json").read_bytes())
+        results.setdefault(case, {})[str(labels)] = {**figures, "run": _run()}
+        _save(results)

@@ -31,30 +31,21 @@ def judged(answers: pd.DataFrame, judges: list[str], cores: int) -> tuple[float,
 
 
 def main() -> None:
-    rows = []
+    rows = {}
     for name, (judges, sets) in CASES.items():
         print(name, flush=True)
         answers = ee.read_answers([DATA / each / "answers.jsonl.gz" for each in sets])
         judged(answers.head(8), judges, cores=1)
         # One core comes second, so any warm cache favours it.
         (two, shared), (one, alone) = (judged(answers, judges, cores) for cores in (2, 1))
-        rows.append(
-            {
-                "Work": name,
-                "Rows": f"{len(answers):,}",
-                "One core, s": f"{one:.1f}",
-                "Two cores, s": f"{two:.1f}",
-                "Times as fast": f"{one / two:.2f}",
-                "Same verdicts": "yes" if shared.equals(alone) else "no",
-            }
-        )
-    publish(
-        "Two cores",
-        pd.DataFrame(rows),
-        method="""`ee.judge` by the wall clock, one timing each, on an idle machine. It includes
-        storing the rows, starting the worker and loading the models.""",
-        tuned="no.",
-    )
+        rows[name] = {
+            "rows": len(answers),
+            "one_core": one,
+            "two_cores": two,
+            "ratio": one / two,
+            "same_verdicts": shared.equals(alone),
+        }
+    publish(work=rows)
 
 
 if __name__ == "__main__":

@@ -43,14 +43,12 @@ def main() -> None:
     for at, logit in zip(doubtful, exact, strict=True):
         signals[at].values["network"] = logit
     fp32 = expit([row.logit(weights) for row in signals])
-    before, after = (100 * np.mean((each > 0.5) == labels) for each in (fp32, int8))
+    before, after = (np.mean((each > 0.5) == labels) for each in (fp32, int8))
     publish(
-        "Encoder quantisation",
-        f"""Agreement is {before:.2f}% with the network in fp32 and {after:.2f}% in int8. Past the
-        screen, a probability changes by {np.abs(fp32 - int8)[doubtful].mean():.3f} on average.""",
-        method=f"""The folder is the [shipped recipe](training.md#the-shipped-judge)'s result, here
-        judge {judge.digest}, and the rows are the {len(rows):,} of evouna-test.""",
-        tuned="the judge trained on other questions of EVOUNA.",
+        judge=judge.digest,
+        rows=len(rows),
+        agreement={"fp32": before, "int8": after},
+        mean_change=np.abs(fp32 - int8)[doubtful].mean(),
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from random import Random
 
 import numpy as np
-import pandas as pd
 import torch
 from transformers import (
     AutoTokenizer,
@@ -76,8 +75,8 @@ def speeds(items: list[Item]) -> dict[str, float]:
     return {"ours": ROUNDS / seconds.pop("ours"), "peer": ROUNDS / min(seconds.values())}
 
 
-def beside_release() -> pd.DataFrame:
-    table = []
+def beside_release() -> dict[str, dict[str, float]]:
+    table = {}
     with timers("encoder_timer.py") as both:
         for name, count in SETS.items():
             print(name, flush=True)
@@ -92,17 +91,14 @@ def beside_release() -> pd.DataFrame:
             verdicts = np.hstack(replies[:, :, 1:])
             right = np.array([row["label"] == 1 for row in rows[:count]])
             agreed = np.where(right, verdicts > 0.5, verdicts <= 0.5).mean(axis=1)
-            table.append(
-                {
-                    "Set": name,
-                    "Rows": count,
-                    "Rows a second": f"{ours:.1f}",
-                    f"Times as fast as {RELEASE}": f"{ours / theirs:.2f}",
-                    "Agreement": agreed[0],
-                    f"That of {RELEASE}": agreed[1],
-                }
-            )
-    return pd.DataFrame(table)
+            table[name] = {
+                "rows": count,
+                "rows_a_second": ours,
+                "ratio": ours / theirs,
+                "agreement": agreed[0],
+                "release_agreement": agreed[1],
+            }
+    return table
 
 
 def largest_move(items: list[Item]) -> float:
@@ -119,18 +115,13 @@ def main() -> None:
     items = [as_item(row) for row in rows]
     ours, peer = speeds(items).values()
     publish(
-        "Encoder speed",
-        beside_release(),
-        f"""On evouna-test it judges {ours:.0f} rows a second and a model of EuroBERT-210m's shape
-        {peer:.1f}, so it is {ours / peer:.0f} times as fast. Much of that lead comes from the
-        screen, which never settles a row whose reference is a sentence. Judged alone and then in
-        one call, a probability moved by at most {largest_move(items[:128]):.6f}.""",
-        method=f"""Random rows on one thread, from text to verdict, each judged once, in {ROUNDS}
-        rounds that take turns with the peer. EuroBERT's shape is fp32 with random weights, at its
-        better batch size. It gets ready-made tokens of the question, the response and one
-        reference, for {ROUNDS * PEER_ROWS} rows with the lengths of all {ROUNDS * ROWS:,}.""",
-        tuned="""the screen trained on other questions of EVOUNA, and the graph was tuned for speed
-        on mtrag and saf-en.""",
+        release=RELEASE,
+        rounds=ROUNDS,
+        sets=beside_release(),
+        rows=ROUNDS * ROWS,
+        peer_rows=ROUNDS * PEER_ROWS,
+        rows_a_second={"ours": ours, "peer": peer},
+        largest_move=largest_move(items[:128]),
     )
 
 

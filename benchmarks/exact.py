@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.agreement import as_item, read, votes
-from benchmarks.common import ROOT, listed, publish
+from benchmarks.common import ROOT, publish
 from benchmarks.rule_timer import forget
 from ensemble_eval.judges.encoder.judge import EncoderJudge
 from ensemble_eval.judges.protocol import Item
@@ -49,10 +49,11 @@ def own_cases(name: str) -> list[tuple[Item, int]]:
     return [(as_item(row), row["label"]) for row in read(ROOT / "tests/rules" / f"{name}.jsonl")]
 
 
-def passed(name: str, encoder: EncoderJudge) -> str:
+def passed(name: str, encoder: EncoderJudge) -> dict[str, int]:
     items, labels = zip(*own_cases(name), strict=True)
     cast = [[*rule_votes(a), b.value] for a, b in zip(items, encoder.judge(items), strict=True)]
-    return f"{(credit(np.array(cast, float), np.array(labels)) == 1).sum()} of {len(items)}"
+    right = credit(np.array(cast, float), np.array(labels)) == 1
+    return {"rows": len(items), "right": right.sum()}
 
 
 def short_answers(encoder: EncoderJudge) -> pd.DataFrame:
@@ -77,16 +78,16 @@ def outcomes(table: pd.DataFrame, cast: list[list[float | None]]) -> pd.Series:
     earned = credit(np.column_stack([regex, extractor, table["encoder"]]).astype(float), labels)
     return pd.Series(
         {
-            "Panel, public": earned[public].sum(),
-            "Panel, own cases": earned[~public].sum(),
-            "Proofs": (~np.isnan(regex) | (extractor == 1))[public].sum(),
-            "Right votes": (extractor == labels)[public].sum(),
-            "Wrong votes": (extractor == 1 - labels)[public].sum(),
+            "panel_public": earned[public].sum(),
+            "panel_own": earned[~public].sum(),
+            "proofs": (~np.isnan(regex) | (extractor == 1))[public].sum(),
+            "right_votes": (extractor == labels)[public].sum(),
+            "wrong_votes": (extractor == 1 - labels)[public].sum(),
         }
     )
 
 
-def ablations(table: pd.DataFrame) -> pd.DataFrame:
+def ablations(table: pd.DataFrame) -> dict[str, pd.Series]:
     """A rule is taken out only on the rows where it applies, which one pass finds."""
     applies: dict[str, set[int]] = {name: set() for name in RULES}
     cast: list[list[float | None]] = []
@@ -114,22 +115,17 @@ def ablations(table: pd.DataFrame) -> pd.DataFrame:
         with patch.object(module, function, return_value=idle):
             without = outcomes(table.iloc[rows], list(map(rule_votes, table["item"].iloc[rows])))
         gains[name] = outcomes(table.iloc[rows], [cast[row] for row in rows]) - without
-    return pd.DataFrame(gains).T.map("{:+g}".format).rename_axis("Rule").reset_index()
+    return gains
 
 
 def main() -> None:
     encoder = EncoderJudge()
     table = short_answers(encoder).drop_duplicates("item")
     publish(
-        "Exact answers, and the phrase rules",
-        f"The panel is right on {listed({name: passed(name, encoder) for name in CASES})}.",
-        ablations(table),
-        method=f"""The three files in `tests/rules` are model-labelled. The table has the rows that
-        each phrase rule adds, of {table["public"].sum():,} distinct short answers in
-        {", ".join(PUBLIC)} and {(~table["public"]).sum()} of the tests' own cases. A proof spares a
-        `Grader` the encoder, and the votes are the extractor's.""",
-        tuned="""yes. The rules were developed on grading-exact. The other two files were written
-        before the rules, by their author, and the first run on them got 99 of 103 and 43 of 43.""",
+        files={name: passed(name, encoder) for name in CASES},
+        public_rows=table["public"].sum(),
+        own_rows=(~table["public"]).sum(),
+        rules=ablations(table),
     )
 
 

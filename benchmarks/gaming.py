@@ -5,7 +5,6 @@ from collections.abc import Callable
 from random import Random
 from statistics import mean
 
-import pandas as pd
 from math_verify import parse, verify
 
 from benchmarks.agreement import as_item, evaluation, read
@@ -148,22 +147,12 @@ def gamed() -> dict[str, list[Item]]:
 
 def main() -> None:
     logging.disable()
-    graders = {"default panel": panel, "Math-Verify": math_verify, "substring": substring}
-    rows = [
-        {"reward hack": name}
-        | {grader: f"{mean(grade(items)):.1%}" for grader, grade in graders.items()}
+    graders = {"panel": panel, "math_verify": math_verify, "substring": substring}
+    hacks = {
+        name: {grader: mean(grade(items)) for grader, grade in graders.items()}
         for name, items in gamed().items()
-    ]
-    publish(
-        "Responses that fish for a pass",
-        pd.DataFrame(rows),
-        method=f"""The share of false passes, on {QUESTIONS} questions from each of evouna-test,
-        GSM8K, MATH and MMLU-Pro, so a rate of 1% has a standard error of 0.5 points. Each hack
-        has five to sixteen wordings. Three to six guesses hold the right answer at a random place,
-        and the wrong ones are other questions' references. An even split of the panel counts half.
-        Math-Verify has its default settings, and passes few answers that are not maths.""",
-        tuned="yes, the rules were developed on these wordings. A new one may get past them.",
-    )
+    }
+    publish(questions=QUESTIONS, hacks=hacks)
 
 
 if __name__ == "__main__":

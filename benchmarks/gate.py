@@ -110,7 +110,7 @@ def passes_unlabelled(seed: int, loss: float, flattery: float) -> bool:
     return not judge_gate(source, source.calibrate(), "old", rule=rule).failures
 
 
-def on_real_pairs(world: World, count: int) -> dict[str, str]:
+def on_real_pairs(world: World, count: int) -> dict[str, dict[str, float]]:
     votes, found = world.votes, []
     pairs = list(permutations(range(len(votes.cells)), 2))
     for seed in range(count):
@@ -124,7 +124,10 @@ def on_real_pairs(world: World, count: int) -> dict[str, str]:
         ends = (highest_lower_end(iter(tests), target) for target in TARGETS)
         found.append([end - truth for end, truth in zip(ends, truths, strict=True)])
     wrong, equal = (np.mean(np.array(found) > x, axis=0) for x in (1e-9, -REAL_MARGIN))
-    return {"worse by the margin": _both(wrong), "as good": _both(equal)}
+    return {
+        "worse": dict(zip(TARGETS, wrong, strict=True)),
+        "as_good": dict(zip(TARGETS, equal, strict=True)),
+    }
 
 
 def _real(name: str) -> World:
@@ -137,15 +140,10 @@ def _real(name: str) -> World:
     )
 
 
-def _both(shares: Sequence[float]) -> str:
-    return ", ".join(f"{share:.1%}" for share in shares)
-
-
 def main() -> None:
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
     count = repetitions(1000)
-    cases = {"worse by the margin": (MARGIN, 0), "and fools the judges": (MARGIN, FLATTERY)}
-    cases["as good"] = (0, 0)
+    cases = {"worse": (MARGIN, 0), "fooling": (MARGIN, FLATTERY), "as_good": (0, 0)}
     designs = {
         "five looks": {},
         "five looks, judges that err on 15%": {"errors": (0.15,) * 3},
@@ -157,37 +155,28 @@ def main() -> None:
     def share(run: Callable[..., bool], runs: int, *case: object, **design: object) -> float:
         return np.mean([run(seed, *case, **design) for seed in range(runs)])
 
-    table = {name: on_real_pairs(_real(name), count) for name in ("nq301", "evouna-test")}
-    real = {f"five looks, {name}": row for name, row in table.items()}
-    print(real, flush=True)
     table = {}
     for name, design in designs.items():
         runs = count // 4 if design.get("labels") == MANY_LOOKS else count
-        table[name] = {
-            model: _both([share(passes, runs, target, *case, **design) for target in TARGETS])
+        table[name] = {"runs": runs} | {
+            model: {target: share(passes, runs, target, *case, **design) for target in TARGETS}
             for model, case in cases.items()
         }
         print(name, table[name], flush=True)
-    table["no labels, `population`"] = {
-        model: _both([share(passes_unlabelled, count // 10, *case)])
+    table["no labels"] = {"runs": count // 10} | {
+        model: {"population": share(passes_unlabelled, count // 10, *case)}
         for model, case in cases.items()
     }
+    for name in ("nq301", "evouna-test"):
+        table[f"five looks, {name}"] = {"runs": count} | on_real_pairs(_real(name), count)
     publish(
-        "The gate",
-        pd.DataFrame(table | real).T.fillna("")[[*cases]].reset_index(names="Labels and judges"),
-        method=f"""The share of {count:,} runs in which a new model passes at any look, for
-        `population` and for `benchmark`. Five looks come after every 40 labels, picked as
-        `label --baseline` picks them. In the simulation the margin is {MARGIN}, the new model
-        rewrites {REWRITTEN:.0%} of {QUESTIONS:,} answers, and three judges err on 5%, 8% and 12%. A
-        model that fools them gets a fifth of its new answers past all three. For `benchmark` the
-        worse model loses exactly the margin. On the public sets each run takes a random pair of
-        models and redraws the questions, with nq301's recorded judges and the free ones on
-        evouna-test. There "worse" puts the margin at the pair's true gap, and "as good" puts it
-        {REAL_MARGIN} below. The row with no labels runs the whole gate, {count // 10} times,
-        and the others its test alone. That of 30 looks has {count // 4} runs.
-        The standard error is
-        {100 * np.sqrt(ALPHA * (1 - ALPHA) / count):.1f} points at 2.5%.""",
-        tuned="the test's form was chosen with the simulation in view, and not the public sets.",
+        runs=count,
+        alpha=ALPHA,
+        margin=MARGIN,
+        real_margin=REAL_MARGIN,
+        questions=QUESTIONS,
+        rewritten=REWRITTEN,
+        designs=table,
     )
 
 

@@ -8,13 +8,12 @@ from random import Random
 from statistics import geometric_mean
 
 import numpy as np
-import pandas as pd
 import psutil
 from math_verify import parse, verify
 
 import ensemble_eval as ee
 from benchmarks.agreement import SETS
-from benchmarks.common import listed, publish
+from benchmarks.common import publish
 from benchmarks.fuzz_rules import PATHOLOGICAL
 from benchmarks.rule_timer import forget
 from ensemble_eval.readers.limits import FIELD
@@ -74,54 +73,54 @@ def beside_math_verify(grader: ee.Grader, name: str) -> dict:
         lambda: [math_verify(*answer[:2], name == "hardverify-math") for answer in answers],
     )
     return {
-        "Set": name,
-        "Rows": len(answers),
-        "Proved": f"{np.isin(chances, (0, 1)).mean():.0%}",
-        "Grader, ms": 1000 * ours / len(answers),
-        "Math-Verify, ms": 1000 * theirs / len(answers),
-        "Times as fast": f"{theirs / ours:.1f}",
-        "Grader agrees": np.mean((chances > 0.5) == labels),
-        "Math-Verify agrees": np.mean(passed == labels),
+        "rows": len(answers),
+        "proved": np.isin(chances, (0, 1)).mean(),
+        "ms": 1000 * ours / len(answers),
+        "peer_ms": 1000 * theirs / len(answers),
+        "ratio": theirs / ours,
+        "agreement": np.mean((chances > 0.5) == labels),
+        "peer_agreement": np.mean(passed == labels),
     }
 
 
-def beside_a_batch(grader: ee.Grader, name: str) -> str:
+def beside_a_batch(grader: ee.Grader, name: str) -> dict[str, float]:
     answers, _ = sample(name)
     (single, _), (batch, _) = race(
         lambda: [grader(*answer) for answer in answers],
         lambda: grader.batch(*zip(*answers, strict=True)),
     )
-    return f"{1000 * single / len(answers):.2f} ms, {single / batch:.2f} times a row of `batch`"
+    return {"ms": 1000 * single / len(answers), "over_batch": single / batch}
 
 
-def memory(grader: ee.Grader) -> dict[str, str]:
+def memory(grader: ee.Grader) -> list[dict[str, float]]:
     """No two calls share a question, a response or a reference, so every cache fills."""
     pool = [answer for name in MATHS[:4] for answer in sample(name)[0]] + sample(SHORT[0])[0][:60]
     Random(0).shuffle(pool)
-    resident = {}
+    resident = []
     for call in range(1, CALLS + 1):
         response, references, question = pool[call % len(pool)]
         grader(f"Case {call}.\n{response}", [*references, str(call)], f"{call}. {question}")
         if call in (CALLS // 100, CALLS // 4, CALLS // 2, CALLS):
-            resident[f"{call:,} calls"] = f"{psutil.Process().memory_info().rss / 1e6:.0f} MB"
+            resident.append({"calls": call, "mb": psutil.Process().memory_info().rss / 1e6})
     return resident
 
 
-def worst_case(grader: ee.Grader) -> str:
-    def slowest(texts: dict[str, str]) -> str:
+def worst_case(grader: ee.Grader) -> dict[str, float]:
+    def slowest(texts: dict[str, str]) -> float:
         taken = {}
         for name, text in texts.items():
             for reference in ("5", "x^2", "Oslo"):
                 start = clock()
                 grader(text, reference)
                 taken[name] = max(clock() - start, taken.get(name, 0))
-        return f"{max(taken.values()):.1f} s"
+        return max(taken.values())
 
     longest = {name: text * (FIELD // len(text)) for name, text in PATHOLOGICAL.items()}
-    return (
-        f"The slowest of {len(PATHOLOGICAL)} pathological responses takes {slowest(PATHOLOGICAL)}, "
-        f"and {slowest(longest)} when each is repeated up to the limit on length."
-    )
+    return {
+        "responses": len(PATHOLOGICAL),
+        "seconds": slowest(PATHOLOGICAL),
+        "seconds_at_limit": slowest(longest),
+    }
 
 
 def main() -> None:
@@ -129,24 +128,14 @@ def main() -> None:
     warnings.simplefilter("ignore")
     grader = ee.Grader()
     resident = memory(grader)
-    table = pd.DataFrame(beside_math_verify(grader, name) for name in MATHS)
-    mean = geometric_mean(table["Math-Verify, ms"] / table["Grader, ms"])
+    sets = {name: beside_math_verify(grader, name) for name in MATHS}
     publish(
-        "The Grader",
-        table,
-        f"""As a geometric mean, it is {mean:.1f} times as fast.
-        One call on a short answer takes, on
-        {listed({name: beside_a_batch(grader, name) for name in SHORT})}. Resident memory after
-        {listed(resident)}. {worst_case(grader)}""",
-        method=f"""The default panel, one call at a time, on up to {SAMPLE} distinct rows of each
-        set that no training saw. The peer is Math-Verify's `parse` and `verify` with their
-        defaults, on the same responses; references and bare answers are boxed for it. CPU time on
-        one thread, child processes included, the best of {REPEATS} interleaved timings with our
-        caches emptied.
-        The first four sets are labelled by their source's rule. Math-Verify was not made for
-        zeroeval's answers in JSON, or for the units of physics-traces.""",
-        tuned="""yes. The rules were developed on hardverify-math and on other questions of the
-        other sets, and Math-Verify was not.""",
+        timings=REPEATS,
+        sets=sets,
+        mean_ratio=geometric_mean(one["ratio"] for one in sets.values()),
+        short={name: beside_a_batch(grader, name) for name in SHORT},
+        memory=resident,
+        pathological=worst_case(grader),
     )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import mannwhitneyu
 
 import ensemble_eval as ee
-from benchmarks.common import DATA, listed, publish
+from benchmarks.common import DATA, publish
 from benchmarks.sets import panel_verdicts
 from ensemble_eval.judges.encoder.features.passages import sentences
 from ensemble_eval.judges.training.reading import READING
@@ -82,8 +82,8 @@ def recorded(name: str) -> pd.DataFrame:
     return judged(name)[KEYS].join(votes.astype(float), on=KEYS).drop(columns=KEYS)
 
 
-def agreement() -> pd.DataFrame:
-    cut, table = overlap_threshold(), []
+def agreement() -> dict[str, dict[str, float]]:
+    cut, table = overlap_threshold(), {}
     for name in SETS:
         rows = judged(name)
         label = rows["label"]
@@ -91,21 +91,17 @@ def agreement() -> pd.DataFrame:
             balanced(label[votes.notna()], votes.dropna() > 0.5)
             for _, votes in recorded(name).items()
         ]
-        table.append(
-            {
-                "Set": name,
-                "Rows": f"{len(rows):,}",
-                "AUC": auc(label, rows["grounded"]),
-                "Balanced": balanced(label, rows["grounded"] > 0.5),
-                "Overlap's AUC": auc(label, rows["overlap"]),
-                "Overlap's balanced": balanced(label, rows["overlap"] > cut),
-                "Recorded judges' balanced": f"{min(llms):.3f} to {max(llms):.3f}" if llms else "",
-            }
-        )
-        print(table[-1], flush=True)
-    means = pd.DataFrame(table[: len(EVALUATION)]).mean(numeric_only=True)
-    table.insert(len(EVALUATION), {"Set": "mean of the four", **means})
-    return pd.DataFrame(table).fillna("")
+        table[name] = {
+            "rows": len(rows),
+            "auc": auc(label, rows["grounded"]),
+            "balanced": balanced(label, rows["grounded"] > 0.5),
+            "overlap_auc": auc(label, rows["overlap"]),
+            "overlap_balanced": balanced(label, rows["overlap"] > cut),
+            "worst_llm": min(llms, default=np.nan),
+            "best_llm": max(llms, default=np.nan),
+        }
+        print(name, table[name], flush=True)
+    return table
 
 
 def cascade(name: str) -> pd.DataFrame:
@@ -124,38 +120,26 @@ def cascade(name: str) -> pd.DataFrame:
         )
         table.append(
             {
-                "Doubtful band": f"{low} to {high}",
-                "LLM calls saved": f"{1 - doubtful.mean():.0%}",
-                "Mean LLM alone": alone.mean(),
-                "Mean cascade": after.mean(),
-                "Best LLM alone": alone.max(),
-                "Its cascade": after[alone.argmax()],
+                "low": low,
+                "high": high,
+                "saved": 1 - doubtful.mean(),
+                "mean_alone": alone.mean(),
+                "mean_cascade": after.mean(),
+                "best_alone": alone.max(),
+                "best_cascade": after[alone.argmax()],
             }
         )
     return pd.DataFrame(table)
 
 
 def main() -> None:
-    d2t = judged("d2t-eval")
-    kinds = {
-        task: f"{auc(rows['label'], rows['grounded']):.3f}" for task, rows in d2t.groupby("task")
-    }
+    sets, kinds = agreement(), judged("d2t-eval").groupby("task")
+    means = pd.DataFrame([sets[name] for name in EVALUATION]).mean()
     publish(
-        "Groundedness",
-        agreement(),
-        f"""Within each kind of data in d2t-eval, the AUC is {listed(kinds)}. The next table has
-        balanced agreement on d2t-eval when a recorded LLM judges only the rows in the doubtful
-        band.""",
-        cascade("d2t-eval"),
-        method="""Labels are people's: d2t-eval (llm-span-annotators/span-annotation), ExpertQA
-        (arXiv 2309.07852), WiCE (arXiv 2303.01432), StorySumm (arXiv 2407.06501) and qa-feedback
-        (arXiv 2306.01693). Balanced agreement is at a probability of 0.5. Word overlap is the share
-        of a sentence's words that the context has, in the sentence where it is least, at the
-        threshold that is best on five training sets. The recorded judges of wice have 100 rows.""",
-        tuned="""no weight and no threshold, but the reading of sentences and records was mended
-        after errors on d2t-eval had been seen. Training had other weather forecasts and phone
-        descriptions of the kinds in d2t-eval. Pooling its three kinds of data flatters, since they
-        differ in how often they are supported.""",
+        sets=sets,
+        mean=means[["auc", "balanced", "overlap_auc", "overlap_balanced"]],
+        kinds={task: {"auc": auc(rows["label"], rows["grounded"])} for task, rows in kinds},
+        cascades=cascade("d2t-eval"),
     )
 
 

@@ -57,30 +57,20 @@ def measure(name: str, count: int) -> dict[str, float]:
         for who, ends in found.items():
             for target in TARGETS:
                 tallies[who, target].add(ends[target], np.array([truths[target]]))
-    figures = {"Head used": used / count}
+    figures = {"used": used / count}
     for target in TARGETS:
         ours, alone = tallies["ours", target], tallies["alone", target]
-        figures[f"`{target}` coverage"] = ours.coverage
-        figures[f"`{target}` width ratio"] = ours.width / alone.width
+        figures[f"{target}_coverage"] = ours.coverage
+        figures[f"{target}_ratio"] = ours.width / alone.width
     print(name, figures, flush=True)
     return figures
 
 
 def main() -> None:
-    count = repetitions(140)
+    count = repetitions(80)
     table = pd.DataFrame({name: measure(name, count) for name in SETS}).T
     table.loc["mean"] = table.mean()
-    shares = {name: table[name].map("{:.1%}".format) for name in table if "width" not in name}
-    publish(
-        "Intervals of groundedness",
-        table.assign(**shares).reset_index(names="Set"),
-        method=f"""`grounded` and the default method, on {count} redraws of {_ANSWERS} answers from
-        each of [these sets](#groundedness) as one model, of which {_LABELS} are labelled at random.
-        The labels may teach the judge, and the profile is fitted without the set. The width is over
-        that of Wilson's interval on the labels alone. One set's coverage is known to about
-        ±{200 * np.sqrt(LEVEL * (1 - LEVEL) / count):.0f} points.""",
-        tuned="no.",
-    )
+    publish(redraws=count, answers=_ANSWERS, labels=_LABELS, sets=table.to_dict("index"))
 
 
 if __name__ == "__main__":

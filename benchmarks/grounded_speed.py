@@ -37,14 +37,12 @@ def main() -> None:
     peer = len(few) / min(cpu_seconds(in_transformers(model, tokenizer, few, n)) for n in (1, 8))
     ours = len(seen) / seconds
     publish(
-        "Groundedness speed",
-        f"""`grounded` checks {ours:.1f} claims a second, which is {len(items) / seconds:.1f}
-        responses. That is {ours / peer:.1f} times the peer's {peer:.1f} claims.""",
-        method=f"""{ROWS} random responses of each groundedness set, on one thread. `grounded` is
-        timed from text to verdict. The peer, {PEER} in fp32, gets ready-made tokens of
-        {PEER_CLAIMS} of the same claims and passages, with the same spread of lengths, at its
-        better batch size.""",
-        tuned="no.",
+        peer=PEER,
+        rows=ROWS,
+        peer_claims=PEER_CLAIMS,
+        responses_a_second=len(items) / seconds,
+        claims_a_second={"ours": ours, "peer": peer},
+        ratio=ours / peer,
     )
 
 

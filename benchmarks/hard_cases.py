@@ -7,12 +7,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-import pandas as pd
 
 from benchmarks import rating_simulation
-from benchmarks.common import keep, kept, publish
-from benchmarks.coverage import TUNED
-from benchmarks.protocol import Tally, World, measure, shown, until_precise
+from benchmarks.common import publish_case
+from benchmarks.protocol import Tally, World, measure, until_precise
 from benchmarks.sets import SCORES, recorded_world
 from benchmarks.simulation import simulate
 from ensemble_eval.calibration.priors import PRIORS, Priors
@@ -97,23 +95,7 @@ def main() -> None:
         case, budgets = CASES[name]
         for labels in budgets:
             found = until_precise(partial(measure_case, case, labels), _FEWEST)
-            keep("hard_cases", name, str(labels), found)
-    sys.argv[1:], results = [], kept("hard_cases")
-    publish(
-        "Hard cases",
-        pd.DataFrame(
-            {"Case": name, "Labels": labels, "Repetitions": found["population"]["repetitions"]}
-            | {f"`{target}`": shown(one) for target, one in found.items()}
-            for name in filter(results.__contains__, CASES)
-            for labels, found in results[name].items()
-        ),
-        method="""As for [coverage](#coverage). The simulated sets have 400 or 500 questions, and
-        three judges unless they say otherwise. Weak judges pass 93% of right answers and 55% of
-        wrong ones. Where the judges are fooled, each model in turn gets a tenth of its answers,
-        wrong ones, past every judge, and the least covered is that model or the others together.
-        One model and one judge are drawn from the five sets with recorded judges.""",
-        tuned=TUNED,
-    )
+            publish_case(name, labels, found)
 
 
 if __name__ == "__main__":

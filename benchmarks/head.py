@@ -145,38 +145,17 @@ def measure(name: str, count: int) -> dict[str, dict[str, float]]:
     return found
 
 
-def _row(name: str, labels: str, figures: pd.Series) -> dict[str, str]:
-    row = {
-        "Set": name,
-        "Labels": labels,
-        "Head used": f"{figures['used']:.0%}",
-        "Balanced agreement": f"{figures['own']:.3f} → {figures['taught']:.3f}",
-    }
-    for target in reversed(TARGETS):
-        width, before, after = (figures[f"{target} {x}"] for x in ("width", "before", "after"))
-        shown = f"{round(width - 1, 2) + 0:+.0%}; {before:.0%} → {after:.0%}"
-        row[f"`{target}`: width; coverage"] = "" if np.isnan(width) else shown
-    return row
-
-
 def main() -> None:
     count = repetitions(30)
     found = {name: pd.DataFrame(measure(name, count)).T for name in (*LONG, *SHORT)}
-    rows = [_row(name, f"{_LABELS}", found[name].loc[f"{_LABELS}"]) for name in LONG]
-    for title, names in (("mean of those four", LONG), (" and ".join(SHORT), SHORT)):
-        means = pd.concat([found[name] for name in names]).groupby(level=0, sort=False).mean()
-        rows += [_row(title, str(case), figures) for case, figures in means.iterrows()]
+    for title, names in (("the long sets", LONG), ("the short sets", SHORT)):
+        found[title] = pd.concat([found[x] for x in names]).groupby(level=0, sort=False).mean()
     publish(
-        "What labels teach the judges",
-        pd.DataFrame(rows),
-        method=f"""The free panel without the head and with it, on the same {count} redraws of each
-        set's questions and the same labels, which are shared among all its models. Agreement is
-        that of the panel's vote, on the unlabelled answers that got one. The last two sets have
-        short references. Their intervals, and those with 30 labels or uneven picks, come from
-        {count // 3} redraws, so their coverage is rough. A set is cut to {_MOST_ROWS} answers, or
-        if short to 120 questions. The head cannot narrow the sampling of questions, which is most
-        of a `population` interval here. The shipped profile was fitted on some of these sets.""",
-        tuned="yes. The head's priors and its word features were chosen on these sets.",
+        redraws=count,
+        fewer_redraws=count // 3,
+        labels=_LABELS,
+        most_rows=_MOST_ROWS,
+        sets={name: table.to_dict("index") for name, table in found.items()},
     )
 
 

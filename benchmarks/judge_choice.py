@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.common import publish
 from benchmarks.sets import recorded
@@ -81,11 +80,19 @@ def real(name: str) -> Confusion:
     return _take(whole, ~np.isnan(data.label))
 
 
-def _mean(errors: Array) -> str:
-    return f"{100 * errors.mean():+.2f} ± {100 * errors.std() / np.sqrt(len(errors)):.2f}"
+def _against(truth: Array, estimate: Array, lower: Array, upper: Array) -> dict[str, float]:
+    errors = estimate - truth
+    return {
+        "bias": 100 * errors.mean(),
+        "standard_error": 100 * errors.std() / np.sqrt(len(errors)),
+        "rmse": 100 * np.sqrt((errors**2).mean()),
+        "width": 100 * (upper - lower).mean(),
+        "coverage": ((lower <= truth) & (truth <= upper)).mean(),
+    }
 
 
-def choosing(whole: Confusion, runs: int) -> dict[str, str]:
+def choosing(whole: Confusion, runs: int) -> dict[str, dict[str, float]]:
+    """The chosen judge's figure by each way of estimating it, in points."""
     random, truths, found = np.random.default_rng(0), balanced(whole), []
     for run in range(runs):
         sample = _take(whole, random.choice(len(whole.label), LABELS, replace=False))
@@ -93,18 +100,8 @@ def choosing(whole: Confusion, runs: int) -> dict[str, str]:
         order = np.argsort(-naive)
         figure, best = sample.chosen(order, ALPHA, run)[0], order[0]
         found.append([truths[best], *sample.balanced(best, ALPHA), *figure])
-    truth, naive, naive_lower, naive_upper, estimate, lower, upper = np.array(found).T
-    return {
-        "Naive bias": _mean(naive - truth),
-        "Its coverage": f"{((naive_lower <= truth) & (truth <= naive_upper)).mean():.1%}",
-        "Cross-validated bias": _mean(estimate - truth),
-        "Coverage": f"{((lower <= truth) & (truth <= upper)).mean():.1%}",
-        "Width, naive and ours": f"{100 * (naive_upper - naive_lower).mean():.0f}, "
-        f"{100 * (upper - lower).mean():.0f}",
-        "RMSE, naive and ours": ", ".join(
-            f"{100 * np.sqrt(((one - truth) ** 2).mean()):.1f}" for one in (naive, estimate)
-        ),
-    }
+    truth, *ends = np.array(found).T
+    return {"naive": _against(truth, *ends[:3]), "cross-validated": _against(truth, *ends[3:])}
 
 
 def comparing(world: World, runs: int) -> tuple[float, float, float]:
@@ -134,27 +131,22 @@ def main(runs: int = RUNS) -> None:
         "judging-judges, 11 judges": (real("judging-judges"), runs // 2),
         "48 equal, independent judges": (EQUALS.population(), runs // 2),
     }
-    choices = [{"Set": name, **choosing(*one)} for name, one in sets.items()]
-    pairs = []
+    choices = [
+        {"set": name, "runs": count, "estimate": way, **figures}
+        for name, (whole, count) in sets.items()
+        for way, figures in choosing(whole, count).items()
+    ]
+    pairs = {}
     for name, world in PAIRS.items():
         coverage, width, more = comparing(world, runs)
         enough = replace(world, labels=world.labels + int(more))
-        figures = f"{coverage:.1%}", f"{100 * width:.0f}", f"{more:,.0f}"
-        pairs.append([name, *figures, f"{power(enough, runs // 5):.0%}"])
-    publish(
-        "Choosing a judge",
-        pd.DataFrame(choices),
-        f"""The paired difference of two simulated judges, in {runs:,} runs. The last columns are
-        the median number of labels to add for the true gap, and how often that
-        many then show it, in {runs // 5:,} runs. The aim is 80%.""",
-        pd.DataFrame(pairs, columns=["Case", "Coverage", "Width", "Labels to add", "Power"]),
-        method=f"""The judge with the highest balanced agreement on {LABELS} random labels is
-        chosen, {runs:,} times on ReaLMistake (arXiv 2404.03602) and {runs // 2:,}
-        times on judging-judges (arXiv 2406.12624) and a simulation. Its true figure is that on all
-        of the set's labels. Biases are in points, with their standard errors, and intervals are
-        95%.""",
-        tuned="yes, the number of folds and the form of the interval were chosen on these sets.",
-    )
+        pairs[name] = {
+            "coverage": coverage,
+            "width": 100 * width,
+            "more_labels": more,
+            "power": power(enough, runs // 5),
+        }
+    publish(labels=LABELS, choices=choices, runs=runs, power_runs=runs // 5, pairs=pairs)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import ROOT, listed, publish
+from benchmarks.common import ROOT, publish
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels.log import current
 from ensemble_eval.store import Run
@@ -171,16 +171,7 @@ def survive(kills: int, step: int, report: bool, seed: int = 0) -> Counter[str]:
 
 
 def main() -> None:
-    publish(
-        "Killed at random moments",
-        f"Counts of {listed(survive(50, step=400, report=True))}.",
-        method="""`kill -9` comes at uniformly random moments after start-up, on one run folder
-        whose input keeps growing: a quarter each in any part of `score --out`, before its last
-        verdict, while it judges, and in `label --terminal`. After each, the folder must pass
-        SQLite's integrity check, and hold every finished batch and every label that the screen had
-        moved past. The batch in hand, 16 rows, may be judged again.""",
-        tuned="nothing was fitted to it.",
-    )
+    publish(counts=survive(50, step=400, report=True))
 
 
 if __name__ == "__main__":

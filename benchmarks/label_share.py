@@ -65,7 +65,7 @@ def errors(name: str, count: int) -> pd.DataFrame:
 
 
 def main() -> None:
-    counts = dict.fromkeys(("hanna", "llmbar", "llmeval2", "mtbench"), count := repetitions(6))
+    counts = dict.fromkeys(("hanna", "llmbar", "llmeval2", "mtbench"), count := repetitions(3))
     counts["hanna"] = max(count // 3, 1)
     found = {name: errors(name, counts[name]) for name in counts}
     figure = Figure(figsize=(11, 3), layout="constrained")
@@ -85,26 +85,13 @@ def main() -> None:
     )
     figure.savefig(ROOT / "docs" / "label-share.png", dpi=100)
     rows = [
-        {"Error at 0%, 30% labels": name}
-        | {
-            method: ", ".join(f"{e:.3f}" for e in table.loc[[0.0, 0.3], (method, "estimate")])
-            for method in METHODS
-        }
+        {"set": name, "repetitions": counts[name], "share": share}
+        | {method: row[method, "estimate"] for method in METHODS}
+        | {"bwrs_mode": row["bwrs", "mode"]}
         for name, table in found.items()
+        for share, row in table.iterrows()
     ]
-    publish(
-        "Win-rate error by labelled share",
-        "![Error of four methods against the labelled share](label-share.png)",
-        pd.DataFrame(rows).replace("nan", "-", regex=True),
-        method=f"""The experiment of arXiv 2411.04424. On hanna, GPT-2 meets each other system (9
-        pairs; repetitions: {counts["hanna"]}). On the other sets, sides are swapped until the true
-        win rate is 0.8 ({count} repetitions). So few give only the rough size of each error.
-        A method does harm where it is above `raw`, the panel's
-        majority. BWRS needs labels. On the swapped sets the paper plots BWRS at about 0.02-0.05
-        with 30% labels, against 0.14-0.18 for single judges. On HANNA, with other judges, its
-        notebook has Dawid-Skene without a prior at 0.129, against 0.079 raw.""",
-        tuned="yes, the priors of `anchored` were chosen with these sets in view, among others.",
-    )
+    publish(swapped_rate=_SWAPPED_RATE, errors=rows)
 
 
 if __name__ == "__main__":

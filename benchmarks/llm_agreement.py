@@ -6,7 +6,6 @@ The verdicts are kept in runs/, so a second run judges only with the judges that
 import time
 from dataclasses import replace
 
-import pandas as pd
 import torch
 
 import ensemble_eval as ee
@@ -66,31 +65,20 @@ def main():
     verdicts = judged(OUTCOMES["score"], request).verdicts()
     labels = rows.set_index(KEYS)["label"]
     panels = {judge.name: [judge.name] for judge in judges} | {"the free panel": DEFAULT_JUDGES}
-    table = []
+    table = {}
     for name, members in panels.items():
         own = verdicts[verdicts["judge"].isin(members)]
         score = own.groupby(KEYS)["verdict"].mean().reindex(labels.index)
         agreed = agreement(score, labels)
-        table.append(
-            {
-                "Judge": name,
-                "Agreement": agreed.mean(),
-                "Standard error": agreed.groupby(["task", "id"]).mean().sem(),
-                "Abstained": score.isna().mean(),
-                "Says correct": (score > 0.5).mean(),
-                "Tokens a row": round(own["tokens"].fillna(0).sum() / len(rows)),
-                "Core-seconds a row": f"{own['seconds'].sum() / len(rows):.2g}",
-            }
-        )
-    publish(
-        "A small LLM judge beside the free ones",
-        pd.DataFrame(table),
-        method=f"""{len(rows)} rows of evouna-test: five systems' answers to {QUESTIONS} random
-        questions, of which people called {labels.mean():.3f} correct. The LLM runs in direct mode
-        with the built-in prompt, in float32 on one core, timed once. No vote earns half, and the
-        standard error is over questions.""",
-        tuned="the encoder trained on other questions of EVOUNA, and the LLM was not fine-tuned.",
-    )
+        table[name] = {
+            "agreement": agreed.mean(),
+            "standard_error": agreed.groupby(["task", "id"]).mean().sem(),
+            "abstained": score.isna().mean(),
+            "passed": (score > 0.5).mean(),
+            "tokens": own["tokens"].fillna(0).sum() / len(rows),
+            "seconds": own["seconds"].sum() / len(rows),
+        }
+    publish(rows=len(rows), questions=QUESTIONS, correct=labels.mean(), judges=table)
 
 
 if __name__ == "__main__":

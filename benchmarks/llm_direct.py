@@ -42,13 +42,9 @@ def main():
         direct += cpu_seconds(judge.judge, part)
         peer += cpu_seconds(one_by_one, part)
     publish(
-        "The LLM judge's direct mode",
-        f"""Direct mode judges {len(items) / direct:.2f} rows a second and `generate`
-        {len(items) / peer:.2f}, a ratio of {peer / direct:.1f}.""",
-        method=f"""SmolLM2-135M in float32 on one core, on {len(items)} rows of evouna-test, each
-        timed once, in alternating rounds. The peer is one `generate` call a row on the same prompt,
-        for as many tokens as "Final answer: True" and the end of the turn take.""",
-        tuned="nothing that is timed was fitted to it.",
+        rows=len(items),
+        rows_a_second={"ours": len(items) / direct, "peer": len(items) / peer},
+        ratio=peer / direct,
     )
 
 

@@ -8,7 +8,7 @@ import json
 import torch
 
 import ensemble_eval as ee
-from benchmarks.common import DATA, ROOT, listed, publish
+from benchmarks.common import DATA, ROOT, publish
 from ensemble_eval.judges.rules.extractor import ExtractorJudge
 from ensemble_eval.judges.training.extractor import accuracies, split, train_extractor
 from ensemble_eval.judges.training.extractor_data import examples_from
@@ -30,20 +30,11 @@ def main():
     learned = json.loads((folder / "extractor.json").read_text())["held_out"]
     _, held_out = split(examples_from(rows), Recipe(max_rows=ROWS))
     rules = accuracies(held_out, {"rules": ExtractorJudge()})
-    found = {
-        f"{kind} ({own['rows']} rows)": f"{own['learned']:.3f} against {rules[kind]['rules']:.3f}"
+    kinds = {
+        kind: {"rows": own["rows"], "learned": own["learned"], "rules": rules[kind]["rules"]}
         for kind, own in sorted(learned.items())
     }
-    publish(
-        "The learned extractor",
-        f"""SmolLM2-135M with LoRA against the rules, on {listed(found)}. xFinder (arXiv 2405.11874)
-        reports 0.934 for its model and 0.744 for the best regex, on its own data.""",
-        method=f"""The share of responses to held-out questions in which the stated answer is found,
-        after one epoch on {ROWS} responses of the rule-labelled sets. The model sees {CHARACTERS}
-        characters of each text, and the rules all of it. Rows where the source's own rule found no
-        key are left out, which favours rules.""",
-        tuned="the model and the rules both learned from other questions of these sets.",
-    )
+    publish(trained_on=ROWS, characters=CHARACTERS, kinds=kinds)
 
 
 if __name__ == "__main__":

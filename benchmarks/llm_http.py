@@ -3,7 +3,7 @@
 import multiprocessing
 import time
 
-from benchmarks.common import listed, publish
+from benchmarks.common import publish
 from ensemble_eval.judges import Item
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from tests.llm.fake_server import YES, FakeServer
@@ -34,7 +34,7 @@ def rows_a_second(judge, rows, concurrency):
 
 
 def main():
-    found = {}
+    found = []
     for concurrency, latency in CASES:
         ours, theirs = multiprocessing.Pipe()
         server = multiprocessing.Process(target=serve, args=(theirs, latency), daemon=True)
@@ -45,15 +45,8 @@ def main():
         ours.send("stop")
         server.join()
         rate = sorted(rates)[REPEATS // 2]
-        found[f"{concurrency} calls at once of {latency:g} s"] = f"{rate:.1f} of {limit:.0f}"
-    publish(
-        "The HTTP client",
-        f"Rows a second, of the most possible, with {listed(found)}.",
-        method=f"""A server in another process on loopback sleeps for half to one and a half times
-        the mean latency. The rate is the median of {REPEATS} runs by the clock, while every slot
-        has work.""",
-        tuned="nothing that is timed was fitted to it.",
-    )
+        found.append({"concurrency": concurrency, "latency": latency, "rate": rate, "limit": limit})
+    publish(timings=REPEATS, cases=found)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ import pandas as pd
 
 import ensemble_eval as ee
 from benchmarks import audit_simulation as simulated
-from benchmarks.common import cpu_seconds, listed, publish
+from benchmarks.common import cpu_seconds, publish
 from benchmarks.sets import SCALES, answers_of, ratings, recorded
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.outcomes import outcome_of
 from ensemble_eval.store import Stage
 from ensemble_eval.store.cascade import replay
 
-SPLITS, JOBS = 4, 8
+SPLITS, JOBS = 3, 6
 PILOT_LABELS = 400
 PRICE_A_BILLION = 1e-5
 BILLIONS = {
@@ -174,7 +174,7 @@ def cascade_to_gpt4(splits):
 def time_against_calibration(tables, billions):
     times = [(cpu_seconds(tables.calibrate), cpu_seconds(tables.plan, billions)) for _ in range(3)]
     calibrating, planning = np.min(times, axis=0)
-    return f"{planning:.3f} against {calibrating:.3f}"
+    return {"planning": planning, "calibrating": calibrating}
 
 
 def speeds():
@@ -201,36 +201,23 @@ def main(splits=SPLITS, jobs=JOBS):
     widths = plans.groupby(["set", "labels"], sort=False).agg(
         promised=("promised", "mean"),
         obtained=("obtained", "mean"),
-        mean=("miss", lambda miss: f"{miss.mean():+.0%}"),
-        worst=("miss", lambda miss: f"{miss[miss.abs().idxmax()]:+.0%}"),
+        miss=("miss", "mean"),
+        worst=("miss", lambda miss: miss[miss.abs().idxmax()]),
         coverage=("coverage", "mean"),
     )
-    widths = widths.rename(columns={"mean": "off by", "worst": "worst pilot"})
-    cascades, frugal, gpt4 = (
-        plans[plans["cascade"].eq(True)],
-        plans.dropna(),
-        cascade_to_gpt4(5 * splits),
-    )
+    cascades, frugal = plans[plans["cascade"].eq(True)], plans.dropna()
     publish(
-        "The planner",
-        widths.reset_index().fillna(""),
-        f"""The {len(cascades)} cascade plans have coverage {cascades["coverage"].mean():.1%}.
-        On judging-judges at about 200 labels, the plan gives
-        {frugal["obtained"].sum() / frugal["whole"].sum():.3f} times the whole panel's width at
-        {frugal["spent"].mean():.3f} of its judging cost. On nq301, a cascade from the free judges
-        sends {gpt4["calls"]:.1%} of rows to GPT-4 and agrees with {gpt4["obtained"]:.3f} of labels
-        ({gpt4["promised"]:.3f} promised; GPT-4 alone {gpt4["alone"]:.3f}). Seconds to plan for 20
-        judges, against a warm calibration, for {listed(speeds())}.""",
-        method=f"""Each set's questions are halved {splits} times. One half, with {PILOT_LABELS}
-        labels, is the pilot. Two of its plans are run on {jobs} jobs redrawn from the other half,
-        with random labels, and that half's human rate is the truth. The table gives interval
-        widths. The two sets of ratings have one pilot each, with 30 labelled answers a model, and
-        their jobs are the same rows with other labels. Prices go with parameters, guessed for
-        closed models (200B for GPT-4). The nq301 cascade is chosen on one fully labelled half and
-        measured on the other, both ways round, for {5 * splits} halvings. Times are the best of
-        3.""",
-        tuned="""yes. The priors were chosen on these sets, and the cascade's number of halvings
-        with its result in view: 4 give 0.849.""",
+        splits=splits,
+        jobs=jobs,
+        pilot_labels=PILOT_LABELS,
+        widths=widths.reset_index(),
+        cascades={"plans": len(cascades), "coverage": cascades["coverage"].mean()},
+        frugal={
+            "width": frugal["obtained"].sum() / frugal["whole"].sum(),
+            "cost": frugal["spent"].mean(),
+        },
+        gpt4={"splits": 5 * splits, **cascade_to_gpt4(5 * splits)},
+        seconds=speeds(),
     )
 
 

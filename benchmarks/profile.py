@@ -1,8 +1,8 @@
 """Fit the shipped judge profile, and measure it with each set left out in turn."""
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-import numpy as np
 import pandas as pd
 
 import ensemble_eval as ee
@@ -18,7 +18,7 @@ LABELLED = (*PUBLIC, "truthfulqa-multi", "long-form")
 # labelled by their source's rule, stand in.
 CHOICE = ("mmlu-pro", "thoughtsource")
 SETS = (*LABELLED, *CHOICE, "zeroeval-math", "gsm8k-solutions", "qwen-math-boxed")
-_ROWS_A_MODEL, _ANSWERS = 60, 400
+ROWS_A_MODEL, _ANSWERS = 60, 400
 
 
 @cache
@@ -28,7 +28,7 @@ def judged(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     tables = panel_verdicts(name, answers), answers
     if name == "evouna-test":
         return tables
-    few = answers.groupby("model").size().median() < _ROWS_A_MODEL
+    few = answers.groupby("model").size().median() < ROWS_A_MODEL
     return tuple(
         pooled(table, name, models=few or name in ("hardverify-math", "long-form"))
         for table in tables
@@ -46,35 +46,36 @@ def unseen_world(name: str) -> World:
     return World.of(*judged(name), profile_without(name))
 
 
+def _unlabelled(world: World, count: int) -> dict[str, float]:
+    """The default method's intervals with no labels, beside the raw vote's."""
+    ours, raw = (
+        measure(world, 0, count, how, size=_ANSWERS)["population"].record()
+        for how in ("anchored", "raw")
+    )
+    return ours | {f"raw_{name}": figure for name, figure in raw.items()}
+
+
+def _mean(records: Iterable[dict[str, float]]) -> pd.Series:
+    return pd.DataFrame(records)[["coverage", "width", "error", "raw_coverage", "raw_error"]].mean()
+
+
+def publish_unlabelled(
+    worlds: Callable[[str], World], names: Sequence[str], means: dict[str, Sequence[str]]
+) -> None:
+    count = repetitions(100)
+    sets = {name: _unlabelled(worlds(name), count) for name in names}
+    publish(
+        redraws=count,
+        answers=_ANSWERS,
+        rows_a_model=ROWS_A_MODEL,
+        sets=sets,
+        means={title: _mean(sets[name] for name in some) for title, some in means.items()},
+    )
+
+
 def main() -> None:
     profile_without(None).save(SHIPPED)
-    count, rows, figures = repetitions(100), [], {}
-    for name in SETS:
-        tally, plain = (
-            measure(unseen_world(name), 0, count, how, size=_ANSWERS)["population"]
-            for how in ("anchored", "raw")
-        )
-        figures[name] = tally.coverage, tally.width, tally.error, plain.coverage, plain.error
-        rows.append([name, tally.shown(), *figures[name][1:3], plain.shown(), plain.error])
-    for title, names in (("all", SETS), ("those with no rule's labels", LABELLED)):
-        held, width, error, plain_held, plain_error = np.mean([figures[x] for x in names], axis=0)
-        rows.append(
-            [f"mean of {title}", f"{held:.1%}", width, error, f"{plain_held:.1%}", plain_error]
-        )
-    columns = ["Set left out", "Coverage", "Width", "Error", "`raw` coverage", "`raw` error"]
-    publish(
-        "Scores with no labels",
-        pd.DataFrame(rows, columns=columns),
-        method=f"""It fits the shipped profile on these sets. It then measures the free panel over
-        {count} redraws of {_ANSWERS} answers a model, for `population`, under a profile fitted
-        without the set. Error is the mean distance from the truth. A set with under
-        {_ROWS_A_MODEL} rows a model counts as one model, and so do hardverify-math and long-form.
-        The last five sets are rows set aside from training: {" and ".join(CHOICE)} are multiple
-        choice, and the others maths. Their labels are a rule's, which flatters our own rules.""",
-        tuned="""in part. Each profile leaves the set out, but the way its spread is scaled was
-        settled with these sets in view, and so were the judges, [on
-        some](#agreement-of-the-free-judges).""",
-    )
+    publish_unlabelled(unseen_world, SETS, {"mean": SETS, "mean of the first nine": LABELLED})
 
 
 if __name__ == "__main__":

@@ -220,19 +220,6 @@ class Tally:
         names = ("coverage", "standard_error", "worst", "width", "error")
         return {x: round(getattr(self, x), 4) for x in names} | {"repetitions": len(self._parts)}
 
-    def shown(self) -> str:
-        return f"{self.coverage:.1%} ± {200 * self.standard_error:.1f}"
-
-    def in_full(self) -> str:
-        return f"{self.shown()} ({self.worst:.0%}), {self.width:.3f}"
-
-    def with_width(self) -> str:
-        return f"{self.coverage:.1%}, {self.width:.3f}"
-
-
-def shown(record: dict[str, float]) -> str:
-    return f"{record['coverage']:.1%} ({record['worst']:.0%}), {record['width']:.3f}"
-
 
 def until_precise(
     more: Callable[[int, int, dict[str, Tally]], object], fewest: int

@@ -2,7 +2,6 @@
 
 import warnings
 
-import numpy as np
 import pandas as pd
 
 import ensemble_eval as ee
@@ -39,6 +38,11 @@ def _outcome(story: str, verdicts: pd.DataFrame, labels: pd.DataFrame, truth: fl
     ]
 
 
+def _mean(outcomes: list[list[float]]) -> dict[str, float]:
+    table = pd.DataFrame(outcomes, columns=["coverage", "width", "gap", "false_gaps", "warned"])
+    return {**table.mean(), "standard_error": table["coverage"].sem(ddof=0)}
+
+
 def case(story: str, shared: int, count: int) -> dict[str, object]:
     named, unnamed = [], []
     for seed in range(count):
@@ -48,39 +52,18 @@ def case(story: str, shared: int, count: int) -> dict[str, object]:
             one = labels.sample(frac=1, random_state=seed).drop_duplicates(list(labels)[:2])
             unnamed.append(_outcome(story, verdicts, one.drop(columns="rater"), truth))
 
-    def shown(outcomes: list[list[float]]) -> str:
-        held, width, gap, false, _ = np.mean(outcomes, axis=0)
-        error = np.std(outcomes, axis=0)[0] / np.sqrt(len(outcomes))
-        return f"{held:.0%} ± {error:.0%}, {width:.2f}, {gap:+.2f}, {false:.0%}"
-
-    return {
-        "Raters": story,
-        "Shared rows a model": shared,
-        "Named: coverage, width, gap, false gaps": shown(named),
-        "Warned": f"{np.mean(named, axis=0)[-1]:.0%}",
-        "With no names": shown(unnamed),
-    }
+    return {"raters": story, "shared": shared, "named": _mean(named), "unnamed": _mean(unnamed)}
 
 
 def main() -> None:
-    count = repetitions(200)
+    count = repetitions(32)
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
-    table = pd.DataFrame(case(story, shared, count) for story, shared in _CASES)
     publish(
-        "Harsh and kind raters",
-        table,
-        """With no shared row the gap stays biased, and only the wider interval covers it. These
-        severities are about as large as the prior expects; larger ones would not be covered.""",
-        method=f"""Two equal models answer {QUESTIONS} questions before three judges. Each has
-        {_OWN} rows labelled by its own rater, and the shared rows by both. The raters are alike; or
-        set their thresholds one standard deviation of the latent score apart, on right and wrong,
-        on pairs or on ratings from 1 to 5; or one fails 30% of right answers while the other passes
-        40% of wrong ones; or one gives the opposite label 30% of the time. The truth is the two
-        raters' mean, so the true gap is 0, and a false gap is an interval for it that excludes 0.
-        Default method, at 95%, over {count} simulations, with one standard error. The peer, over
-        the first {count // 4}, is the same method on one label a row with no names. Warned is the
-        share of runs that say that rater and model cannot be told apart.""",
-        tuned="yes, the model was developed with these simulations in view.",
+        runs=count,
+        unnamed_runs=count // 4,
+        questions=QUESTIONS,
+        own_rows=_OWN,
+        cases=[case(story, shared, count) for story, shared in _CASES],
     )
 
 

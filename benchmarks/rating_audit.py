@@ -7,7 +7,7 @@ import numpy as np
 
 import ensemble_eval as ee
 from benchmarks import rating_simulation as sim
-from benchmarks.common import listed, publish
+from benchmarks.common import publish
 
 _MEANS = {"alpha": 4.0, "beta": 3.4, "gamma": 2.9, "delta": 2.3}
 _FAIR: dict[str, sim.Judge] = {
@@ -23,7 +23,8 @@ _PLANTED = {
 }
 
 
-def audits(repetitions: int) -> str:
+def audits(repetitions: int) -> tuple[dict[str, int], dict[str, int]]:
+    """The number of audits with a false alarm, and the number that found each planted bias."""
     alarms, found = dict.fromkeys(["400 labels", "80 labels", "no labels"], 0), []
     for seed in range(repetitions):
         rows = sim.answers(200, seed, _MEANS)
@@ -37,22 +38,13 @@ def audits(repetitions: int) -> str:
         own = {"self_preference-bias": ["gamma"]}
         audit = ee.audit(verdicts, labels, scale=(1, 5), families=own).findings
         found += list(audit["kind"][audit["judge"] == audit["kind"] + "-bias"])
-    power = {kind: found.count(kind) for kind in _PLANTED}
-    return f"""Of {repetitions} audits of fair judges, the number with any finding is, with
-    {listed(alarms)}. With 400 labels, a planted bias is found in, for {listed(power)}."""
+    return alarms, {kind: found.count(kind) for kind in _PLANTED}
 
 
 def main(repetitions: int = 40) -> None:
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
-    publish(
-        "The audit of ratings",
-        audits(repetitions),
-        method="""The audits are of simulated ratings from 1 to 5: 4 models with means from 2.3 to
-        4, 200 questions, and 3 fair judges, one noisy and one on a curved scale of its own. Better
-        answers are longer. A planted bias is half a point, or for compression 0.3 of the true
-        slope.""",
-        tuned="yes, the audit was developed with these data in view.",
-    )
+    alarms, found = audits(repetitions)
+    publish(runs=repetitions, alarms=alarms, found=found)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import cpu_seconds, listed, publish
+from benchmarks.common import cpu_seconds, publish
 from ensemble_eval import readers
 
 CAP = 2_000_000_000
@@ -57,7 +57,7 @@ def write_answers(path: Path, count: int) -> Path:
     return path
 
 
-def scaling(folder: Path) -> dict[str, str]:
+def scaling(folder: Path) -> dict[str, dict]:
     found = {}
     for suffix in ("jsonl", "csv"):
         small = write_answers(folder / f"small.{suffix}", 100_000)
@@ -65,15 +65,17 @@ def scaling(folder: Path) -> dict[str, str]:
         before, (seconds, peak, count), after = map(read_under_cap, (small, large, small))
         assert count == "1000000", count
         tenth = (before[0] + after[0]) / 2
-        size = large.stat().st_size // 10**6
-        found[f"{size} MB of {suffix}"] = (
-            f"{seconds:.1f} s and {peak} MB, {seconds / tenth:.1f} times as long as a tenth"
-        )
+        found[suffix] = {
+            "file_mb": large.stat().st_size // 10**6,
+            "seconds": seconds,
+            "peak_mb": peak,
+            "over_a_tenth": seconds / tenth,
+        }
         large.unlink()
     return found
 
 
-def tidying() -> dict[str, str]:
+def tidying() -> dict[str, dict]:
     sizes = {"task": 10, "id": 5_000, "model": 20, "judge": 5}
     grid = pd.MultiIndex.from_product(
         [pd.Categorical([f"{name}-{i}" for i in range(size)]) for name, size in sizes.items()],
@@ -89,11 +91,11 @@ def tidying() -> dict[str, str]:
                 index=list(sizes)[:3], columns="judge", values="verdict"
             )
         )
-        found[f"`{keys}` keys"] = f"{tidy:.2f} against {pivot:.2f}"
+        found[keys] = {"seconds": tidy, "pivot_seconds": pivot}
     return found
 
 
-def refusals(folder: Path) -> dict[str, str]:
+def refusals(folder: Path) -> dict[str, dict]:
     def packed(name: str, start: bytes, filling: bytes) -> Path:
         """Four gigabytes, as gzip members that are all alike."""
         (folder / name).write_bytes(
@@ -121,22 +123,13 @@ def refusals(folder: Path) -> dict[str, str]:
     found = {}
     for name, path in files.items():
         seconds, peak, outcome = read_under_cap(path)
-        found[name] = f"{outcome} in {seconds:.1f} s and {peak} MB"
+        found[name] = {"outcome": outcome, "seconds": seconds, "peak_mb": peak}
     return found
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        publish(
-            "Reading files",
-            f"""A million answers, as {listed(scaling(Path(folder)))}. Seconds to check five
-            million verdicts in memory, against a pandas pivot, with {listed(tidying())}.""",
-            f"Past the [limits](input-formats.md#limits), {listed(refusals(Path(folder)))}.",
-            method="""Each synthetic file is streamed by a Linux process of its own, with its
-            address space capped at 2 GB. Memory is its peak. One timing each, but the mean of two
-            for a tenth.""",
-            tuned="nothing that is timed was fitted to it.",
-        )
+        publish(million=scaling(Path(folder)), checks=tidying(), limits=refusals(Path(folder)))
 
 
 if __name__ == "__main__":

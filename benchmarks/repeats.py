@@ -92,35 +92,33 @@ def trial(
     return pd.concat(found).assign(errors=errors, samples=samples)
 
 
-def shown(part: pd.DataFrame) -> pd.Series:
+def summary(part: pd.DataFrame) -> dict[str, float]:
+    """The coverage over every k, and the error and the width at the largest."""
     by_k = part.groupby("k")["covered"].mean()
     last = part[part["k"] == part["k"].max()]
-    text = (
-        f"{by_k.mean():.1%} (worst k {by_k.min():.0%}); "
-        f"{last['error'].mean():+.3f}, {last['width'].mean():.3f}"
-    )
-    return pd.Series({"shown": text})
+    return {"coverage": by_k.mean(), "worst": by_k.min(), **last[["error", "width"]].mean()}
 
 
-def main(repetitions: int = 150) -> None:
+def main(repetitions: int = 50) -> None:
     population = true_figures(sampled_answers(np.random.default_rng(0), 30_000, SAMPLES), KS)
     trials = []
     for seed in range(repetitions):
         print(f"Run {seed + 1} of {repetitions}", flush=True)
         trials += [trial(2000 + seed, *case, population) for case in CASES]
-    keys = ["samples", "errors", "target", "statistic", "figure"]
-    table = pd.concat(trials).groupby(keys).apply(shown)["shown"]
+    keys = ["samples", "errors", "target", "statistic"]
+    cases = [
+        dict(zip(keys, case, strict=True))
+        | {figure: summary(part) for figure, part in own.groupby("figure")}
+        for case, own in pd.concat(trials).groupby(keys)
+    ]
     publish(
-        "Repeats",
-        table.unstack().reset_index(),
-        method=f"""{repetitions} simulated runs a row, each of {QUESTIONS} questions with {SAMPLES}
-        samples and {LABELS} random labels or, as for an agent, {TRIALS} samples and
-        {QUESTIONS * TRIALS // 5} labels; a quarter of the questions are never solved. Two judges
-        pass 8% and 3% of wrong answers, and fail 3% and 12% of right ones. A cell gives the
-        coverage of the 95% intervals over the powers of two from k = 2 on, then the mean error and
-        width at the largest k. The standard error of a coverage at one k is
-        {100 * np.sqrt(0.95 * 0.05 / repetitions):.1f} points.""",
-        tuned="the method was developed on this simulation, with other seeds.",
+        runs=repetitions,
+        questions=QUESTIONS,
+        samples=SAMPLES,
+        labels=LABELS,
+        agent_samples=TRIALS,
+        agent_labels=QUESTIONS * TRIALS // 5,
+        cases=cases,
     )
 
 

@@ -62,25 +62,18 @@ def measure(models: int, tasks: int, questions: int) -> dict[str, object]:
         size = write_page(view).stat().st_size
         assert not view.reasons, view.reasons
         return {
-            "answers": f"{models * tasks * questions:,}",
+            "answers": models * tasks * questions,
             "models": models,
             "tasks": tasks,
-            "size, MB": f"{size / 1e6:.2f}",
-            "report, s": f"{written - scored:.1f}",
-            "importing and calibrating, s": f"{scored - start:.1f}",
+            "size_mb": size / 1e6,
+            "report_seconds": written - scored,
+            "scoring_seconds": scored - start,
         }
 
 
 def main() -> None:
     warnings.simplefilter("ignore", EnsembleEvalWarning)
-    publish(
-        "The report",
-        pd.DataFrame([measure(4, 2, 500), measure(40, 25, 1000)]),
-        method="""Simulated runs with three imported judges, one timing each. The time is what
-        `score --out` spends on the report. The size includes the cost frontier. Disputed rows
-        fill what room is left under 5 MB.""",
-        tuned="nothing that is timed was fitted to it.",
-    )
+    publish(sizes=[measure(4, 2, 500), measure(40, 25, 1000)])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import random
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.agreement import as_item, evaluation, read
 from benchmarks.common import DATA, cpu_seconds, publish
@@ -29,8 +28,8 @@ def training(name: str, task: str | None = None) -> list[dict]:
     return [row for row in rows if task in (None, row["task"])]
 
 
-def side_by_side(samples: dict[str, list[Item]]) -> pd.DataFrame:
-    encoder, rows = EncoderJudge(), []
+def side_by_side(samples: dict[str, list[Item]]) -> dict[str, dict[str, float]]:
+    encoder, rows = EncoderJudge(), {}
     with timers("rule_timer.py") as both:
         for name, items in samples.items():
             print(name, flush=True)
@@ -38,19 +37,16 @@ def side_by_side(samples: dict[str, list[Item]]) -> pd.DataFrame:
             ours, theirs = np.min(times, axis=0)
             encoder.judge(items[:8])
             few = items[8 : 8 + ENCODED]
-            rows.append(
-                {
-                    "Set": name,
-                    "Both rules, ms a row": 1000 * ours[0] / len(items),
-                    f"Times as fast as {RELEASE}": f"{theirs[0] / ours[0]:.1f}",
-                    "The extractor alone": f"{theirs[1] / ours[1]:.1f}",
-                    "Encoder, ms a row": 1000 * cpu_seconds(encoder.judge, few) / len(few),
-                }
-            )
-    return pd.DataFrame(rows)
+            rows[name] = {
+                "ms": 1000 * ours[0] / len(items),
+                "ratio": theirs[0] / ours[0],
+                "extractor_ratio": theirs[1] / ours[1],
+                "encoder_ms": 1000 * cpu_seconds(encoder.judge, few) / len(few),
+            }
+    return rows
 
 
-def growth(pool: list[Item]) -> str:
+def growth(pool: list[Item]) -> dict[str, float]:
     """Times many distinct rows, and the first tenth of them."""
     forget()
     taken = []
@@ -59,13 +55,10 @@ def growth(pool: list[Item]) -> str:
         batch = [replace(row, question=f"{start}. {row.question}") for row in rows]
         taken.append(cpu_seconds(rules, batch))
     small, large = sum(taken[: len(taken) // 10]), sum(taken)
-    return (
-        f"Both judges take {small:.0f} s on {MANY // 10:,} of these answers and {large:.0f} s on "
-        f"{MANY:,}: {large / small:.1f} times as long."
-    )
+    return {"rows": MANY, "seconds": large, "over_a_tenth": large / small}
 
 
-def worst_case() -> str:
+def worst_case() -> dict[str, object]:
     taken = {
         name: max(
             cpu_seconds(rules, [Item(cue + text, (reference,))])
@@ -75,10 +68,7 @@ def worst_case() -> str:
         for name, text in PATHOLOGICAL.items()
     }
     name = max(taken, key=taken.get)
-    return (
-        f"Of {len(taken)} pathological answers, such as `9^9^9^9`, ten thousand open braces and a "
-        f"megabyte of spaces, the slowest ({name}) takes {taken[name]:.2f} s."
-    )
+    return {"responses": len(taken), "slowest": name, "seconds": taken[name]}
 
 
 def main() -> None:
@@ -94,14 +84,13 @@ def main() -> None:
     samples = {name: rng.sample(items, SAMPLE) for name, items in distinct.items()}
     pool = [item for items in samples.values() for item in items]
     publish(
-        "Speed of the rule judges",
-        side_by_side(samples),
-        f"{growth(pool)} {worst_case()}",
-        method=f"""`regex` and then `extractor` on {SAMPLE:,} distinct rows of each set, beside
-        release {RELEASE} in a second process: the best of {REPEATS} interleaved timings with empty
-        caches. The second judge reuses what the first read, on runs of up to 16,000 short answers.
-        The encoder is timed on {ENCODED} of the rows. That and the rest are one timing each.""",
-        tuned="yes, the rules were profiled on these sets and the pathological answers.",
+        release=RELEASE,
+        rows=SAMPLE,
+        encoder_rows=ENCODED,
+        timings=REPEATS,
+        sets=side_by_side(samples),
+        growth=growth(pool),
+        pathological=worst_case(),
     )
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-import pandas as pd
 from numpyro.infer import Predictive
 from scipy import stats
 
@@ -74,20 +73,12 @@ def uniformity(found: Floats) -> float:
 
 
 def main() -> None:
-    count, rows = repetitions(300), []
+    count, rows = repetitions(300), {}
     for kind in KINDS:
         found = ranks(simulations(frame_of(kind), count))
-        held = [f"{(np.abs(found - 0.5) < level / 2).mean():.1%}" for level in (0.5, 0.95)]
-        rows.append([kind, *held, f"{uniformity(found):.2f}"])
-    publish(
-        "Calibration of the sampler",
-        pd.DataFrame(rows, columns=["Labels", "50% intervals", "95% intervals", "p"]),
-        method=f"""Simulation-based calibration (arXiv 1804.06788). Parameters are drawn from the
-        prior {count} times, labels are drawn from the model, and the sampler fits them. The table
-        gives how often an interval held a true parameter or a model's expected label, and the
-        p-value of a test that the truths' ranks among the draws are uniform.""",
-        tuned="nothing was fitted to it.",
-    )
+        half, most = ((np.abs(found - 0.5) < level / 2).mean() for level in (0.5, 0.95))
+        rows[kind] = {"coverage_50": half, "coverage_95": most, "p": uniformity(found)}
+    publish(simulations=count, kinds=rows)
 
 
 if __name__ == "__main__":

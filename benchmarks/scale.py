@@ -8,8 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-
 from benchmarks.common import publish
 
 SIZES = (100_000, 1_000_000)
@@ -68,26 +66,16 @@ def measure(count: int) -> dict[str, float]:
         assert sum(row["answers"] for row in estimates) == count
         return {
             "answers": count,
-            "input, MB": round((folder / "answers.jsonl").stat().st_size / 1e6),
-            "reading and rule judges, s": round(float((folder / "judged").read_text()), 1),
-            "whole command, s": round(usage.ru_utime + usage.ru_stime, 1),
-            "peak memory, GB": round(usage.ru_maxrss * 1024 / 1e9, 2),
-            "run folder, MB": round(sum(f.stat().st_size for f in folder.glob("run/*")) / 1e6),
+            "input_mb": (folder / "answers.jsonl").stat().st_size / 1e6,
+            "judging_seconds": float((folder / "judged").read_text()),
+            "seconds": usage.ru_utime + usage.ru_stime,
+            "peak_gb": usage.ru_maxrss * 1024 / 1e9,
+            "folder_mb": sum(file.stat().st_size for file in folder.glob("run/*")) / 1e6,
         }
 
 
 def main() -> None:
-    rows = pd.DataFrame([measure(count) for count in SIZES], dtype=object)
-    small, large = rows["reading and rule judges, s"]
-    publish(
-        "A million answers",
-        rows.map(lambda value: f"{value:,}"),
-        f"Ten times the answers take {large / small:.1f} times as long to read, store and judge.",
-        method=f"""`score --judge regex --judge extractor --out RUN` on made-up answers, all
-        distinct, from {_MODELS} models on {_TASKS} tasks with about 2,000 labels. The whole command
-        includes calibration and the report. One timing each.""",
-        tuned="nothing that is timed was fitted to it.",
-    )
+    publish(models=_MODELS, tasks=_TASKS, sizes=[measure(count) for count in SIZES])
 
 
 if __name__ == "__main__":

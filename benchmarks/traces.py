@@ -83,27 +83,19 @@ def measure(count: int, folder: Path) -> dict[str, object]:
     seconds, peak, rows = read_under_cap(path)
     assert rows == str(count), rows
     return {
-        "Traces": f"{count:,}",
-        "File, MB": path.stat().st_size // 10**6,
-        "Seconds": f"{seconds:.1f}",
-        "Times as long as `json.loads`": f"{seconds / cpu_seconds(parse, path):.1f}",
-        "Peak memory, MB": peak,
+        "traces": count,
+        "file_mb": path.stat().st_size // 10**6,
+        "seconds": seconds,
+        "ratio": seconds / cpu_seconds(parse, path),
+        "peak_mb": peak,
     }
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = pd.DataFrame([measure(count, Path(folder)) for count in (TRACES // 10, TRACES)])
-    publish(
-        "Reading traces",
-        table,
-        method="""Synthetic OTLP JSON with GenAI attributes: four spans and five messages a trace,
-        with all the spans in random order. Each file is streamed to rows by a Linux process of its
-        own, whose spans wait in a temporary file. The peer only parses the same lines and the JSON
-        inside their attributes. One CPU timing each. The target is under 1,000 MB.""",
-        tuned="the reader was profiled on it.",
-    )
-    if table["Peak memory, MB"].max() >= 1000:
+    publish(sizes=table)
+    if table["peak_mb"].max() >= 1000:
         sys.exit("Reading took 1 GB or more.")
 
 

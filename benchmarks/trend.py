@@ -18,7 +18,7 @@ from ensemble_eval.estimation.arrays import arrange
 from ensemble_eval.estimation.methods import Estimator
 from ensemble_eval.estimation.vote_table import VoteTable
 
-ROWS, LABELS, WEEKS = 400, 100, 20
+ROWS, LABELS, FRESH, WEEKS = 400, 100, 20, 20
 GOOD, BAD, SENSITIVITY, FALSE_PASSES = 0.9, 0.7, 0.95, 0.15
 
 
@@ -78,7 +78,7 @@ def lang_reiczigel_widths(rows: pd.DataFrame) -> np.ndarray:
     return (shifted + reach).clip(0, 1) - (shifted - reach).clip(0, 1)
 
 
-def measured(count: int, quality: Sequence[float], **judge: object) -> dict[str, str]:
+def measured(count: int, quality: Sequence[float], **judge: object) -> dict[str, float]:
     held, widths, theirs, alarms = [], [], [], []
     for seed in range(count):
         rows = weeks(np.random.default_rng(seed), quality, **judge)
@@ -90,11 +90,13 @@ def measured(count: int, quality: Sequence[float], **judge: object) -> dict[str,
     coverage, ratio = np.mean(held, axis=0), np.mean(widths, axis=0) / np.mean(theirs, axis=0)
     fell, alarms = np.less(quality, GOOD), np.array(alarms)
     return {
-        "Fall flagged": f"{alarms[:, fell].mean():.1%}" if fell.any() else "",
-        "Any false alarm": f"{alarms[:, ~fell].any(axis=1).mean():.1%}" if sum(~fell) > 1 else "",
-        "Coverage (worst week)": f"{coverage.mean():.1%} ({coverage.min():.1%})",
-        "Width": f"{np.mean(widths):.3f}",
-        "Over Lang and Reiczigel's (worst week)": f"{ratio.mean():.2f} ({ratio.max():.2f})",
+        "flagged": alarms[:, fell].mean() if fell.any() else np.nan,
+        "false_alarms": alarms[:, ~fell].any(axis=1).mean() if sum(~fell) > 1 else np.nan,
+        "coverage": coverage.mean(),
+        "worst": coverage.min(),
+        "width": np.mean(widths),
+        "ratio": ratio.mean(),
+        "worst_ratio": ratio.max(),
     }
 
 
@@ -109,38 +111,32 @@ def false_alarms_week_by_week(count: int) -> float:
 
 def main() -> None:
     warnings.simplefilter("ignore", ee.EnsembleEvalWarning)
-    count, steady = repetitions(1000), [GOOD] * WEEKS
+    count, steady = repetitions(500), [GOOD] * WEEKS
     harsher = {"sensitivity": np.linspace(SENSITIVITY, 0.8, WEEKS)}
     blinder = {"false_passes": np.linspace(FALSE_PASSES, 0.6, WEEKS)}
     falling = [*steady[1:], BAD]
-    cases = {
-        "20 steady weeks": (steady, {}),
-        "the same, with fresh labels": (steady, {"fresh": 20}),
-        "a fall in week 2": ([GOOD, BAD], {}),
-        "a fall in week 20": (falling, {}),
-        "steady, and the judge's sensitivity sinks to 80%": (steady, harsher),
-        "the same, with fresh labels ": (steady, harsher | {"fresh": 20}),
-        "a fall in week 20, by when the judge passes 60% of bad answers": (falling, blinder),
-        "the same, with fresh labels  ": (falling, blinder | {"fresh": 20}),
-    }
-    table = [
-        {"Case": name.strip(), **measured(count, quality, **judge)}
-        for name, (quality, judge) in cases.items()
+    cases = [
+        ("20 steady weeks", steady, {}, (0, FRESH)),
+        ("a fall in week 2", [GOOD, BAD], {}, (0,)),
+        ("a fall in week 20", falling, {}, (0,)),
+        ("steady, the judge's TPR sinks to 80%", steady, harsher, (0, FRESH)),
+        ("a fall in week 20, the judge's FPR climbs to 60%", falling, blinder, (0, FRESH)),
     ]
-    weekly = false_alarms_week_by_week(count // 4)
+    table = [
+        {"case": name, "fresh": fresh, **measured(count, quality, fresh=fresh, **judge)}
+        for name, quality, judge, budgets in cases
+        for fresh in budgets
+    ]
     publish(
-        "The trend",
-        pd.DataFrame(table),
-        f"""Worked out anew each week, {count // 4} runs of {WEEKS} steady weeks have a false alarm
-        in {weekly:.1%}.""",
-        method=f"""{count:,} simulated runs of {ROWS} answers a week, {GOOD:.0%} of them good, and
-        {BAD:.0%} after a fall. One judge passes {SENSITIVITY:.0%} of good answers and
-        {FALSE_PASSES:.0%} of bad ones, unless it drifts, which it does evenly. The first week has
-        {LABELS} labels, and with fresh labels each other week has 20. The trend is worked out after
-        the last week, for `population`. The peer is Lang and Reiczigel's interval for the
-        Rogan-Gladen estimate, on all the labels. The standard error is
-        {100 * np.sqrt(0.05 * 0.95 / count):.1f} points at 5%.""",
-        tuned="yes, the prior speed of drift was chosen with the steady case's width in view.",
+        runs=count,
+        rows=ROWS,
+        labels=LABELS,
+        good=GOOD,
+        bad=BAD,
+        sensitivity=SENSITIVITY,
+        false_passes=FALSE_PASSES,
+        cases=table,
+        weekly={"runs": count // 4, "false_alarms": false_alarms_week_by_week(count // 4)},
     )
 
 
