@@ -1,4 +1,7 @@
-"""Units of measure, enough to compare "2 km" with "2,000 metres" and "1 N m" with "1 J"."""
+"""Units of measure, enough to compare "2 km" with "2,000 metres" and "1 N m" with "1 J".
+
+The table is our own, since Pint takes "cats" and "points" for units.
+"""
 
 import math
 import re
