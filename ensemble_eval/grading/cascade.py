@@ -35,7 +35,7 @@ class Grade:
     """It stays 0 with no vote, or a policy could learn to write what no judge can read."""
 
     forfeits: bool = False
-    """The response is empty or lists guesses, so it gets 0 whatever a judge would say."""
+    """The response is empty, guesses or recites, so it gets 0 whatever a judge would say."""
 
     @property
     def has_a_vote(self) -> bool:

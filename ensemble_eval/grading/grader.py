@@ -26,6 +26,7 @@ class Grader:
 
     With the judge ``grounded`` it gives the probability that a ``context`` supports the answer.
     One that claims nothing, such as a refusal, then gets 0, or a policy could learn to refuse.
+    So does one that copies the whole context, or only parts that the ``question`` is not about.
 
     Args:
         judges: Names, specs or judge objects, as for ``judge``. ``None`` is the default panel.

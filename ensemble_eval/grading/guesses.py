@@ -11,6 +11,8 @@ from itertools import dropwhile
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from ensemble_eval.grading.copies import recites
+from ensemble_eval.judges.groundedness import SUPPORT
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.rules.compare import as_compared
 from ensemble_eval.judges.rules.words import STOP_WORDS, words
@@ -54,8 +56,10 @@ class _Fragment(NamedTuple):
 
 
 def forfeits(item: Item) -> bool:
-    """Whether the response says nothing, or only guesses."""
+    """Whether the response says nothing, only guesses, or only recites its context."""
     said = cleaned(item.response, item.question)
+    if said and item.question and item.criterion == SUPPORT:
+        return recites(said, item)
     return not said or (item.criterion is None and _is_guessing(said, item))
 
 

@@ -191,6 +191,15 @@ def test_a_reward_pays_for_supported_claims_and_not_for_silence():
         assert grader(GOOD) == 0
 
 
+def test_a_reward_pays_nothing_for_reciting_the_context():
+    passages = [*PASSAGES, "Gift cards are valid for two years."]
+    question, whole = "When can an item be returned?", " ".join(passages)
+    said = [GOOD, f"{GOOD} {PASSAGES[0]}", PASSAGES[0], f"{passages[2]} Thanks!", whole]
+    reward = trl_reward(context="passages", grader=ee.Grader(["grounded"]))
+    for prompt in (question, f"Use our orders guide.\n{whole}\nQuestion: {question}"):
+        assert reward([prompt] * 5, said, passages=[passages] * 5) == [1, 1, 0, 0, 0]
+
+
 def simulated(rows=240):
     """A judge whose vote says little, and one of whose features says much."""
     rng = np.random.default_rng(0)
