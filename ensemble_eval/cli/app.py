@@ -14,6 +14,7 @@ import typer
 from ensemble_eval.cli import console
 from ensemble_eval.cli.audit import audit
 from ensemble_eval.cli.evaluate import compare, score
+from ensemble_eval.cli.example import example
 from ensemble_eval.cli.generate import generate
 from ensemble_eval.cli.label import label
 from ensemble_eval.cli.plan import plan
@@ -93,7 +94,7 @@ def _stop(message: str, status: int) -> None:
 
 for _command in (score, compare):
     app.command(cls=Deciding)(_framed(_command))
-for _command in (label, audit, plan, report, generate, train):
+for _command in (label, audit, plan, report, generate, train, example):
     app.command()(_framed(_command))
 
 

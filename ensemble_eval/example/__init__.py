@@ -1,1 +1,1 @@
-"""Real SmolLM2 answers and invented support conversations, some of them model-labelled."""
+"""The inputs of the guides. README.md says which are real, and which are invented."""
