@@ -5,40 +5,63 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = [page for page in PAGES if page.parent.name == "guides"]
 BLOCK = re.compile(r"(<!-- not run: [^\n]+ -->\n)?^```(bash|python)\n(.*?)^```$", re.S | re.M)
+# What a guide's text says that its commands will find.
+FINDINGS = {
+    "score-a-benchmark.md": "(?i)too close to call",
+    "check-a-rag-system.md": "cautious leads",
+    "choose-a-judge.md": "large-model is better.*answers: long-prompt, with",
+    "gate-and-trend.md": "It got worse",
+    "checklists-and-agents.md": "(?i)too close to call between steady and erratic",
+    "run-an-arena.md": "(?i)too close to call between birch and alder",
+    "reward-a-training-loop.md": r"^1\.0 0\.0 ",
+}
 
 
 def blocks(page):
     return [(kind, code) for skip, kind, code in BLOCK.findall(page.read_text("utf-8")) if not skip]
 
 
+def commands(page):
+    """Each block in order. Python blocks in a row build on each other, so they are one script."""
+    for kind, group in groupby(blocks(page), key=lambda block: block[0]):
+        codes = [code for _, code in group]
+        if kind == "python":
+            yield [sys.executable, "-P", "-c", "\n".join(codes)]
+        else:
+            yield from (["bash", "-euo", "pipefail", "-c", code] for code in codes)
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
 def test_a_pages_code_runs(page, tmp_path):
-    example = "ensemble_eval/example"
-    shutil.copytree(ROOT / example, tmp_path / example, ignore=shutil.ignore_patterns("*.py*"))
-    # A local model takes seconds for each chat, so only the first few are judged.
-    chats = tmp_path / example / "conversations" / "conversations.jsonl"
-    chats.write_text("".join(chats.read_text("utf-8").splitlines(keepends=True)[:7]), "utf-8")
+    # A guide is followed without a checkout, so it starts in an empty folder.
+    if page not in GUIDES:
+        example = "ensemble_eval/example"
+        shutil.copytree(ROOT / example, tmp_path / example, ignore=shutil.ignore_patterns("*.py*"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    # The Python snippets of a page build on each other, so they run last, as one script.
-    commands = [
-        ["bash", "-euo", "pipefail", "-c", code] for kind, code in blocks(page) if kind == "bash"
-    ]
-    if script := "\n".join(code for kind, code in blocks(page) if kind == "python"):
-        commands.append([sys.executable, "-P", "-c", script])
-    for command in commands:
+    printed = ""
+    for command in commands(page):
         done = subprocess.run(
             command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
         )
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+        printed += done.stdout
+    assert re.search(FINDINGS.get(page.name, ""), " ".join(printed.split())), printed
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_begins_by_fetching_the_example(page):
+    assert blocks(page)[0][1].startswith("ensemble-eval example ")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -57,4 +80,5 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
