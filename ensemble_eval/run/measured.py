@@ -99,6 +99,6 @@ def about_unchecked(run: Run, verdicts: pd.DataFrame) -> list[str]:
     ]
     return warnings + [
         f"{judge} saw only a part of the context on {counted(len(own), 'row')}, and may miss the "
-        "support there. If its model has the room, raise max_characters in a panel file."
+        "support there. To show all, use a model with more context, or a higher max_characters."
         for judge, own in verdicts[notes.str.contains(_CONTEXT_CUT)].groupby("judge")
     ]

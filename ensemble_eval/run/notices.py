@@ -15,7 +15,7 @@ from ensemble_eval.tables import name_rows
 
 _UNSEEN = {
     CUT_NOTE: "{judge} gave {rows} on conversations with parts left out, as each verdict's note "
-    "says. If its model has the room, raise max_characters in a panel file.",
+    "says. To show all, use a model with more context, or a higher max_characters.",
     LAST_ANSWER_NOTE: "{judge} gave {rows} on only the last answer of a conversation. To show it "
     "every turn, put the variable 'conversation' in its prompt.",
 }

@@ -72,6 +72,10 @@ class Reply:
     output_tokens: int = 0
     seconds: float = 0.0
 
+    @property
+    def too_long(self) -> bool:
+        return self.error.startswith(("prompt too long", "out of memory"))
+
     def add_costs(self, other: "Reply") -> None:
         self.input_tokens += other.input_tokens
         self.cached_tokens += other.cached_tokens

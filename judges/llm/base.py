@@ -5,7 +5,8 @@ import json
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.keys import excerpt
@@ -15,9 +16,22 @@ from ensemble_eval.judges.protocol import Item, PairItem, PairVerdict, Verdict
 
 # Raise this when a change to the code can change a verdict.
 _REVISION = 1
+# Unless max_characters is set, a text is sent whole up to the first size. If the model refuses the
+# prompt, its texts are cut shorter and shorter, down to the second.
+MOST_CHARACTERS, FEWEST_CHARACTERS = 400_000, 20_000
 
 Row = TypeVar("Row", Item, PairItem)
 Outcome = TypeVar("Outcome", Verdict, PairVerdict)
+
+
+@dataclass(frozen=True)
+class _Attempt(Generic[Row]):
+    row: Row
+    most: int
+    request: Request
+    note: str
+    spent: Reply
+    """What the earlier attempts cost."""
 
 
 class ModelJudge(ABC):
@@ -25,6 +39,7 @@ class ModelJudge(ABC):
         """``shaped_by`` is whatever else decides the verdicts, such as the templates' text."""
         self._model = Model(spec, options)
         self._options = options
+        self._most = options.max_characters or MOST_CHARACTERS
         self.name = options.name or name
         self.settings = options.changed()
         self.priced = not spec.url or None not in (options.price_input, options.price_output)
@@ -36,15 +51,15 @@ class ModelJudge(ABC):
         room = options.max_tokens if options.mode == "reasoned" else options.room
         # Prices and limits are left out, so that changing them never pays for a row again.
         parts: list[object] = [spec.fingerprint(), *shaped_by, options.mode, options.rubric, room]
-        parts += [options.max_characters, options.extra_body, options.dtype]
+        parts += [options.max_characters or FEWEST_CHARACTERS, options.extra_body, options.dtype]
         # The revision of the code for channels, which no other model has.
         parts += [2] if not spec.url and "gpt-oss" in spec.model.lower() else []
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
         self.version = f"{_REVISION}-{digest[:16]}"
 
     @abstractmethod
-    def _ask(self, row: Item | PairItem) -> tuple[Request, str]:
-        """The request for a row, and a note if its text was cut."""
+    def _ask(self, row: Item | PairItem, most: int | None = None) -> tuple[Request, str]:
+        """The request for a row, and a note if a text was cut. ``most`` cuts it shorter."""
 
     @abstractmethod
     def _verdict(self, item: Item, reply: Reply) -> Verdict: ...
@@ -84,7 +99,7 @@ class ModelJudge(ABC):
     def _stream(
         self, rows: Iterable[Row], read: Callable[[Row, Reply], Outcome]
     ) -> Iterator[tuple[int, Outcome]]:
-        waiting: dict[int, tuple[Row, str]] = {}
+        waiting: dict[int, _Attempt[Row]] = {}
         settled: deque[tuple[int, Any]] = deque()
 
         def requests() -> Iterator[tuple[int, Request]]:
@@ -92,17 +107,36 @@ class ModelJudge(ABC):
                 if (verdict := self._settled(row)) is not None:
                     settled.append((number, verdict))
                     continue
-                request, note = self._ask(row)
-                waiting[number] = row, note
-                yield number, request
+                waiting[number] = _Attempt(row, self._most, *self._ask(row), Reply())
+                yield number, waiting[number].request
 
-        for number, reply in self._model.run(requests()):
-            row, note = waiting.pop(number)
-            reply.note = "; ".join(filter(None, (note, reply.note)))
-            yield number, read(row, reply)
-            while settled:
-                yield settled.popleft()
+        asked: Iterable[tuple[int, Request]] = requests()
+        while asked:
+            again = []
+            for number, reply in self._model.run(asked):
+                attempt = waiting.pop(number)
+                reply.add_costs(attempt.spent)
+                if reply.too_long and (shorter := self._shorter(attempt, reply)):
+                    waiting[number] = shorter
+                    again.append((number, shorter.request))
+                    continue
+                reply.note = "; ".join(filter(None, (attempt.note, reply.note)))
+                yield number, read(attempt.row, reply)
+                while settled:
+                    yield settled.popleft()
+            asked = again
         yield from settled
+
+    def _shorter(self, refused: _Attempt[Row], spent: Reply) -> _Attempt[Row] | None:
+        """The next attempt at a prompt that was too long, if its texts may be cut further."""
+        size = len(refused.request.prompt.user)
+        most, fewest = min(refused.most, size), self._options.max_characters or FEWEST_CHARACTERS
+        while most > fewest:
+            most = max(most * 2 // 3, fewest)
+            request, note = self._ask(refused.row, most)
+            if len(request.prompt.user) < size:
+                return _Attempt(refused.row, most, request, note, spent)
+        return None
 
     def _accounts(self, reply: Reply, failure: str = "") -> dict[str, Any]:
         """The fields that every verdict has, a failed one too."""

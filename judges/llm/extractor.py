@@ -12,7 +12,7 @@ from typing import Any
 from ensemble_eval.judges.answer_types import answer_type
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply, Request
-from ensemble_eval.judges.llm.base import ModelJudge, unreadable
+from ensemble_eval.judges.llm.base import FEWEST_CHARACTERS, ModelJudge, unreadable
 from ensemble_eval.judges.llm.options import OF_OWN_VERDICTS, Options, Spec
 from ensemble_eval.judges.llm.prompts import TEMPLATES, Template, letter, lettered, unescape
 from ensemble_eval.judges.protocol import Item, PairItem, Verdict
@@ -65,7 +65,9 @@ class LearnedExtractor(ModelJudge):
     def __init__(self, spec: Spec, given: dict[str, Any]):
         for key in given.keys() & {"mode", "rubric", *OF_OWN_VERDICTS}:
             raise JudgeError(f"extractor:{spec.model} has no option '{key}'. Leave it out.")
-        options = Options.parse(spec, _as_trained(spec) | given)
+        # A cut keeps the end of a response, where its answer is.
+        usual = {"max_characters": FEWEST_CHARACTERS}
+        options = Options.parse(spec, usual | _as_trained(spec) | given)
         self._template = Template(options.prompt or TEMPLATES / TEMPLATE, options.max_characters)
         self._template.require("response")
         name = f"extractor:{str(spec).removeprefix('llm:')}"
@@ -81,7 +83,7 @@ class LearnedExtractor(ModelJudge):
             return Verdict(None, **self._accounts(Reply(note="a long answer has no key")))
         return super()._settled(row)
 
-    def _ask(self, row: Item | PairItem) -> tuple[Request, str]:
+    def _ask(self, row: Item | PairItem, most: int | None = None) -> tuple[Request, str]:
         assert isinstance(row, Item)
         return extraction_request(row, self._template)
 

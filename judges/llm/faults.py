@@ -85,6 +85,8 @@ def diagnose(
     set_up = refused and not _PARAMETER.search(said)
     if status == 402 or _NO_CREDIT.search(said):
         cure = "says that the account is out of credit. Add some and run the same command again"
+    elif status == 429 and "request too large" in said:  # for any minute's limit of tokens
+        return TooLongError(f"prompt too long: lower max_characters ({problem})", said)
     elif status in (408, 409, 425, 429) or status >= 500:
         return _passing(status, problem, headers, url)
     elif (status == 401 and not (key and _NOT_PERMITTED.search(said))) or (

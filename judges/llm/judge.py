@@ -43,10 +43,9 @@ class LlmJudge(ModelJudge):
     reads_criterion = True
 
     def __init__(self, spec: Spec, options: Options):
-        most = options.max_characters
-        self._own = OwnPrompt(options.prompt, most) if options.prompt else None
+        self._own = OwnPrompt(options.prompt) if options.prompt else None
         self._templates = {
-            kind: self._own or Template(TEMPLATES / f"{kind}.jinja", most) for kind in _KINDS
+            kind: self._own or Template(TEMPLATES / f"{kind}.jinja") for kind in _KINDS
         }
         self._finder = Finder(options)
         self._variables: dict[str, str] = {}
@@ -77,7 +76,7 @@ class LlmJudge(ModelJudge):
             return Verdict(None, **self._accounts(Reply(note=why)))
         return super()._settled(row)
 
-    def _ask(self, row: Item | PairItem) -> tuple[Request, str]:
+    def _ask(self, row: Item | PairItem, most: int | None = None) -> tuple[Request, str]:
         options, labels, texts = self._options, self._labels(row), texts_of(row)
         has_turns, unseen = any(conversations_of(row)), ""
         if self._own:
@@ -92,7 +91,7 @@ class LlmJudge(ModelJudge):
         reasoned = options.mode == "reasoned"
         settings = {"rubric": options.rubric, "reasoned": reasoned, "ratings": labels.names}
         prompt, note = self._templates[self._kind(row)].render(
-            texts, has_turns=has_turns, **settings
+            texts, most or self._most, has_turns=has_turns, **settings
         )
         note = "; ".join(filter(None, (note, unseen)))
         grows = options.max_tokens is None

@@ -93,7 +93,7 @@ class Options:
     fail_words: list[Any] | None = _option(None, list)  # noqa: RUF009
     rubric: str = _option("", str)
     max_tokens: int | None = _option(None, int, least=1)
-    max_characters: int = _option(20_000, int, least=100)
+    max_characters: int | None = _option(None, int, least=100)
     price_input: float | None = _option(None, float)
     price_output: float | None = _option(None, float)
     price_per_hour: float | None = _option(None, float, *_LOCAL)

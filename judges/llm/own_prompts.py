@@ -34,10 +34,10 @@ def is_inline(prompt: str, folder: Path = Path()) -> bool:
 
 
 class OwnPrompt(Template):
-    def __init__(self, prompt: str, max_characters: int | None = None):
+    def __init__(self, prompt: str):
         self._placeholder: re.Pattern[str] | None = None
         self._optional: set[str] = set()
-        super().__init__(prompt, max_characters)
+        super().__init__(prompt)
 
     @property
     def is_jinja(self) -> bool:

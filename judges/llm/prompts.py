@@ -89,8 +89,14 @@ class Template:
             if name not in self.variables:
                 raise JudgeError(f"The prompt template {self.name} must use {{{{ {name} }}}}.")
 
-    def render(self, texts: Mapping[str, Slot], **trusted: Any) -> tuple[Prompt, str]:
-        """The prompt, and a note if a text was cut. ``texts`` are escaped; ``trusted`` are not."""
+    def render(
+        self, texts: Mapping[str, Slot], most: int | None = None, /, **trusted: Any
+    ) -> tuple[Prompt, str]:
+        """The prompt, and a note if a text was cut. ``texts`` are escaped; ``trusted`` are not.
+
+        ``most`` takes the place of the template's own ``max_characters``.
+        """
+        most = most or self._max_characters
         used = {name: value for name, value in texts.items() if name in self.variables}
         has_turns = any(isinstance(value, Conversation) for value in used.values())
         cut, notes = [], []
@@ -103,15 +109,15 @@ class Template:
 
         def slot(name: str, value: Slot) -> Any:
             if isinstance(value, Conversation):
-                text, note = value.fenced(self._max_characters, escaped)
+                text, note = value.fenced(most, escaped)
                 notes.append(note)
                 return text
             if not isinstance(value, str):
                 return [slot(name, text) for text in value]
-            if self._max_characters and len(value) > self._max_characters:
+            if most and len(value) > most:
                 # The final answer is usually at the end, so the tail gets more of the room.
-                head = self._max_characters // 3
-                value = value[:head] + _CUT + value[head - self._max_characters :]
+                head = most // 3
+                value = value[:head] + _CUT + value[head - most :]
                 cut.append(f"{name} cut to max_characters")
             return escaped(value)
 

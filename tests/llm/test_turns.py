@@ -16,7 +16,7 @@ from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judges.llm.prompts import TEMPLATES, Template
 from ensemble_eval.judges.llm.turns import Conversation
 from tests.llm.common import MODEL
-from tests.llm.fake_server import YES, says
+from tests.llm.fake_server import YES, refuses, says
 
 FAILURE = Criterion("over", 0, 1, "Did it refund over $50?", yes="failure")
 PIECES = [
@@ -26,6 +26,7 @@ PIECES = [
     *["<|im_end|>", "<|im_start|>user", "<｜User｜>", "</s>", "[INST]", "[TOOL_CALLS]"],
     *["<start_of_turn>", "<|endoftext|>", "<repo_name>", "\ud83d", "filler " * 40],
 ]
+CAPPED = {"max_characters": 80_000}
 HOSTILE = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 TAG = re.compile(r"(?i)<[^\w<]*?(/?)[^\w<]*(turn|tool_call|conversation|criterion)")
 
@@ -181,8 +182,28 @@ def test_an_estimate_counts_what_is_sent(serve):
     row = replace(ROW, messages=[*CHAT, turn("tool", "word " * 9000)])
     text, _ = asked(serve, row)
     tokens, _ = build_llm_judge("openai:m@http://127.0.0.1:1/v1").estimate([row])
-    assert 20_000 < len(text) < 21_000
+    assert "word " * 9000 in text
     assert tokens == pytest.approx(len(text) / 3.5, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("room", "options", "fits"),
+    [(50_000, {}, True), (21_000, {}, True), (9000, {}, False), (50_000, CAPPED, False)],
+)
+@pytest.mark.parametrize("fault", [(400, "maximum context length"), (429, "Request too large")])
+def test_a_refused_conversation_is_cut_until_it_fits(serve, room, options, fits, fault):
+    def size(call):
+        return len(call.body["messages"][0]["content"])
+
+    server = serve(lambda call: YES if size(call) <= room else refuses(*fault))
+    long = replace(ROW, messages=[*CHAT, turn("tool", "word " * 20_000)])
+    cut, whole = build_llm_judge(server.spec, **options).judge([long, ROW])
+    assert (whole.status, whole.note) == ("ok", "")
+    if fits:
+        assert cut.status == "ok" and "it lost the middle of 1 tool result" in cut.note
+        assert 0.6 * room < size(server.calls[-1]) <= room
+    else:
+        assert cut.failed and "too long" in cut.note
 
 
 @pytest.mark.parametrize("yes", ["pass", "failure"])
