@@ -49,6 +49,8 @@ from ensemble_eval.tables import (
     WEIGHT,
 )
 
+NAMED_AFTER_FILE = "each model named after its file"
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -68,6 +70,8 @@ class Chunk:
     that were asked for."""
     dropped: Sequence[Mapping[str, object]] = ()
     """Of those, a table's own rows."""
+    named_after_file: bool = False
+    """The rows named no model."""
 
     def of_model(self, name: str) -> "Chunk":
         """With every answer as this model's."""
@@ -249,8 +253,9 @@ class _Reader:
         unreferenced: list[object] = []
         with one.file.guard():
             for table, verdicts in self._from_log(one) if one.log else self._from_table(one):
-                if not self.schema.paired and "model" not in table and one.name:
-                    source.note("each model named after its file")
+                nameless = not self.schema.paired and "model" not in table and bool(one.name)
+                if nameless:
+                    source.note(NAMED_AFTER_FILE)
                     table = table.assign(model=one.name)
                 if self.columns.get("verdict") != "":
                     table = with_reward(table, self.schema, source, self.columns.get("verdict", ""))
@@ -269,7 +274,7 @@ class _Reader:
                     for flag in rows.columns.intersection(FLAGS):
                         lacking &= ~rows[flag]
                     unreferenced += rows.index[lacking].tolist()
-                yield Chunk(rows, verdicts)
+                yield Chunk(rows, verdicts, named_after_file=nameless)
         if not source.rows and not one.log:
             problem = f"it is empty: there are no {self.schema.noun} in it."
             raise source.error(" ".join([problem, *source.warnings]))

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from ensemble_eval.messages import Tell
 from ensemble_eval.readers import Chunk, cures, values
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.schemas import plain
-from ensemble_eval.run import growth
+from ensemble_eval.run import growth, periods
 from ensemble_eval.run.checklists import of_criteria
 from ensemble_eval.run.layout import Layout
 from ensemble_eval.run.recorded import Recorded
@@ -139,7 +140,8 @@ def _chunks(run: Run, request: Request, panel: Panel, recorded: Recorded) -> Ite
         if {*request.inputs} & {*request.verdicts} and not run.outcome.rubric:
             columns.pop("verdict", None)  # that column is read with the verdicts
         named = [f"{ours}={theirs}" for ours, theirs in columns.items()]
-        return run.outcome.stream(request.inputs, named, request.baseline, graded)
+        read = partial(run.outcome.stream, request.inputs, named, request.baseline, graded)
+        return periods.of_files(run, request, read)
     keys = pd.concat(map(recorded, request.verdicts))
     others = keys.columns.drop(run.keys)
     by = request.settings.get("by", run.settings.by if request.keeps else ())

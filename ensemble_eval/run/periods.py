@@ -1,7 +1,7 @@
 """Rows that come again in a later period, which are other rows although their keys are the same."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,7 +10,8 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.readers import Chunk
 from ensemble_eval.readers.keys import INVENTED_ID, DuplicateKeyError
-from ensemble_eval.readers.periods import columns_meant
+from ensemble_eval.readers.periods import column_and_unit, columns_meant, timeline
+from ensemble_eval.readers.streaming import NAMED_AFTER_FILE
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run
 from ensemble_eval.tables import DEFAULT_KEYS, name_rows
@@ -29,6 +30,37 @@ def ids_by_period(request: Request) -> Iterator[None]:
         if not (over := request.settings.get("over")):
             raise
         raise InputError(f"{error} {_cure(columns_meant(over)[-1])}") from None
+
+
+def of_files(run: Run, request: Request, read: Callable[[], Iterable[Chunk]]) -> Iterator[Chunk]:
+    """The input's rows. Files that name no model and share no period are one system's."""
+    column = _column_that_parts_the_files(run, request, read)
+    held = pd.DataFrame(columns=[*run.outcome.answer_keys, column], dtype="str")
+    for chunk in read():
+        if column:
+            chunk = _told_apart(run, request, chunk.of_model(DEFAULT_KEYS["model"]), held, column)
+            held = pd.concat([held, chunk.rows[held.columns].astype("str")])
+            notes = (note.replace(NAMED_AFTER_FILE, "all of one system") for note in chunk.notes)
+            chunk = replace(chunk, notes=tuple(notes))
+        yield chunk
+
+
+def _column_that_parts_the_files(
+    run: Run, request: Request, read: Callable[[], Iterable[Chunk]]
+) -> str | None:
+    """It takes a reading of its own, since the rows are stored as they come."""
+    over, parts = request.over(run), []
+    if not over or (len(request.inputs) == 1 and not request.inputs[0].is_dir()):
+        return None
+    for chunk in read():
+        column = request.period_column(run, chunk.rows.columns.drop(run.keys, errors="ignore"))
+        if not (column and chunk.named_after_file):
+            return None
+        parts.append(chunk.rows[["model", column]].drop_duplicates())
+    rows = pd.concat(parts)
+    column, unit = column_and_unit(over, rows.columns)
+    files = rows["model"].groupby(timeline(rows[column], unit).of_row).nunique()
+    return column if (files == 1).all() else None
 
 
 def as_later_periods(run: Run, request: Request, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

@@ -80,10 +80,12 @@ class Request:
         """The run's judges and settings stand, unless others are given."""
         return self.again or self.add
 
+    def over(self, run: Run) -> str | None:
+        return self.settings.get("over", run.settings.over if self.keeps else None)
+
     def period_column(self, run: Run, columns: Collection[str]) -> str | None:
         """Which of these columns the rows' periods will be read from, if any."""
-        over = self.settings.get("over", run.settings.over if self.keeps else None)
-        return next((name for name in columns_meant(over) if name in columns), None)
+        return next((name for name in columns_meant(self.over(run)) if name in columns), None)
 
     @property
     def first(self) -> object:

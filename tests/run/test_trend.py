@@ -287,3 +287,14 @@ def test_a_column_of_the_verdicts_alone_can_slice_them():
     save(weeks(GOOD, BAD).drop(columns=["truth", "label"]), "v.csv")
     found = cli_json("score", "--verdicts", "v.csv", "--by", "week", "--method", "raw")
     assert [row["answers"] for row in found["slices"]] == [400, 400]
+
+
+@pytest.mark.parametrize(
+    ("periods", "models"), [((1, 2), ["model", "model"]), ((1, 1), ["first", "second"])]
+)
+def test_nameless_files_are_one_system_if_they_share_no_period(periods, models):
+    rows = pd.DataFrame({"question": [*"abcd"], "response": "x", "verdict:j": 1})
+    for name, week in zip(["first", "second"], periods, strict=True):
+        save(rows.assign(week=week), f"{name}.csv")
+    found = cli_json("score", "first.csv", "second.csv", *OVER, "--method", "raw")["trend"]
+    assert [(row["model"], row["answers"]) for row in found] == [(name, 4) for name in models]
