@@ -91,7 +91,7 @@ def test_every_name_that_the_manual_shows_is_listed():
     listed = set(names(LISTED))
     classes = "|".join(name for name in ee.__all__ if name[0].isupper())
     shown = {*re.findall(r"\bee\.(\w+)", MANUAL), *re.findall(rf"`((?:{classes})\.\w+)", MANUAL)}
-    calls = re.findall(r"(?:^|`)(ensemble-eval \w+)([^`#\n]*)", MANUAL.replace("\\\n", ""), re.M)
+    calls = re.findall(r"(?:^|`)(ensemble-eval [a-z]+)([^`#\n]*)", MANUAL.replace("\\\n", ""), re.M)
     for command, rest in calls:
         options = re.findall(r" (--[\w-]+)", rest)
         # A switch is listed by its positive form, and every command has help.
