@@ -88,7 +88,7 @@ def _framed(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _stop(message: str, status: int) -> None:
-    console.err.print(console.plain(message), style="red")
+    console.tell(message, "red")
     raise typer.Exit(status)
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO
 
 from rich.console import Console
@@ -14,6 +14,7 @@ from rich.console import Console
 from ensemble_eval.errors import EnsembleEvalWarning
 from ensemble_eval.messages import plain as plain
 from ensemble_eval.messages import unticked
+from ensemble_eval.views.terminal.screen import has_edge, wrapped
 from ensemble_eval.views.terminal.screen import new_table as new_table
 from ensemble_eval.views.terminal.screen import out as out
 
@@ -23,15 +24,23 @@ _LOG_WIDTH = 160
 _warned: list[str] = []
 
 
-def tell(message: str) -> None:
-    err.print(plain(message), style="dim")
+def tell(message: str, style: str = "dim") -> None:
+    """In a log it stays on one line, to be searched for."""
+    err.print(wrapped(message, err.width) if err.is_terminal else plain(message), style=style)
+
+
+def shares_a_screen() -> bool:
+    """Whether standard error goes where the results go, so that it need not repeat them."""
+    with suppress(OSError):
+        return os.path.sameopenfile(out.file.fileno(), err.file.fileno())
+    return False
 
 
 def warn(message: str) -> None:
     """Show a warning, once in a command."""
     if message not in _warned:
         _warned.append(message)
-        err.print(f"Warning: {plain(unticked(message))}", style="yellow")
+        tell(f"Warning: {unticked(message)}", "yellow")
 
 
 def print_json(document: Any) -> None:
@@ -83,7 +92,7 @@ def results_only_on_stdout() -> Iterator[None]:
     """Send what plug-ins and libraries print to standard error, away from ``--json``."""
     _warned.clear()
     with _own_stdout() as out.file, redirect_stdout(sys.stderr):
-        if not out.is_terminal and "COLUMNS" not in os.environ:
+        if not has_edge():
             out.width = _LOG_WIDTH
         yield
 

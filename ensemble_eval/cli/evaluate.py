@@ -123,10 +123,10 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
             max_cost=max_cost,
             ray=cluster if ray else None,
         )
-        with evaluating(OUTCOMES[kind], request, console.tell) as evaluation:
+        with evaluating(OUTCOMES[kind], request, console.tell, console.warn) as evaluation:
             reasons = _conclude(evaluation, request, as_json, full)
-        for reason in reasons:
-            console.err.print(console.plain(reason), style="red")
+        for reason in reasons * (as_json or not console.shares_a_screen()):
+            console.tell(reason, "red")
         if reasons:
             raise GateShut
 
@@ -144,6 +144,7 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
     from ensemble_eval.estimation.profiles import profile_from
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.run.gate import judge_gate
+    from ensemble_eval.views.conclusion.cautions import to_read_first
     from ensemble_eval.views.terminal.result import show_view
     from ensemble_eval.views.view import View
 
@@ -156,18 +157,17 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
     if baseline := request.baseline:
         gate = judge_gate(source, result, baseline, evaluation.added, request.rule)
     view = View(source, result, gate, request.rule, quick=True)
-    for warning in [*view.conclusion.alarms, *(gate.warnings if gate else ())]:
-        console.warn(warning)
     if request.save_profile:
         profile = profile_from(source.vote_table, source.texts, source.settings.head)
         profile.save(request.save_profile)
         taught = ", with the head that the labels taught" * bool(profile.head)
         console.tell(f"Saved the judges' profile{taught}: {request.save_profile}")
-    if not as_json:
-        show_view(view, full)
+    if as_json:
+        for warning in [*to_read_first(source, result), *view.warnings, *result.warnings]:
+            console.warn(warning)
+    else:
+        show_view(view, full, console.warn)
     document = output.as_document(evaluation, view) if as_json else None
-    for warning in result.warnings:
-        console.warn(warning)
     if request.resolved().out is not None:
         from ensemble_eval.views.page import write_report
 

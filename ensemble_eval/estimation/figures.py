@@ -16,7 +16,7 @@ from ensemble_eval.calibration.intervals import Interval, interval
 from ensemble_eval.calibration.length import length_controlled, nearest_to_equal
 from ensemble_eval.estimation.draws import JointDraws, Wanted, cutpoints_of
 from ensemble_eval.estimation.methods import DESIGN_BASED, Estimator
-from ensemble_eval.estimation.notes import cell_names
+from ensemble_eval.estimation.notes import AT_EQUAL_LENGTH, cell_names
 from ensemble_eval.estimation.scores import Scores
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import listed
@@ -72,9 +72,9 @@ def length_columns(
         return {}
     if (apart := nearest_to_equal(votes) != 0).any():
         warnings.append(
-            f"In {listed(cell_names(estimator.vote_table)[apart])}, one side is nearly always the "
-            "longer. The length-controlled rate is therefore taken at the closest lengths that "
-            "occur, and some of the effect of length remains in it."
+            f"{AT_EQUAL_LENGTH} keeps some of the effect of length in "
+            f"{listed(cell_names(estimator.vote_table)[apart])}: one side is nearly always the "
+            "longer, so it is taken at the closest lengths that occur."
         )
     rates = np.nan_to_num(scores.figures.draws.estimate, nan=0.5), scores.figures.of(target).T
     rng = np.random.default_rng(estimator.seed)

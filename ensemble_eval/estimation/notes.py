@@ -6,7 +6,7 @@ from ensemble_eval.calibration import checks, diagnostics
 from ensemble_eval.calibration.baselines.bwrs import Soundness
 from ensemble_eval.calibration.checks import Replicates
 from ensemble_eval.calibration.data import Bools, number_rows
-from ensemble_eval.calibration.duplicates import conflicts
+from ensemble_eval.calibration.duplicates import conflicts, shared_labels
 from ensemble_eval.calibration.predictive import mostly_silent
 from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.charts.wording import is_named, on_task
@@ -14,6 +14,10 @@ from ensemble_eval.estimation.methods import DESIGN_BASED, PUBLISHED, Estimator
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.messages import counted, listed
 from ensemble_eval.tables import ON_SCALE, name_rows
+
+# How the warnings begin that are left out where they would repeat, or speak of a hidden figure.
+NO_LABELS = "There are no labels, "
+AT_EQUAL_LENGTH = "The length-controlled rate"
 
 _OWN_LABELS = "Each model's labels are right, and are a random sample or carry their probabilities."
 _ASSUMPTIONS = {
@@ -254,17 +258,17 @@ def _about_labels(vote_table: VoteTable) -> list[str]:
 def _about_single_cells(vote_table: VoteTable, replicates: Replicates) -> list[str]:
     votes, cell = vote_table.judged_votes, replicates.cell
     kind = (replicates.observed < replicates.drawn.mean(axis=1)) != vote_table.flipped[cell]
-    named = replicates.surprising & (votes.labels < votes.size)[cell]
+    left = votes.total(~shared_labels(votes).labelled) > 0
+    named = replicates.surprising & left[cell]
     cases = [
-        f"{name} (too {'kind' if lenient else 'harsh'})"
+        f"too {'kind to' if lenient else 'harsh on'} {name}"
         for name, lenient in zip(cell_names(vote_table)[cell[named]], kind[named], strict=True)
     ]
     if not cases or len(cell) < 2:
         return []
     return [
-        f"Its own labels show that the judges treat {listed(cases)} differently from the "
-        "others. The estimate allows for that in part. Label more of its rows, and use the "
-        "strict method for a figure that rests on them alone."
+        f"The labels show that the judges are {listed(cases)}, more than elsewhere. The estimate "
+        "allows for that only in part. Label more of those rows."
     ]
 
 

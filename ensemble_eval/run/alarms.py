@@ -22,6 +22,8 @@ from ensemble_eval.tables import criteria
 # Below this share of the usual size, a last period has only just begun.
 _BEGUN = 0.25
 
+ALARM = "Credibly worse in"
+
 
 def latest(trend: pd.DataFrame) -> pd.DataFrame:
     """The last period's rows, an average over tasks first."""
@@ -120,7 +122,7 @@ def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost
     figure = source.outcome.on(criterion).words.measure + series_name(row, trend)
     if row["alarm"]:
         return [
-            f"Credibly worse in {period}: the {figure} changed by {row['change']:+.3f} "
+            f"{ALARM} {period}: the {figure} changed by {row['change']:+.3f} "
             f"[{row['change_lower']:+.3f}, {row['change_upper']:+.3f}]."
         ]
     if row["new_judges"] and row["basis"] == "unchecked":

@@ -26,6 +26,7 @@ _FIGURES = ["estimate", "lower", "upper"]
 _JUDGES_ALONE = (
     " That rests on the judges alone, or in part. If you doubt them, label with --baseline."
 )
+UNCHECKED = "The gate rests on unchecked figures: no label or profile stands behind them."
 _PARTIAL = "To test only some of the questions on purpose, add --allow-partial."
 
 
@@ -44,6 +45,8 @@ class Gate:
     warnings: list[str]
     failures: list[str]
     """Why the gate is shut. Empty where it is open, or none was asked for."""
+    failed_tests: list[str]
+    """Those of the failures that the gaps themselves show."""
     steps: list[Step]
     """What would decide each gap that the margin leaves undecided."""
     rule: Rule
@@ -113,6 +116,7 @@ def judge_gate(
     blind = _uncompared(gaps, tested, gated)
     warnings = [*tasks, *figures, *blind.values()]
     failures: list[str] = []
+    found: list[str] = []
     steps: list[Step] = []
     if rule.asked:
         failures += about_unfinished(source)
@@ -127,9 +131,7 @@ def judge_gate(
         failures += found
         own = estimates[estimates[systems].isin(tested).any(axis=1)]
         if (own["basis"][own["criterion"].isin(gated)] == "unchecked").any():
-            warnings.append(
-                "The gate rests on unchecked figures: no label or profile stands behind them."
-            )
+            warnings.append(UNCHECKED)
     # A harness's own metric needs no judge.
     judged = source.outcome.has_opponent or not source.vote_table.exact_cells.all()
     return Gate(
@@ -138,6 +140,7 @@ def judge_gate(
         leads=gaps,
         warnings=warnings,
         failures=failures,
+        failed_tests=found,
         steps=steps,
         rule=rule,
         on_the_judges=judged and any(one.figures["basis"] == JUDGES for one in tests),

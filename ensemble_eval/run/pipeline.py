@@ -42,7 +42,9 @@ class Evaluation:
 
 
 @contextmanager
-def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evaluation]:
+def evaluating(
+    outcome: Outcome, request: Request, tell: Tell, warn: Tell = lambda _: None
+) -> Iterator[Evaluation]:
     """Read, judge and calibrate. Other commands are kept out of the run until the block ends."""
     request = request.resolved()
     outcome = outcome_for(outcome, request)
@@ -72,6 +74,9 @@ def evaluating(outcome: Outcome, request: Request, tell: Tell) -> Iterator[Evalu
                 yield Evaluation(run, forecast(run, panel or Panel()))
                 return
 
+        # Before the judges, who may take hours or money.
+        for warning in notices.about_input(run):
+            warn(warning)
         work = [] if panel is None else run_panel(run, panel, request.max_cost)
         if not request.calibrate:
             yield Evaluation(run, work)

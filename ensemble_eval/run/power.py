@@ -117,8 +117,9 @@ def advise(
     if not hopeful:
         text = (
             f"Add questions, with --add: deciding between {name(anchor)} and {name(model)}{on} "
-            f"takes {needed}, if the gap holds. Labels would not do it."
+            f"takes {needed}, if the gap holds."
         )
+        text += " Labels would not do it." * bool(open_rows(source))
         if result.target == "benchmark" or result.method == "raw":
             return step(source, f"{text} Meanwhile, check how the judges err.", "audit")
         text += f" If only these {nearest.questions:,} questions matter, score just them."
@@ -137,8 +138,8 @@ def advise(
     if decisive:
         text += " That should decide it, if the estimates hold."
     else:
-        text += " They could change which is ahead."
-        text += "" if nearest.labels else f" If they do not, deciding it takes {needed}."
+        text += " They could change which is ahead"
+        text += "." if nearest.labels else f"; if not, it takes {needed}."
     chosen = [word for model in hopeful for word in ("--model", model)]
     found = step(source, text, "label", "--baseline", anchor, *chosen, "--budget", budget)
     return replace(found, labels=budget * decisive)

@@ -16,7 +16,7 @@ _MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS, _MOST_MODELS = 6, 12, 12, 200
 
 def summary(view: View) -> str:
     said = view.conclusion
-    parts = [f"### {_text(said.headline)}", _text(said.lead), _text(f"{said.gaps} {said.trust}")]
+    parts = [f"### {_text(said.headline)}", _text(said.remarks), _text(said.basis)]
     parts += map(_text, view.failures[:_MOST_ROWS])
     figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
     figures += view.tables.repeats(_MOST_REPEATS)

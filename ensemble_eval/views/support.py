@@ -57,12 +57,10 @@ def lines(unsupported: pd.DataFrame, most: int) -> list[str]:
 
 
 def about_claims(result: Result) -> str:
-    """How many responses claim nothing, where that is known."""
+    """How many responses claim nothing, if any do."""
     table = result.estimates
-    if NO_CLAIMS not in table:
+    if NO_CLAIMS not in table or not (count := int(table[NO_CLAIMS].sum())):
         return ""
-    if not (count := int(table[NO_CLAIMS].sum())):
-        return "Every response that was checked makes a claim."
     verbs = ("claims", "counts") if count == 1 else ("claim", "count")
     text = (
         f"{count:,} of {counted(int(table['answers'].sum()), 'response')} {verbs[0]} nothing, as a "

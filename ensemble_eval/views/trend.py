@@ -40,18 +40,37 @@ def tables(result: Result, outcome: Outcome, most: int | None = None) -> list[Ta
     for title, rows in _series(result, outcome):
         if most and len(rows) > most:
             title, rows = f"{title}: the last {most} of {len(rows)}", rows.tail(most)
-        table = estimates_table(title, rows, ["period"], outcome, result.level)
-        notes = np.select([rows["alarm"], rows["new_judges"]], ["ALARM", "new judges"], "")
-        change = replace(Figures.of(rows, "change", with_interval=True), signed=True)
-        columns = {"change": change, **({"note": notes.tolist()} if notes.any() else {})}
-        counts = {key: x for key, x in table.columns.items() if key != "answers"}
-        details = {"answers": table.columns["answers"]}
-        found.append(
-            replace(
-                table, columns=columns | counts, details=details, corrected=is_corrected(result)
-            )
-        )
+        found.append(_table(title, rows, ["period"], result, outcome))
     return found
+
+
+def latest_table(result: Result, outcome: Outcome, most: int) -> Table:
+    """One table of about ``most`` rows: the latest periods of each series."""
+    series = [rows for _, rows in _series(result, outcome)]
+    # A task that has no alarm is spoken for by the average.
+    if any(rows["task"].isna().all() for rows in series):
+        series = [rows for rows in series if rows["task"].isna().all() or rows["alarm"].iloc[-1]]
+    if len(series) == 1:
+        return tables(result, outcome, most)[0]
+    rows = pd.concat([rows.tail(max(1, most // len(series))) for rows in series] or [result.trend])
+    keys = [
+        key for key in rows.filter(["task", "criterion", "model"]) if rows[key].nunique(False) > 1
+    ]
+    words = outcome.on(*criteria(rows).unique()).words
+    title = f"The latest periods{words.ranked_by}"
+    return _table(title, rows, [*keys, "period"], result, outcome)
+
+
+def _table(
+    title: str, rows: pd.DataFrame, keys: list[str], result: Result, outcome: Outcome
+) -> Table:
+    table = estimates_table(title, rows, keys, outcome, result.level)
+    notes = np.select([rows["alarm"], rows["new_judges"]], ["ALARM", "new judges"], "")
+    change = replace(Figures.of(rows, "change", with_interval=True), signed=True)
+    columns = {"change": change, **({"note": notes.tolist()} if notes.any() else {})}
+    counts = {key: x for key, x in table.columns.items() if key != "answers"}
+    details = {"answers": table.columns["answers"]}
+    return replace(table, columns=columns | counts, details=details, corrected=is_corrected(result))
 
 
 def charts(result: Result, outcome: Outcome) -> list[Curves]:

@@ -29,6 +29,7 @@ from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
 from ensemble_eval.views import history, plots, support, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
+from ensemble_eval.views.conclusion.cautions import beside_the_conclusion
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
 from ensemble_eval.views.next_battles import NextBattles, next_battles
@@ -92,7 +93,7 @@ class View:
 
     @property
     def warnings(self) -> list[str]:
-        return [*(self.gate.warnings if self.gate else ()), *self.result.warnings]
+        return [*(self.gate.warnings if self.gate else ()), *beside_the_conclusion(self.result)]
 
     @property
     def leaderboards(self) -> list[Leaderboard]:

@@ -120,7 +120,7 @@ def test_a_model_that_fools_the_judges_is_named_and_not_believed():
     fooled = {"fooled": lambda rows, rng: sim.fair(rows, rng) + 1.5 * (rows["model"] == "m0")}
     found = rate(sim.verdicts(rows, fooled), sim.labels(rows, 30))
     assert holds(found.estimates, rows.groupby("model")["label"].mean().to_numpy())[0]
-    assert said(found, "m0 (too kind)")
+    assert said(found, "too kind to m0")
 
 
 def test_a_judge_of_the_labelled_rows_alone_adds_no_confidence():

@@ -30,5 +30,6 @@ def test_the_terminal_the_summary_and_the_report_have_the_whole_leaderboard_firs
         ]
         assert text.index("Elo with model-19") < text.index("against the baseline")
     assert "Head to head:" not in screen
+    screen = cli("compare", "run", "--full").stdout
     best = "{model_a} against {model_b}".format(**stored.next_battles.iloc[0])
     assert all(best in text.partition("Next battles")[2] for text in (screen, page))

@@ -62,7 +62,7 @@ def test_the_table_shows_scores_ranks_gaps_and_each_judge():
 
 
 def test_a_score_from_few_votes_says_so():
-    shown = cli(*SCORE, "--judge", f"{PLUGINS}:Unsure").stdout
+    shown = cli(*SCORE, "--judge", f"{PLUGINS}:Unsure", "--full").stdout
     assert shown.count("(15) 0.") == 2
     assert "A count in brackets" in " ".join(shown.split())
 

@@ -147,7 +147,8 @@ def test_the_report_speaks_of_failure_rates():
     output = cli("score", save(table, "a.csv"), *RUDE, *QUICK, "--out", "run", "--baseline", "calm")
     said = " ".join(output.stdout.split())
     assert "calm beats gruff" in said
-    assert "gruff's failure rate for rude is 50.0 points" in said
+    assert "Failure rate: lower is better" in said and "+0.500" in said
+    assert "failure rate for rude is 50.0 points" in Path("run/report.html").read_text()
     assert "gruff newly fails 20 questions and newly passes 0" in Path("run/summary.md").read_text()
     page = Path("run/report.html").read_text()
     assert "all judges see a failure that is not there" in page

@@ -51,20 +51,21 @@ def test_without_labels_the_next_step_is_to_label(compared):
 @pytest.mark.parametrize(
     ("scores", "headline", "gaps"),
     [
-        ({("t", "a"): 70}, "a scores 70.0%", "no gap to measure"),
+        ({("t", "a"): 70}, "a scores 70.0%", ""),
         ({("t", "a"): 70, ("t", "b"): 71}, "Too close to call between b and a", "is not clear"),
         (
             {("t", "a"): 70, ("t", "b"): 70, ("t", "c"): 20},
             "Too close",
             "a is ahead of c; b is ahead of c",
         ),
-        ({("t", "a"): 100, ("u", "b"): 0}, "No single ranking", "no gap to measure"),
+        ({("t", "a"): 100, ("u", "b"): 0}, "No single ranking", ""),
     ],
 )
 def test_the_conclusion_claims_no_more_than_the_data(make_contents, scores, headline, gaps):
     contents = one_judge(make_contents, scores, method="raw")
     said = contents.conclusion
     assert said.headline.startswith(headline) and gaps in said.gaps
+    assert bool(gaps) == bool(said.gaps)
     assert (
         said.trust.startswith("The figures are unchecked") and "--method auto" in said.step.command
     )

@@ -6,44 +6,60 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts.wording import ELO, name, names, percent
-from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.teaching import about_heads
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.gate import Gate
-from ensemble_eval.run.harness import DISAGREEMENT
 from ensemble_eval.run.power import Step, row_noun
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
+from ensemble_eval.views.conclusion.baseline import of_baseline
+from ensemble_eval.views.conclusion.cautions import grave
 from ensemble_eval.views.conclusion.coverage import of_unjudged
 from ensemble_eval.views.conclusion.headline import (
     MOST_NAMED,
-    of_baseline,
+    Finding,
     of_leaderboard,
     of_leaderboards,
 )
 from ensemble_eval.views.conclusion.next_step import next_step
+from ensemble_eval.views.conclusion.recorded import misranking, of_misranking, recorded_scores
 from ensemble_eval.views.conclusion.trend import of_trend
 from ensemble_eval.views.support import about_claims
 
-# How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
-_GRAVE = (DISAGREEMENT, CONTRADICTED, "The labels contradict the judges", "The sampler failed")
 _WORTH_SAYING = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conclusion:
     headline: str
-    lead: str
+    figures: str
+    """The main figures in words, for where no table has them."""
+    remarks: str
+    """What the tables do not say."""
     gaps: str
-    trust: str
+    """Empty where there is none to measure."""
+    basis: str
+    """What the figures rest on."""
+    precision: str
+    """How wide the intervals are, and what would narrow them."""
     step: Step
-    alarms: list[str]
-    """The warnings to read before anything else."""
     leaderboards: list[Leaderboard]
     """Those that it was read from."""
+
+    @property
+    def lead(self) -> str:
+        return _joined(self.figures, self.remarks)
+
+    @property
+    def trust(self) -> str:
+        return _joined(self.basis, self.precision)
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def conclude(
@@ -59,36 +75,47 @@ def conclude(
     # With a baseline too, the trend leads only where it alone shuts the gate.
     over = len(result.trend) and (not gate or (shut and not gate.failures))
     if over and main:
-        title, lead, gaps = of_trend(source, result, shut)
+        finding, gaps = of_trend(source, result, shut)
     elif gate:
-        title, lead = of_baseline(gate, source.outcome, result.estimates["task"].nunique())
+        finding = of_baseline(gate, source.outcome, result.estimates["task"].nunique())
     elif unjudged := of_unjudged(result, main):
-        title, lead = unjudged
+        finding = Finding(*unjudged)
     elif len(main) == 1:
-        title, lead = of_leaderboard(main[0])
-        title += " on average" * bool(averaged)
+        finding = of_leaderboard(main[0], recorded_scores(source, result, main[0]))
+        finding = finding._replace(headline=finding.headline + " on average" * bool(averaged))
     elif main:
-        title, lead = of_leaderboards(main)
+        finding = of_leaderboards(main)
     else:
-        title = "No ratings yet"
-        lead = "No judge answers on your scale, so only labels can turn their scores into ratings."
+        finding = Finding(
+            "No ratings yet",
+            "No judge answers on your scale, so only labels can turn their scores into ratings.",
+        )
+    remarks = [finding.remarks]
+    if not over and (gate or len(main) > 1):
+        remarks += _misrankings(source, result, main)[:1]
     ranked = {leaderboard.criterion for leaderboard in every}
     if main and (bare := [one for one in result.scales["criterion"] if one not in ranked]):
-        lead += f" There is no estimate for {names(bare, last='or')} yet."
-    lead = " ".join(filter(None, [lead, about_claims(result)]))
-    alarms = [warning for warning in result.warnings if warning.startswith(_GRAVE)]
-    caution = "These figures may be wrong: read the warning first. " * bool(alarms)
-    margin = "" if over else _margin(result, figures, source.outcome)
+        remarks.append(f"There is no estimate for {names(bare, last='or')} yet.")
+    caution = "These figures may be wrong: read the warning first." * bool(grave(result))
     basis = _exactness(source) or _basis(result, row_noun(source))
     return Conclusion(
-        headline=title,
-        lead=lead,
+        headline=finding.headline,
+        figures=finding.figures,
+        remarks=_joined(*remarks, about_claims(result)),
         gaps=gaps,
-        trust=caution + " ".join([basis, *about_heads(result.head)]) + margin,
+        basis=_joined(caution, basis, *about_heads(result.head)),
+        precision="" if over else _margin(result, figures, source.outcome),
         step=next_step(source, result, main, gate),
-        alarms=alarms,
         leaderboards=found,
     )
+
+
+def _misrankings(source: Source, result: Result, main: list[Leaderboard]) -> list[str]:
+    return [
+        of_misranking(*wrong, one, f" on {one.name}" * (len(main) > 1))
+        for one in main
+        if len(one.gaps) and (wrong := misranking(recorded_scores(source, result, one), one))
+    ]
 
 
 def own_estimates(result: Result) -> pd.DataFrame:
@@ -107,10 +134,8 @@ def _gaps_to(gate: Gate) -> str:
 
 
 def _gaps(leaderboards: list[Leaderboard], level: float) -> str:
-    if not leaderboards:
-        return "Until then there is no gap to measure."
     if all(leaderboard.gaps.empty for leaderboard in leaderboards):
-        return "There is no second model on the same questions, so there is no gap to measure."
+        return ""
     gaps = pd.concat([leaderboard.gaps for leaderboard in leaderboards], ignore_index=True)
     clear, upsets = gaps[gaps["clear"]], ""
     if "head_to_head" in gaps and len(lost := gaps[gaps["head_to_head_upper"] < 0.5]):
@@ -168,8 +193,8 @@ def _basis(result: Result, noun: str) -> str:
     if judged.empty:
         return "No text had to be judged, so the judges' mistakes play no part."
     if unchecked == len(judged):
-        return "The figures are unchecked: no label or profile says how these judges err."
-    return "With care: no label checks these judges, so their error is assumed, not measured."
+        return "The figures are unchecked: no labels say how these judges err."
+    return f"There are no labels on the {counted(rows, noun)}, so the judges' error is assumed."
 
 
 def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
@@ -186,7 +211,7 @@ def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
     if "elo" in result.ranks and result.ranks["model"].nunique() > 2:
         widths = result.ranks["elo_upper"] - result.ranks["elo_lower"]
         each, size = "A model's Elo", ELO.size(widths[widths > 0].median() / 2)
-    text = f" {each} is typically known to ±{size}"
+    text = f"{each} is typically known to ±{size}"
     all_labelled = table["labels"].sum() >= table["answers"].sum()
     if result.method == "raw":
         return f"{text}."
@@ -199,10 +224,7 @@ def _margin(result: Result, estimates: pd.DataFrame, outcome: Outcome) -> str:
     more = f"{text}. More {'raters' if all_labelled else 'labels'} could"
     if most > 1 - _WORTH_SAYING:
         return f"{more} remove nearly all of that from some intervals."
-    return (
-        f"{more} narrow an interval by up to {percent(most, 0)}; "
-        "the rest is sampling error, which takes more questions."
-    )
+    return f"{more} narrow that by up to {percent(most, 0)}. The rest takes more questions."
 
 
 def narrowing(judge_share: pd.Series) -> pd.Series:

@@ -1,75 +1,117 @@
-"""Who leads, or how the models stand to the baseline: a headline and the sentences under it."""
+"""Who leads: a headline and the sentences under it."""
+
+from typing import NamedTuple
 
 import pandas as pd
 
 from ensemble_eval.charts.shapes import span
-from ensemble_eval.charts.wording import ELO, for_criterion, is_named, name, names, on_task
+from ensemble_eval.charts.wording import ELO, for_criterion, is_named, name, names
 from ensemble_eval.leaderboards import Leaderboard
-from ensemble_eval.messages import counted
-from ensemble_eval.outcomes import Outcome
-from ensemble_eval.run.gate import Gate
-from ensemble_eval.tables import criteria
+from ensemble_eval.views.conclusion.recorded import misranking, of_misranking
 
 MOST_NAMED = 4
+_WIDEST_TOLD = 0.5
 JUDGES_ALONE = ", and rests on the judges alone"
 
 
-def of_leaderboard(leaderboard: Leaderboard) -> tuple[str, str]:
-    top, units, contenders = (
-        leaderboard.ranks.iloc[0],
-        leaderboard.outcome.units,
-        leaderboard.contenders["model"],
-    )
-    model, lead = _called(top), _figure(leaderboard, top)
+class Finding(NamedTuple):
+    headline: str
+    remarks: str = ""
+    """What the tables do not say."""
+    figures: str = ""
+    """What they do say, in words."""
+
+
+def of_leaderboard(leaderboard: Leaderboard, recorded: pd.DataFrame) -> Finding:
+    """``recorded`` has the scores that the user had before."""
+    top, outcome = leaderboard.ranks.iloc[0], leaderboard.outcome
     if leaderboard.gaps.empty:
-        return f"{model} {leaderboard.outcome.words.scores} {units.figure(top['estimate'])}", lead
-    if contenders.empty:
-        return "No model is first: each is clearly behind another", lead
-    rival = leaderboard.ranks["model"][1]
-    gap = leaderboard.gap(top["model"], rival)
-    met = span(leaderboard.gaps.iloc[0], "head_to_head")
-    if met and len(leaderboard.ranks) > 2:
-        lead += f" Head to head with {name(rival)} it is {units.ranged(*met)}."
-    elif not met and gap.lower == gap.upper == 0:
-        lead += f" It is level with {name(rival)}."
-    elif not met:
-        lead += f" Its lead over {name(rival)} is {units.lead(*gap)}."
+        headline = f"{_called(top)} {outcome.words.scores} {outcome.units.figure(top['estimate'])}"
+        return Finding(headline, figures=_only_figure(leaderboard, top))
+    figures, contenders = _figure(leaderboard, top), leaderboard.contenders["model"].tolist()
+    if not contenders:
+        return Finding("No model is first: each is clearly behind another", figures=figures)
+    wrong = misranking(recorded, leaderboard)
+    remarks = of_misranking(*wrong, leaderboard) if wrong else _lead(leaderboard)
     if len(contenders) == 1:
         leads = leaderboard.contenders["rank_upper"].iloc[0] == 1
-        return (f"{model} leads" if leads else f"Only {names([*contenders])} could be first"), lead
-    if len(contenders) > 2:
+        headline = (
+            f"{names(contenders)} leads" if leads else f"Only {names(contenders)} could be first"
+        )
+    elif len(contenders) > 2:
         headline = f"Too close to call: {len(contenders)} models could be first"
-        return headline, f"{lead} No model is clearly ahead of {names([*contenders], 4, 'or')}."
-    if leaderboard.gap(*contenders)[1:] == (0, 0):
-        return f"{names([*contenders])} tie for first", lead
-    return f"Too close to call between {names([*contenders])}", lead
+        figures += f" No model is clearly ahead of {names(contenders, 4, 'or')}."
+    elif leaderboard.gap(*contenders)[1:] == (0, 0):
+        headline = f"{names(contenders)} tie for first"
+    else:
+        headline = f"Too close to call between {names(contenders)}"
+    return Finding(headline, remarks, figures)
+
+
+def _lead(leaderboard: Leaderboard) -> str:
+    """The first model's over the second."""
+    model, rival = leaderboard.ranks["model"][:2]
+    units, gap = leaderboard.outcome.units, leaderboard.gap(model, rival)
+    if met := span(leaderboard.gaps.iloc[0], "head_to_head"):
+        # A pair that has hardly met tells nothing, and two models' rate is in their table.
+        told = len(leaderboard.ranks) > 2 and met.upper - met.lower < _WIDEST_TOLD
+        return f"{name(model)}'s win rate against {name(rival)} is {units.ranged(*met)}." * told
+    if gap.lower == gap.upper == 0:
+        return ""
+    return f"{name(model)}'s lead over {name(rival)} is {units.lead(*gap)}."
 
 
 def _called(row: pd.Series) -> str:
     return name(row["model"]) if is_named(row["model"], "model") else "The model"
 
 
-def _figure(leaderboard: Leaderboard, top: pd.Series) -> str:
-    outcome, units = leaderboard.outcome, leaderboard.outcome.units
-    what = outcome.measure_text(leaderboard.ranks["model"].tolist())
+def _what(leaderboard: Leaderboard) -> tuple[str, str]:
+    """What a leaderboard's figure is, and what follows its number."""
+    what = leaderboard.outcome.measure_text(leaderboard.ranks["model"].tolist())
     what += " over the criteria" if leaderboard.averaged else for_criterion(leaderboard.criterion)
+    scale = f" on a scale of {leaderboard.scale}" * bool(leaderboard.scale)
+    return what, scale + ", averaged over tasks" * (leaderboard.task is None)
+
+
+def _only_figure(leaderboard: Leaderboard, top: pd.Series) -> str:
+    """The headline has the number."""
+    lower, upper = map(leaderboard.outcome.units.figure, top[["lower", "upper"]])
+    what, interval = "".join(_what(leaderboard)), f"{100 * leaderboard.level:g}% interval"
+    text = f"That is its {what}, with a {interval} of {lower} to {upper}."
+    if what in leaderboard.outcome.words.scores:
+        text = f"The {interval} is {lower} to {upper}."
+    return text + _uncorrected(leaderboard, top)
+
+
+def _figure(leaderboard: Leaderboard, top: pd.Series) -> str:
+    units, (what, where) = leaderboard.outcome.units, _what(leaderboard)
     text = (
-        f"{_called(top)}'s {what} is {units.figure(top['estimate'])}"
-        f"{f' on a scale of {leaderboard.scale}' * bool(leaderboard.scale)}"
-        f"{', averaged over tasks' * (leaderboard.task is None)} "
-        f"({100 * leaderboard.level:g}% interval "
-        f"{units.figure(top['lower'])} to {units.figure(top['upper'])})."
+        f"{_called(top)}'s {what} is {units.figure(top['estimate'])}{where} "
+        f"({100 * leaderboard.level:g}% interval {units.figure(top['lower'])} to "
+        f"{units.figure(top['upper'])}).{_uncorrected(leaderboard, top)}"
     )
-    moved = units.factor * abs(top.get("raw", top["estimate"]) - top["estimate"])
-    if leaderboard.corrected and top.get("basis") != "unchecked" and moved >= 5 * 10**-units.digits:
-        text += f" The judges alone give it {units.figure(top['raw'])}."
     if elo := span(top, "elo"):
         text += f" Its Elo is {ELO.ranged(*elo)}."
     return text
 
 
-def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
+def _uncorrected(leaderboard: Leaderboard, top: pd.Series) -> str:
+    units = leaderboard.outcome.units
+    moved = units.factor * abs(top.get("raw", top["estimate"]) - top["estimate"])
+    if leaderboard.corrected and top.get("basis") != "unchecked" and moved >= 5 * 10**-units.digits:
+        return f" The judges alone give it {units.figure(top['raw'])}."
+    return ""
+
+
+def of_leaderboards(leaderboards: list[Leaderboard]) -> Finding:
     """Several criteria, or models that no one ranking covers."""
+    headline, said = _of_several(leaderboards)
+    if any(leaderboard.gaps.empty for leaderboard in leaderboards):
+        return Finding(headline, figures=said)
+    return Finding(headline, said)
+
+
+def _of_several(leaderboards: list[Leaderboard]) -> tuple[str, str]:
     told: dict[str, list[str]] = {}
     leaders: dict[str, int] = {}
     for leaderboard in leaderboards:
@@ -78,7 +120,7 @@ def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
         if leaderboard.gaps.empty or top["rank_upper"] == 1:
             outcome = leaderboard.outcome
             what = f"{outcome.words.measure} " * bool(outcome.yes)
-            where += f" ({what}{outcome.units.figure(top['estimate'])})"
+            where += f" ({what}{outcome.units.figure(top['estimate'])})" * leaderboard.gaps.empty
             verb = "is scored" if leaderboard.gaps.empty else "leads"
             leaders[model] = leaders.get(model, 0) + len(leaderboard.gaps.head(1))
             told.setdefault(f"{model} {verb}", []).append(where)
@@ -100,63 +142,3 @@ def of_leaderboards(leaderboards: list[Leaderboard]) -> tuple[str, str]:
     ((model, count),) = leaders.items()
     share = every if count == number else f"{count} of the {number} criteria"
     return f"{model} leads on {share}", lead
-
-
-def of_baseline(gate: Gate, outcome: Outcome, tasks: int) -> tuple[str, str]:
-    gaps, baseline = gate.leads, name(gate.baseline)
-    # Losses come first, since they are what a baseline is for, and then the other clear gaps.
-    told = gaps.assign(won=gaps["lower"] > 0).sort_values(["worse", "won"], ascending=False)
-    told = told.head(MOST_NAMED - 1).assign(task=told["task"] if tasks > 1 else None)
-    sentences = [_against(row, outcome) for row in outcome.leads(told).to_dict("records")]
-    lead = " ".join(sentences + ["The rest are below."] * (len(gaps) > len(sentences)))
-    if gate.asked:
-        headline = f"The gate {'is shut' if gate.failures else 'passes'} against {baseline}"
-        return headline + JUDGES_ALONE * gate.on_the_judges, lead
-    models = gaps["model"].unique().tolist()
-    won, lost = (gaps["model"][side].unique().tolist() for side in _sides(gaps))
-    if not models:
-        return f"Nothing here is compared with {baseline}", lead
-    if mixed := [model for model in won if model in lost]:
-        return f"{names(mixed)} and {baseline} each win somewhere", lead
-    if len(models) == 1 and not (won or lost):
-        return f"Too close to call between {names(models)} and {baseline}", lead
-    if not (won or lost):
-        return f"No model clearly differs from {baseline}", lead
-    somewhere = _where(gaps)
-    if not won:
-        return f"{baseline} beats {_some(lost, models)}{somewhere}", lead
-    headline = f"{_some(won, models)} {'beats' if len(won) == 1 else 'beat'} {baseline}"
-    if lost:
-        headline += f", which beats {_some(lost, models)}"
-    return headline[0].upper() * (len(won) > 2) + headline[len(won) > 2 :] + somewhere, lead
-
-
-def _where(gaps: pd.DataFrame) -> str:
-    """Where the clear gaps are, unless each model that has one has them everywhere."""
-    clear = (gaps["lower"] > 0) | (gaps["upper"] < 0)
-    if clear[gaps["model"].isin(gaps["model"][clear])].all():
-        return ""
-    first, *others = criteria(gaps)[clear].unique()
-    if is_named(first, "criterion") and not others and gaps["task"].nunique() < 2:
-        return f" on {name(first)}"
-    return ", at least in part"
-
-
-def _sides(gaps: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    return gaps["lower"] > 0, gaps["upper"] < 0
-
-
-def _some(chosen: list[str], models: list[str]) -> str:
-    if len(chosen) <= 2:
-        return names(chosen)
-    others = counted(len(models), "other model")
-    return f"all {others}" if len(chosen) == len(models) else f"{len(chosen)} of the {others}"
-
-
-def _against(row: dict[str, object], outcome: Outcome) -> str:
-    gap = span(row)
-    assert gap
-    where = on_task(row["task"]) + for_criterion(row.get("criterion"))
-    return outcome.on(str(row.get("criterion"))).gap_text(
-        name(row["model"]), name(row["baseline"]), where, gap
-    )

@@ -19,6 +19,7 @@ from ensemble_eval.run.power import (
 )
 from ensemble_eval.run.source import Source
 from ensemble_eval.views.conclusion.trend import step_of_trend
+from ensemble_eval.views.next_battles import next_battles
 
 _MOST_RIVALS = 3
 _SMALLEST_ROUND, _LABELS_A_FIGURE = 30, 10
@@ -58,30 +59,33 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
     if budget and share.any() and not (table["labels"].any() or source.vote_table.certain.any()):
         if not main:
             return label("to turn the judges' scores into ratings")
-        return label("to measure how the judges err, which so far is assumed")
+        return label("to measure how the judges err")
     anchor, gaps, criterion = _open_gaps(main, gate)
     aimed = advise(source, result, anchor, gaps, criterion) if gaps else None
     if aimed and aimed.verb == "label":
         return aimed
     if budget and share.mean() > _WORTH_LABELLING:
         return label("to narrow the intervals")
-    settled = (
-        "" if all(leaderboard.gaps.empty for leaderboard in main) else "The headline is settled. "
-    )
+    if aimed:
+        return _battles(source, result, main) or aimed
     if not has_fallible_judges(source):
-        return aimed or step(
-            source,
-            f"{settled}Export its {counted(len(table), 'figure')}.",
-            "report",
-            "--export",
-            "csv",
-        )
-    text = f"{settled}Before you rely on the figures, check the {judges} for bias."
+        return step(source, "Export the figures.", "report", "--export", "csv")
+    text = f"Before you rely on the figures, check the {judges} for bias."
     if result.exact:
-        text = f"{settled}See how the other judges agree with {names(list(result.exact))}."
+        text = f"See how the other judges agree with {names(list(result.exact))}."
     elif not budget:
-        text = f"{settled}To get by with fewer labels next time, check the {judges} for bias."
-    return aimed or step(source, text, "audit")
+        text = f"See how well the {judges} would do in place of people."
+    return step(source, text, "audit")
+
+
+def _battles(source: Source, result: Result, main: list[Leaderboard]) -> Step | None:
+    if not (wanted := next_battles(result, main, _MOST_RIVALS - 1)):
+        return None
+    text = (
+        f"Bring more battles with --add: {names(wanted.names['pair'])} would settle the most "
+        "ranks. To list more pairs:"
+    )
+    return step(source, text, source.outcome.command, "--full")
 
 
 def after_an_audit(source: Source, result: Result) -> Step | None:

@@ -11,14 +11,13 @@ from ensemble_eval.run.alarms import last_rows, latest, series_name, tested
 from ensemble_eval.run.power import Step, has_fallible_judges, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
-from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED
+from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED, Finding
 
 _TO_CONFIRM = 30
 
 
-def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, str, str]:
-    """The headline, the sentences under it, and one on the earlier alarms. ``shut`` is the gate's
-    verdict, if one was asked for."""
+def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[Finding, str]:
+    """With a sentence on earlier alarms. ``shut`` is the gate's verdict, if one was asked for."""
     trend, outcome = result.trend, source.outcome
     # An alarm in any period that the gate tests comes before the last period.
     recent = tested(source, trend).sort_values("alarm", ascending=False, kind="stable")
@@ -60,7 +59,7 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[str, st
     before = (
         f"Earlier alarms: {names(alarms[::-1])}." if alarms else "No earlier period has an alarm."
     )
-    return headline, " ".join(sentences), before
+    return Finding(headline, figures=" ".join(sentences)), before
 
 
 def _unchecked(source: Source, last: pd.DataFrame) -> bool:
@@ -79,7 +78,7 @@ def step_of_trend(source: Source, result: Result) -> Step:
         why = (
             "The judges have changed, so the earlier labels do not measure them. Label {rows}."
             if result.trend["new_judges"].any()
-            else "Label {rows} to measure how the judges err, which so far is assumed."
+            else "Label {rows} to measure how the judges err."
         )
         return label(int(PRIORS.usual_labels), why)
     if left and (wanted := int(last["labels_wanted"].sum())):

@@ -48,7 +48,7 @@ def _best_judges(view: AuditView) -> None:
         title = f"The best {len(best)} of {len(part.judges)} judges against {part.against}{on}"
         _figures(title, best, part.main[:3])
         if len(part.audit.comparisons):
-            show(part.comparisons(_BEST_JUDGES - 1, criterion), full=True)
+            show(part.comparisons(_BEST_JUDGES - 1, criterion))
         own = part.biases[part.biases["judge"].isin(best["judge"])]
         _list(f"Their worst biases{on}", own["sentence"].head(_WORST_BIASES))
     _probes(view.audit)
@@ -82,11 +82,11 @@ def _raters(view: AuditView) -> None:
     audit = view.audit
     # The summary has given the agreement on a single criterion.
     if len(audit.rater_agreement) > 1:
-        show(view.rater_agreement(), full=True)
+        show(view.rater_agreement())
     if len(audit.raters):
-        show(view.raters(_MOST_LINES), full=True)
+        show(view.raters(_MOST_LINES))
     if len(audit.ceiling):
-        show(view.ceiling(_MOST_LINES), full=True)
+        show(view.ceiling(_MOST_LINES))
     rows = audit.to_settle.head(_MOST_TO_SETTLE).iterrows()
     lines = (f"{describe_key(row, view.outcome.keys)}: {row['said']}." for _, row in rows)
     _list("Rows to settle, widest first", lines)
@@ -110,7 +110,7 @@ def _tables(part: AuditView, criterion: str) -> None:
     measures = [*part.main, *part.telling(ACCURACY)]
     _figures(f"Each judge against {against}{on}, best first", part.judges, measures)
     if len(audit.comparisons):
-        show(part.comparisons(len(part.judges), criterion), full=True)
+        show(part.comparisons(len(part.judges), criterion))
     _figures(f"Each judge's habits{on}", part.judges, part.telling(HABITS))
     _list(f"What a judge gives{on}, and the mean that {against} give there", _curves(part))
     for task, table in audit.damage.groupby("task", sort=False):

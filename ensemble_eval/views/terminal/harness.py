@@ -1,17 +1,16 @@
 """What a harness's own metric misgraded."""
 
 from ensemble_eval.charts.wording import is_named, keys_shown, numbers
-from ensemble_eval.messages import plain
 from ensemble_eval.run.harness import Misgrading
 from ensemble_eval.store import Run
 from ensemble_eval.views.terminal.layout import show_table
-from ensemble_eval.views.terminal.screen import out
+from ensemble_eval.views.terminal.screen import out, say
 
 _EXAMPLES = 5
 _GLIMPSE = 60
 
 
-def show_misgrading(run: Run, found: Misgrading, full: bool) -> None:
+def show_misgrading(run: Run, found: Misgrading) -> None:
     models = found.models
     show_table(
         "The harness's own scores, and what its misgrading cost each model",
@@ -23,9 +22,8 @@ def show_misgrading(run: Run, found: Misgrading, full: bool) -> None:
             "wrongly\nfailed": numbers(models["wrongly_failed"], ","),
             "wrongly\npassed": numbers(models["wrongly_passed"], ","),
         },
-        full=full,
     )
-    surest = found.answers.drop_duplicates(run.keys).head(_EXAMPLES if full else _EXAMPLES // 2)
+    surest = found.answers.drop_duplicates(run.keys).head(_EXAMPLES)
     if surest.empty:
         return
     out.print("The answers that it most probably misgraded", style="bold")
@@ -36,7 +34,7 @@ def show_misgrading(run: Run, found: Misgrading, full: bool) -> None:
             f"{f'{row.task} ' * is_named(row.task)}{row.id}{repeat}, {row.model}: {did} "
             f"{_glimpse(row.response)} against {_glimpse(' / '.join(row.references))}"
         )
-        out.print(plain(line), soft_wrap=True)
+        say(line, indent="  ")
     out.print()
 
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from ensemble_eval.messages import plain
-from ensemble_eval.views.terminal.screen import new_table, out
+from ensemble_eval.views.terminal.screen import new_table, out, say
 
 Columns = dict[str, Sequence[str]]
 
-_MOST_ROWS, _ROWS_ON_A_SCREEN = 60, 15
+_MOST_ROWS, _ROWS_ON_A_SCREEN = 60, 12
 _MOST_MEASURED = 1000
 _LONGEST_HEADER = 20
 _NARROWEST_NAME = 12
@@ -27,7 +27,8 @@ def show_table(
 ) -> None:
     """Print columns of figures beside columns of names. What is too wide goes on underneath."""
     most, rest = (_MOST_ROWS, "--json") if full else (_ROWS_ON_A_SCREEN, "--full")
-    most = sys.maxsize if whole else most
+    # The line that says how many more there are could as well be the last row.
+    most = sys.maxsize if whole or len(next(iter(names.values()), ())) == most + 1 else most
     gap = 2 if _width(names) + _width(groups[0]) <= out.width else 1
     widths = _name_widths(names, max(out.width // 3, out.width - _width(groups[0], gap)), gap)
     room = out.width - sum(widths) - gap * len(widths)
@@ -39,7 +40,7 @@ def show_table(
             if pages[-1] and _width(pages[-1] | {heading: cells}, gap) > room:
                 pages.append({})
             pages[-1][heading] = cells
-    out.print(plain(title), style="bold", soft_wrap=True)
+    say(title, "bold")
     for page in pages:
         table = new_table(None, *names, *page, names=len(names))
         table.padding = (0, gap - 1)
@@ -52,7 +53,7 @@ def show_table(
         if len(rows) > most:
             out.print(f"and {len(rows) - most:,} more, which {rest} has", style="dim")
         if note and page is pages[-1]:
-            out.print(plain(note), style="dim")
+            say(note, "dim")
         out.print()
 
 

@@ -10,42 +10,82 @@ from ensemble_eval.views.terminal.layout import Columns, fits, header, show_tabl
 
 _WIDEST_HEADING = 15
 _FEW_JUDGES = 4
+# What a table on a narrow screen does without, the least missed first.
+_DISPENSABLE = ("win rate", "loss", "tie", "win", "answers", "pairs", "checks", "battles", "basis")
+_DISPENSABLE_LAST = ("labels", "raw", "rank")
 
 
-def show(table: Table, full: bool) -> None:
-    """Further columns go beside the rest if there is room, or with ``full`` underneath."""
+def show_briefly(table: Table) -> list[str]:
+    """In one piece, with the columns that there is room for. Returns their headings."""
+    if not len(table):
+        return []
+    names, columns = dict(table.names), _main(table) | _written(table.details)
+    judges: Columns = {header(judge): scores for judge, scores in table.judges.items()}
+    figures = next(cells for heading, cells in columns.items() if heading != "raw")
+    judges = {
+        judge: scores
+        for judge, scores in judges.items()
+        if table.corrected or list(scores) != figures
+    }
+    if columns.get("raw") in (figures, *map(list, judges.values())):
+        del columns["raw"]
+    if len(set(columns.get("basis", ()))) == 1:
+        del columns["basis"]
+    if set(columns.get("labels", ())) == {"0"}:
+        del columns["labels"]
+    columns = judges | columns
+    for heading in [*_DISPENSABLE, *list(judges)[:1:-1], *_DISPENSABLE_LAST, *list(judges)[1:2]]:
+        if not fits(names, columns):
+            columns.pop(heading, None)
+    show_table(table.title, names, columns, full=False, note=table.note, whole=table.whole)
+    return list(columns)
+
+
+def show(table: Table) -> None:
+    """With every column. Those that do not fit beside the rest go underneath."""
     if not len(table):
         return
     names, groups = dict(table.names), [_main(table)]
-    details = _written(table.details)
-    if details and (full or fits(names, *groups, details)):
+    if details := _written(table.details):
         groups.append(details)
     judges: Columns = {header(judge): scores for judge, scores in table.judges.items()}
     few = any(cell.startswith("(") for scores in judges.values() for cell in scores)
     note = "A count in brackets is how few rows a judge's own score rests on." * few
     if fits(names, *groups, judges):
         note = f"{table.note} {note}".strip()
-        show_table(table.title, names, *groups, judges, full=full, note=note, whole=table.whole)
+        show_table(table.title, names, *groups, judges, note=note, whole=table.whole)
         return
-    show_table(table.title, names, *groups, full=full, note=table.note, whole=table.whole)
+    show_table(table.title, names, *groups, note=table.note, whole=table.whole)
     if len(judges) > max(len(table), _FEW_JUDGES):
         heads = (header(" ".join(system)) for system in zip(*names.values(), strict=True))
         names = {"judge": list(table.judges)}
         judges = dict(zip(heads, zip(*table.judges.values(), strict=True), strict=True))
-    if judges and full:
-        show_table("Each judge's own score", names, judges, full=full, note=note)
+    if judges:
+        show_table("Each judge's own score", names, judges, note=note)
 
 
-def show_side_by_side(title: str, tables: Mapping[str, Table], models: Sequence[str]) -> None:
-    """Several leaderboards of the same models, a column each."""
-    columns: Columns = {}
-    for heading, table in tables.items():
-        spans = dict(zip(table.names["model"], table.estimates.spans, strict=True))
-        columns[heading] = [
-            f"{one.estimate:.2f} {_interval(one, '.2f')}" if (one := spans.get(model)) else NOTHING
-            for model in models
-        ]
-    show_table(title, {"model": models}, columns, full=False)
+def show_side_by_side(title: str, tables: Mapping[str, Table]) -> None:
+    """Tables of the same systems, a column each, in the order of the first."""
+    keys = list(next(iter(tables.values())).names)
+    spans = {
+        heading: dict(
+            zip(zip(*table.names.values(), strict=True), table.estimates.spans, strict=True)
+        )
+        for heading, table in tables.items()
+    }
+    systems = list(dict.fromkeys(system for own in spans.values() for system in own))
+    names: Columns = dict(zip(keys, zip(*systems, strict=True), strict=True))
+    for form in (".3f", ".2f"):
+        columns: Columns = {
+            heading: [
+                f"{one.estimate:{form}} {_interval(one, form)}" if one else NOTHING
+                for one in map(own.get, systems)
+            ]
+            for heading, own in spans.items()
+        }
+        if fits(names, columns):
+            break
+    show_table(title, names, columns, full=False)
 
 
 def show_grid(grid: Grid, full: bool) -> None:

@@ -1,0 +1,25 @@
+"""A run's warnings, by where they are said."""
+
+from ensemble_eval.estimation.exact import CONTRADICTED
+from ensemble_eval.estimation.notes import NO_LABELS
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.run.harness import DISAGREEMENT
+from ensemble_eval.run.source import Source
+
+# How the warnings begin after which a figure may be plainly wrong, and not just uncertain.
+_GRAVE = (DISAGREEMENT, CONTRADICTED, "The labels contradict the judges", "The sampler failed")
+
+
+def grave(result: Result) -> list[str]:
+    return [warning for warning in result.warnings if warning.startswith(_GRAVE)]
+
+
+def to_read_first(source: Source, result: Result) -> list[str]:
+    """Those about the input, and the grave ones."""
+    return list(dict.fromkeys([*source.warnings, *source.vote_table.warnings, *grave(result)]))
+
+
+def beside_the_conclusion(result: Result) -> list[str]:
+    """All but the one that the conclusion gives in its own words."""
+    labelled = result.estimates["labels"].any() or result.exact
+    return [text for text in result.warnings if labelled or not text.startswith(NO_LABELS)]

@@ -1,0 +1,58 @@
+"""The scores that the user had before this run: a harness's own metric, or an imported judge's."""
+
+import pandas as pd
+
+from ensemble_eval.charts.wording import name
+from ensemble_eval.estimation.results import Result
+from ensemble_eval.leaderboards import Leaderboard
+from ensemble_eval.run.source import Source
+
+_HARNESS = "The harness"
+_MOST_OF_THE_ROWS = 0.9
+
+
+def recorded_scores(source: Source, result: Result, leaderboard: Leaderboard) -> pd.DataFrame:
+    """A row for each of the leaderboard's models, and a column for each such judge, a harness's
+    first. A score is missing unless it is on the figure's scale and covers the same answers."""
+    kinds = {judge.name: judge.source for judge in source.judges}
+    judges = [x for x in result.judges if kinds.get(x, "live") != "live" and x not in result.exact]
+    judges.sort(key=lambda judge: kinds[judge] != "harness")
+    models = leaderboard.ranks["model"]
+    if not judges or source.outcome.has_opponent:
+        return pd.DataFrame(index=models)
+    cells = result.estimates.filter(["task", "criterion", "model", "answers"])
+    if "criterion" in cells:
+        cells = cells[cells["criterion"] == leaderboard.criterion]
+    if leaderboard.task is not None:
+        cells = cells[cells["task"] == leaderboard.task]
+    scores = result.judge_scores.merge(cells)
+    whole = scores["votes"] >= _MOST_OF_THE_ROWS * scores["answers"]
+    scores = scores[whole & scores.get("on_scale", True)]
+    table = scores.pivot(index=["task", "model"], columns="judge", values="score")
+    table = table.reindex(pd.MultiIndex.from_frame(cells[["task", "model"]]), columns=judges)
+    metrics = table[[judge for judge in judges if kinds[judge] == "harness"]]
+    # Tasks often name their metrics differently. Each task's first then stands for it.
+    if len(metrics.columns) > 1 and metrics.isna().any().all():
+        table.insert(0, _HARNESS, metrics.bfill(axis=1).iloc[:, 0])
+    covered = table.notna().groupby("model").all()
+    return table.groupby("model").mean().where(covered).reindex(models).dropna(axis=1, how="all")
+
+
+def misranking(scores: pd.DataFrame, leaderboard: Leaderboard) -> tuple[str, str] | None:
+    """The first of these judges whose best model is clearly behind ours, and that model."""
+    gaps = leaderboard.gaps.query("first == 0 and ahead > 0")
+    behind, sign = set(gaps["model_b"]), -1 if leaderboard.outcome.yes == "failure" else 1
+    for judge, own in (sign * scores).items():
+        best = own.index[own >= own.max() - 1e-9]
+        if pd.notna(own.iloc[0]) and set(best) <= behind:
+            return str(judge), best[0]
+    return None
+
+
+def of_misranking(judge: str, model: str, leaderboard: Leaderboard, where: str = "") -> str:
+    top = leaderboard.ranks["model"].iloc[0]
+    lead = leaderboard.outcome.units.lead(*leaderboard.gap(top, model))
+    return (
+        f"{name(judge)} alone would put {name(model)} first{where}, but {name(top)} is ahead of it "
+        f"by {lead}."
+    )
