@@ -158,10 +158,7 @@ class Paired:
     ) -> tuple[Floats, Floats]:
         """With each cell's own correction and error, as far as their answers differ."""
         cells, fit = self._leaderboard.cells, self._fit
-        differing = 1 - ratio(
-            self._identical(first, others), self._leaderboard.shared[first, others], 0
-        )
-        differing = differing.clip(0) * self._votes.at_stake[cells].max()
+        differing = self._differing(first, others)
         least, most = (-differing - estimate)[:, None], (differing - estimate)[:, None]
         correction = np.broadcast_to(fit.correction, len(self._votes.cells))[:, None]
         correction, error = (
@@ -170,19 +167,34 @@ class Paired:
         )
         return estimate + correction[:, 0], draws + error
 
-    def _identical(self, first: int, others: Ints) -> Floats:
-        """On how many questions they gave the same answers."""
-        own = self._answers[[first]]
-        return np.minimum(self._answers[others][:, own.indices].toarray(), own.data).sum(axis=1)
+    def _differing(self, first: int, others: Ints) -> Floats:
+        """How much of either score, on the shared questions, rests on answers that the other
+        model did not give. With no question in common, that is all of it."""
+        weight, stake, answers = self._weights
+        asked, own = weight.sign(), answers[[first]]
+
+        def on_shared(table: sparse.csr_array) -> Floats:
+            """2 by others: the first's total, and each other's."""
+            totals = table[[first]] @ asked[others].T, asked[[first]] @ table[others].T
+            return sparse.vstack(totals).toarray()
+
+        scale = ratio(np.ones(1), on_shared(weight))
+        ours, theirs = scale[..., None]
+        same = np.minimum(ours * own.data, theirs * answers[others][:, own.indices].toarray())
+        differing = (scale * on_shared(stake)).max(axis=0) - same.sum(axis=1)
+        whole = self._votes.at_stake[self._leaderboard.cells].max()
+        return np.nan_to_num(differing, nan=whole).clip(0)
 
     @cached_property
-    def _answers(self) -> sparse.csr_array:
-        """Cells by distinct answers: each one's share of its question's weight."""
+    def _weights(self) -> tuple[sparse.csr_array, ...]:
+        """Cells by questions: their weights, and their rows'. And the rows', by distinct answer."""
         votes, cells = self._votes, self._leaderboard.cells
         rows = np.flatnonzero(np.isin(votes.cell, cells))
-        share = votes.question_weight[rows] / np.bincount(votes.cluster[rows])[votes.cluster[rows]]
-        place = np.searchsorted(cells, votes.cell[rows]), number_rows(votes.text[rows])[0]
-        return sparse.csr_array((share, place))
+        cell, weight = np.searchsorted(cells, votes.cell[rows]), votes.weight[rows]
+        question, text = (number_rows(x[rows])[0] for x in (votes.question, votes.text))
+        share = (votes.question_weight / np.bincount(votes.cluster)[votes.cluster])[rows]
+        parts = (share, question), (weight, question), (weight, text)
+        return tuple(sparse.csr_array((values, (cell, column))) for values, column in parts)
 
 
 class Averaged:

@@ -15,7 +15,9 @@ from ensemble_eval.calibration.baselines.raw import verdict
 from ensemble_eval.calibration.data import (
     Bools,
     Floats,
+    Ints,
     Votes,
+    group_mean,
     indicator,
     number_rows,
     ratio,
@@ -69,12 +71,42 @@ def label_shift(votes: Votes, periods: Periods, count: int, seed: int) -> tuple[
     return found, np.where(votes.labelled, votes.label, expected)
 
 
+def total_of_periods(votes: Votes, periods: Periods, found: Draws, expected: Floats) -> Draws:
+    """Each cell's figure: the mean of its periods', each by its size.
+
+    A question that comes again in a later period is no new draw from the population, so the
+    sampling error grows by the design effect of clustering on questions.
+    """
+    group, first = number_rows(votes.cell, periods.of_row)
+    size = np.bincount(group, votes.weight) / votes.total(votes.weight)[votes.cell[first]]
+    total = found.combined(indicator(votes.cell[first], len(votes.cells), size))
+    residual = votes.weight * (expected - group_mean(group, expected, votes.weight)[group])
+
+    def variance(cluster: Ints) -> Floats:
+        """With a pseudo-question that is alike in every period, in case no other varies."""
+        seen, unseen = (
+            votes.total(x * np.bincount(cluster, x)[cluster]) for x in (residual, votes.weight)
+        )
+        return seen + PRIORS.pseudo_count * votes.step**2 * unseen / votes.questions
+
+    effect = variance(votes.cluster) / variance(number_rows(group, votes.question)[0])
+    benchmark, population = total.of["benchmark"], total.of["population"]
+    further = (np.sqrt(effect.clip(min=1)) - 1)[:, None] * (population - benchmark)
+    return Draws(total.estimate, total.of | {"population": (population + further).clip(0, 1)})
+
+
+def _effective_questions(votes: Votes, among: Bools | bool = True) -> Floats:
+    """A column: how many equally weighted questions these rows of each cell are worth (Kish)."""
+    weight = votes.weight * among
+    return ratio(votes.total(weight) ** 2, votes.total(weight * votes.question_weight), 0)[:, None]
+
+
 class _FromVotes:
     """Each period's figure, from its mean vote and how the judges vote at each end of the scale."""
 
     def __init__(self, votes: Votes, vote: Floats, ends: Ends, rng: np.random.Generator) -> None:
         self.ends, self.mean_vote = ends, votes.mean(vote)[:, None]
-        self._judged = votes.total(votes.weight * ~np.isnan(vote))[:, None]
+        self._judged = _effective_questions(votes, ~np.isnan(vote))
         self._normal = rng.standard_normal(ends.draws[:, 0].shape)
         self._sign = np.where(np.diff(ends.mean) < 0, -1, 1)
         self.slope = self._sign * np.maximum(np.abs(np.diff(ends.mean)), _LEAST_SLOPE)
@@ -148,7 +180,7 @@ def _series(
         return of_votes - weight * (of_votes - of_labels) - pull * (share @ apart)
 
     estimate = joined(judged.estimate, own.estimate, judged.estimate - own.estimate).clip(0, 1)
-    benchmark, size = joined(judged.draws(), own.draws, apart), votes.questions[:, None]
+    benchmark, size = joined(judged.draws(), own.draws, apart), _effective_questions(votes)
     usual = np.full(size.shape, np.average(estimate, weights=size))
     sampling = rng.standard_normal(benchmark.shape) / np.sqrt(size)
     null = joined(judged.linear(usual), own.draws, apart)

@@ -167,7 +167,7 @@ def result_of(
         slices=slices.table(estimator, sliced, draws, raw, target, level)
         if sliced
         else tables.estimates.assign(judged=0.0)[:0],
-        repeats=repeats_table(sampling, by_row, raw, estimates, target, level),
+        repeats=repeats_table(sampling, by_row, raw, scores, target, level),
         raters=raters.table(
             estimator.predictive if len(names) > 1 else None, vote_table, names, level
         ),

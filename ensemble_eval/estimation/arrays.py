@@ -131,7 +131,7 @@ def arrange(
         warnings=warnings,
     )
     vote_table = with_weights(with_identities(vote_table))
-    vote_table = with_unit_scales(with_harness_scores(_with_row_facts(vote_table)))
+    vote_table = with_harness_scores(with_unit_scales(_with_row_facts(vote_table)))
     return with_exact_judges(vote_table, exact)
 
 

@@ -22,6 +22,7 @@ from ensemble_eval.calibration.estimands import (
 from ensemble_eval.calibration.fit import Fit
 from ensemble_eval.calibration.intervals import JUDGED, Figures
 from ensemble_eval.calibration.repeats import Repeats
+from ensemble_eval.estimation.exact import stand_for_partial_credit
 from ensemble_eval.estimation.methods import Estimator
 
 
@@ -62,10 +63,11 @@ class JointDraws:
             self._estimands["slices"] = within = Means(votes, fit, wanted.slices)
             if wanted.shares and votes.family.contrast:
                 self._estimands["slice shares"] = LevelShares(within, cutpoints_of(votes))
+        partial = estimator.vote_table.partial_credit
+        if partial.any() and fit.simulate:
+            partial = stand_for_partial_credit(estimator.vote_table)
         for cell, (ks, final) in (wanted.repeats or {}).items():
-            self._estimands[f"repeats {cell}"] = Repeats(
-                votes, fit, cell, ks, final, estimator.vote_table.partial_credit
-            )
+            self._estimands[f"repeats {cell}"] = Repeats(votes, fit, cell, ks, final, partial)
         self._found, self.expected = evaluate(
             votes, fit, self._estimands, estimator.draws, estimator.seed
         )

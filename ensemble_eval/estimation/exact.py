@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import Floats, Labels, majority
+from ensemble_eval.calibration.data import Bools, Floats, Labels, Votes, number_rows, ratio
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 from ensemble_eval.messages import counted, listed, listing
@@ -48,7 +48,7 @@ def with_harness_scores(vote_table: VoteTable) -> VoteTable:
             votes,
             value=np.where(exact[:, None], np.nan, votes.value),
             abstained=votes.abstained & ~exact[:, None],
-            label=np.where(exact, np.nan, votes.label),
+            label=np.where(np.isnan(scores), votes.label, np.nan),
         )
     active = np.flatnonzero((~np.isnan(votes.value) | votes.abstained).any(axis=0))
     return replace(
@@ -87,11 +87,35 @@ def with_truth_as_labels(vote_table: VoteTable) -> VoteTable:
     votes, row = vote_table.votes, np.flatnonzero(vote_table.certain)
     if not len(row):
         return vote_table
-    label, lines = np.where(vote_table.certain, majority(vote_table.exact), votes.label), None
+    steps = len(votes.family.levels) - 1
+    level = _rounded(votes, steps * np.nan_to_num(vote_table.exact)) / steps
+    label, lines = np.where(vote_table.certain, level, votes.label), None
     if votes.by_raters is not None:
         final = Labels(row, np.zeros_like(row), label[row])
         lines = Labels(*map(np.concatenate, zip(votes.by_raters, final, strict=True)))
     return replace(vote_table, votes=replace(votes, label=label, by_raters=lines))
+
+
+def stand_for_partial_credit(vote_table: VoteTable) -> Bools:
+    """The rows that have partial credit, and a share of those that the exact judge missed.
+
+    The model draws a pass on such a row as often as makes its mean credit right, and only the
+    part of that credit which comes from whole passes counts in pass@k and pass^k.
+    """
+    votes, exact, partial = vote_table.votes, vote_table.exact, vote_table.partial_credit
+    share = ratio(votes.total(exact * partial), votes.total(exact * vote_table.certain), empty=0)
+    return partial | (_rounded(votes, share[votes.cell] * np.isnan(exact) * ~votes.labelled) > 0)
+
+
+def _rounded(votes: Votes, values: Floats) -> Floats:
+    """Whole numbers that keep the mean of a cell's rows with like votes, by systematic sampling.
+    Identical answers are rounded alike."""
+    whole, fraction = np.divmod(values, 1)
+    answer, row = number_rows(votes.text, pd.factorize(values)[0])
+    order = np.lexsort((fraction[row], votes.score[row], votes.cell[row]))
+    up = np.zeros(len(row))
+    up[order] = np.diff(np.floor(np.cumsum(fraction[row][order]) + 0.5), prepend=0)
+    return whole + up[answer]
 
 
 def _named_by_a_log(vote_table: VoteTable) -> list[str]:

@@ -17,13 +17,12 @@ from ensemble_eval.calibration.data import (
     Ints,
     Votes,
     indicator,
-    number_rows,
 )
 from ensemble_eval.calibration.duplicates import own_sample, with_equal_answers
 from ensemble_eval.calibration.estimands import bootstrap, with_scores
 from ensemble_eval.calibration.fit import Fit, with_exact_rows
 from ensemble_eval.calibration.inference import SampleCache
-from ensemble_eval.calibration.label_shift import Shifted, label_shift
+from ensemble_eval.calibration.label_shift import Shifted, label_shift, total_of_periods
 from ensemble_eval.calibration.periods import Periods
 from ensemble_eval.calibration.predictive import Predictive, anchored, mostly_silent
 from ensemble_eval.calibration.priors import PRIORS, Priors
@@ -149,12 +148,9 @@ class Estimator:
         return label_shift(votes, self.periods, self.draws, self.seed)
 
     def _over_periods(self) -> Fit:
-        """A cell's figure is the mean of its periods', each by its size."""
         assert self.periods
         votes, (found, expected) = self.vote_table.votes, self.shifted
-        group, first = number_rows(votes.cell, self.periods.of_row)
-        size = np.bincount(group, votes.weight) / votes.total(votes.weight)[votes.cell[first]]
-        scores = found.draws.combined(indicator(votes.cell[first], len(votes.cells), size))
+        scores = total_of_periods(votes, self.periods, found.draws, expected)
         return with_scores(expected, bootstrap(votes, expected, self.draws, self.seed), scores)
 
     @property

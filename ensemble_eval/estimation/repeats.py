@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensemble_eval.calibration.data import Ints, number_rows
 from ensemble_eval.estimation.draws import JointDraws
+from ensemble_eval.estimation.scores import Scores
 from ensemble_eval.estimation.vote_table import VoteTable
 from ensemble_eval.judges.rules.canonical import canonical
 from ensemble_eval.judges.rules.key import NO_VALID_ANSWER
@@ -56,9 +57,8 @@ def find_repeats(vote_table: VoteTable, key_answers: Callable[[], pd.Series]) ->
         number = pd.factorize(keys)[0]
         final = np.where(number < 0, number.max() + 1 + votes.text, number)
         told = votes.total(number >= 0)
-    # The figure at k = 1 is the score, unless that is a failure rate or gives partial credit.
-    is_a_failure = vote_table.ends(votes.cells.criterion)[1] < 0
-    least = np.where(is_a_failure | (votes.total(vote_table.partial_credit) > 0), 1, 2)
+    # The figure at k = 1 is the score, unless that gives partial credit.
+    least = np.where(votes.total(vote_table.partial_credit) > 0, 1, 2)
     cells = {
         one: ([k for k in _ks(most) if k >= least[one]], final if told[one] else None)
         for one, most in enumerate(usual.tolist())
@@ -77,25 +77,27 @@ def repeats_table(
     sampling: Sampling,
     draws: JointDraws,
     raw: JointDraws,
-    estimates: pd.DataFrame,
+    scores: Scores,
     target: str,
     level: float,
 ) -> pd.DataFrame:
     if not sampling.cells:
         return no_repeats()
-    records, keys = [], list(estimates.filter(["task", "criterion", "model"]))
+    # Not in their own units, since a sample passes if it is free of a failure mode.
+    at_one = np.c_[*scores.figures.interval(target, level), scores.raw.draws.estimate]
+    records, keys = [], list(scores.names)
     for cell, (ks, _) in sampling.cells.items():
-        own, name = estimates.iloc[cell], f"repeats {cell}"
+        own, name = scores.names.iloc[cell], f"repeats {cell}"
         found = np.c_[
             *draws.figures(name).interval(target, level), raw.figures(name).draws.estimate
         ]
         for statistic, figures in zip(_STATISTICS, found.reshape(-1, len(ks), 4), strict=False):
             if 1 not in ks:
-                figures = np.vstack([own[_FIGURES].to_numpy(float), figures])
+                figures = np.vstack([at_one[cell], figures])
             if statistic == "pass@k":
                 figures = np.fmax.accumulate(figures)
             elif statistic == "pass^k":
                 figures = np.fmin.accumulate(figures)
             rows = zip(sorted({1, *ks}), figures, strict=True)
-            records += [(*own[keys], statistic, k, *row) for k, row in rows]
+            records += [(*own, statistic, k, *row) for k, row in rows]
     return pd.DataFrame(records, columns=[*keys, "statistic", "k", *_FIGURES])

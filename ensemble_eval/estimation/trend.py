@@ -7,9 +7,18 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
 
-from ensemble_eval.calibration.data import Bools, Floats, Ints, indicator, number_rows
+from ensemble_eval.calibration.data import (
+    Bools,
+    Floats,
+    Ints,
+    group_mean,
+    indicator,
+    number_rows,
+    ratio,
+)
 from ensemble_eval.calibration.estimands import Draws, Members
-from ensemble_eval.calibration.intervals import interval
+from ensemble_eval.calibration.fit import Fit
+from ensemble_eval.calibration.intervals import Figures, interval
 from ensemble_eval.calibration.periods import Periods, panel_vote
 from ensemble_eval.estimation.draws import JointDraws, Wanted
 from ensemble_eval.estimation.methods import Estimator
@@ -66,18 +75,19 @@ def table(
     apart = replace(
         estimator, vote_table=whole.split(Members(np.arange(len(group)), group)), periods=None
     )
-    votes, raw = apart.vote_table.votes, JointDraws(apart, apart.raw, Wanted()).figures()
+    votes, raw = apart.vote_table.votes, _figures(apart, apart.raw)
     if estimator.carries_over:
         found = estimator.shifted[0]
         draws, null, wanted = found.draws, found.null, found.wanted
         checked = found.checked & ~whole.exact_cells[cell]
     else:
-        own = JointDraws(apart, apart.fit, Wanted()).figures()
+        own = _figures(apart, apart.fit)
         draws = Draws(own.draws.estimate, {name: own.of(name) for name in own.draws.of})
         wanted, checked = np.zeros(len(cell)), apart.checked
         # Where a period has no labels of its own, only the judges can raise an alarm.
         blind = (np.bincount(cell, ~checked) > 0)[cell, None]
         null = np.where(blind, raw.of("population"), draws.of["population"])
+        null = _as_if_unchanged(null, raw, cell)
     known = checked | ~np.isnan(raw.draws.estimate)
     estimate, drawn = np.where(known, draws.estimate, np.nan), draws.of[target]
 
@@ -125,6 +135,21 @@ def table(
         order=rows["period"],
         labels_wanted=(count @ np.minimum(fresh, votes.size - votes.labels)).astype(int),
     )
+
+
+def _figures(apart: Estimator, fit: Fit) -> Figures:
+    """Each period has pseudo-questions of its own, since shared ones would cancel in a change."""
+    found = JointDraws(apart, fit, Wanted()).figures()
+    return replace(found, system=np.arange(len(found.system)))
+
+
+def _as_if_unchanged(draws: Floats, raw: Figures, cell: Ints) -> Floats:
+    """With at least the variance that each period would have if it were like the rest of its
+    series, as in a score test. A few answers that all failed would otherwise look certain."""
+    variance = raw.of("population").var(axis=1) * raw.questions
+    usual = group_mean(cell, variance, raw.questions)[cell]
+    centre = draws.mean(axis=1, keepdims=True)
+    return centre + np.sqrt(np.fmax(ratio(usual, variance), 1))[:, None] * (draws - centre)
 
 
 def _less_those_before(cell: Ints, panel: Ints, size: Floats) -> sparse.csr_array:

@@ -109,6 +109,16 @@ class VoteTable:
         names = {"task": self.tasks[cells.task], **dict.fromkeys(outcome.result_facets, criteria)}
         return pd.DataFrame(names | models)
 
+    def rows_behind(self, **names: object) -> Bools:
+        """The rows that a figure of this ``task``, ``criterion`` or ``model`` rests on. An average
+        has no rows of its own, and rests on those of all its tasks or criteria."""
+        keys = self.keys.assign(criterion=self.outcome.result_criteria(self.keys))
+        among = np.ones(len(keys), bool)
+        for key, name in names.items():
+            if (named := (keys[key] == name).to_numpy()).any():
+                among &= named
+        return among
+
     def split(self, members: Members) -> "VoteTable":
         """With each group of rows, such as a slice of a cell, as a cell of its own. Its rows are
         no longer those of the input, so it has no ``sources``."""

@@ -50,7 +50,11 @@ def with_weights(vote_table: VoteTable) -> VoteTable:
     usual = votes.mean(stated)[votes.cell]
     _refuse(vote_table, usual == 0, "A model has only weights of 0 ({}). Raise one.")
     weight = np.maximum(stated / usual, TRACE)
-    return replace(vote_table, votes=_as_evidence(votes, votes.weight * weight, weight))
+    # A model's weights may all be on another scale, and its other questions change its mean.
+    unlike = _differ(votes.question, stated) & _differ(votes.question, weight)
+    warnings = _about_unlike_weights(vote_table, unlike, "it", ["task", "id"])
+    votes = _as_evidence(votes, votes.weight * weight, weight)
+    return replace(vote_table, votes=votes, warnings=[*vote_table.warnings, *warnings])
 
 
 def _why_unused(vote_table: VoteTable) -> str:
@@ -86,7 +90,9 @@ def _with_points(vote_table: VoteTable, lists: Checklists) -> VoteTable:
         label=turned(votes.label, negative),
     )
     votes = _as_evidence(votes, votes.stakes(votes.cell), votes.stakes(votes.sample))
-    warnings = [*_about_unlike_lists(vote_table), *_about_unlike_weights(vote_table, points)]
+    unlike, keys = _differ(votes.item, points), ["task", "id", "criterion"]
+    warnings = _about_unlike_lists(vote_table)
+    warnings += _about_unlike_weights(vote_table, unlike, "a criterion", keys)
     return replace(vote_table, votes=votes, warnings=[*vote_table.warnings, *warnings])
 
 
@@ -134,14 +140,18 @@ def _refuse_unlisted(vote_table: VoteTable) -> None:
     )
 
 
-def _about_unlike_weights(vote_table: VoteTable, points: Floats) -> list[str]:
-    item = vote_table.votes.item
-    if not (unlike := ~np.isclose(points, group_mean(item, points)[item], atol=0)).any():
+def _differ(group: Ints, weights: Floats) -> Bools:
+    return ~np.isclose(weights, group_mean(group, weights)[group], atol=0)
+
+
+def _about_unlike_weights(
+    vote_table: VoteTable, unlike: Bools, what: str, keys: list[str]
+) -> list[str]:
+    if not unlike.any():
         return []
-    keys = ["task", "id", "criterion"]
-    criteria = vote_table.keys[unlike][keys].drop_duplicates()
+    named = name_rows(vote_table.keys[unlike][keys].drop_duplicates(), keys)
     return [
-        f"The answers to one question weigh a criterion differently ({name_rows(criteria, keys)}). "
+        f"The answers to one question weigh {what} differently ({named}). "
         "Each is scored by its own weights, so their gaps are not like for like. Give them the "
         "same weights."
     ]

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.calibration.data import number_rows
 from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.charts.wording import for_criterion, is_named, name, on_task
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.scales import average_of
+from ensemble_eval.estimation.trend import missing_rows
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.readers.periods import column_and_unit, timeline
 from ensemble_eval.run.gate import about_unfinished
@@ -21,6 +23,7 @@ from ensemble_eval.tables import criteria
 
 # Below this share of the usual size, a last period has only just begun.
 _BEGUN = 0.25
+_SERIES = ["model", "task", "criterion"]
 
 ALARM = "Credibly worse in"
 
@@ -61,7 +64,8 @@ def last_rows(source: Source) -> pd.Series:
 def trend_failures(source: Source, result: Result, rule: Rule) -> list[str]:
     """Why ``--fail-if-worse`` shuts on the latest periods, if it does."""
     trend, lost = result.trend, _lost(source)
-    failures = [*about_unfinished(source), *_about_untested(trend, rule)]
+    failures = [*about_unfinished(source), *_about_new(trend)]
+    failures += [] if rule.allow_partial else _about_absent(trend)
     if lost[-1]:
         failures.append(
             f"{counted(int(lost[-1]), 'answer')} failed in periods that have no other answer. "
@@ -69,9 +73,21 @@ def trend_failures(source: Source, result: Result, rule: Rule) -> list[str]:
         )
     rows = tested(source, trend)
     failures += _about_blanks(rows, trend)
-    for row in rows.dropna(subset="change").to_dict("records"):
-        failures += _about_period(source, trend, row, lost[row["order"]])
+    rows = rows.dropna(subset="change")
+    for row, missing in zip(rows.to_dict("records"), _missing_shares(source, rows), strict=True):
+        failures += _about_period(source, trend, row, missing, lost[row["order"]])
     return failures
+
+
+def _missing_shares(source: Source, rows: pd.DataFrame) -> Iterator[float]:
+    """For each of these rows of a trend, the share of its weight that has no verdict or label."""
+    table, periods = source.vote_table, source.periods
+    weight = table.votes.split(number_rows(table.votes.cell, periods.of_row)[0]).weight
+    missing = missing_rows(table, periods)
+    for row in rows.filter([*_SERIES, "order"]).to_dict("records"):
+        own = periods.of_row == row.pop("order")
+        own &= table.rows_behind(**row)
+        yield float(np.average(missing[own], weights=weight[own]))
 
 
 def _about_blanks(rows: pd.DataFrame, trend: pd.DataFrame) -> Iterator[str]:
@@ -88,8 +104,8 @@ def _about_blanks(rows: pd.DataFrame, trend: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _about_untested(trend: pd.DataFrame, rule: Rule) -> Iterator[str]:
-    """What the last period has that cannot be compared, and what it lacks."""
+def _about_new(trend: pd.DataFrame) -> Iterator[str]:
+    """What the last period has that cannot be compared."""
     last = latest(trend)
     period = name(last["period"].iloc[0])
     known = last.dropna(subset="estimate")
@@ -104,20 +120,35 @@ def _about_untested(trend: pd.DataFrame, rule: Rule) -> Iterator[str]:
     elif not (compared := known.groupby(criteria(known))["change"].count()).all():
         new = listing([*compared[compared == 0].index])
         yield f"No earlier period has a figure for {new} to set {period} against."
+
+
+def _about_absent(trend: pd.DataFrame) -> list[str]:
+    """The models, tasks or criteria that the last period lacks, or else the single series."""
     own = trend.dropna(subset="task")
     before, now = (own[own["order"] == own["order"].max() - back] for back in (1, 0))
-    for key in [*own.filter(["model", "task", "criterion"])] * (not rule.allow_partial):
-        # A rare task may be absent by chance.
-        expected = before.groupby(key)["answers"].sum() / before["answers"].sum()
-        expected = expected.drop(now[key], errors="ignore") * now["answers"].sum()
-        if absent := [*expected[expected >= PRIORS.prior_rows].index]:
-            yield (
-                f"{period} has no answers for the {key} {listing(absent)}, which the period before "
-                "has. If that is on purpose, add --allow-partial."
-            )
+    keys = list(own.filter(_SERIES))
+
+    def absent(keys: list[str]) -> pd.DataFrame:
+        """A rare task may be absent by chance."""
+        gone = before[~before.set_index(keys).index.isin(now.set_index(keys).index)]
+        expected = gone.groupby(keys)["answers"].sum() / before["answers"].sum()
+        enough = expected * now["answers"].sum() >= PRIORS.prior_rows
+        return enough[enough].index.to_frame(index=False)
+
+    lacking = [
+        f" for the {key} {listing(names)}" for key in keys if (names := absent([key])[key].tolist())
+    ]
+    lacking = lacking or [series_name(row, trend) for row in absent(keys).to_dict("records")]
+    return [
+        f"{name(now['period'].iloc[0])} has no answers{which}, which the period before has. If "
+        "that is on purpose, add --allow-partial."
+        for which in lacking
+    ]
 
 
-def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost: int) -> list[str]:
+def _about_period(
+    source: Source, trend: pd.DataFrame, row: dict[str, Any], missing: float, lost: int
+) -> list[str]:
     period, criterion = name(row["period"]), criteria(pd.DataFrame([row]))[0]
     figure = source.outcome.on(criterion).words.measure + series_name(row, trend)
     if row["alarm"]:
@@ -133,7 +164,7 @@ def _about_period(source: Source, trend: pd.DataFrame, row: dict[str, Any], lost
     scales = {one.name: one for one in source.vote_table.scales}
     worst = (scales.get(criterion) or average_of(source.vote_table)).ends[0]
     answers = len(source.vote_table.keys[source.periods.of_row == row["order"]]) / len(scales)
-    share = 1 - (1 - row["missing"] / row["answers"]) * answers / (answers + lost)
+    share = 1 - (1 - missing) * answers / (answers + lost)
     # The headroom grows with the error that missing rows leave, and whole rows would have less.
     if share * abs(row["estimate"] - worst) <= row["headroom"] * np.sqrt(1 - share):
         return []

@@ -9,14 +9,15 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ensemble_eval.calibration import paired
-from ensemble_eval.calibration.data import Bools, Votes
+from ensemble_eval.calibration.data import Votes
 from ensemble_eval.calibration.differing import contrast
 from ensemble_eval.calibration.priors import PRIORS
 from ensemble_eval.calibration.sequential import GapTest
 from ensemble_eval.charts.shapes import Span
 from ensemble_eval.estimation.methods import DESIGN_BASED
+from ensemble_eval.estimation.profiles import find_profile, with_copies
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.estimation.vote_table import line_of_each_row, turned
+from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
 from ensemble_eval.labels import frames
 from ensemble_eval.labels.log import IN_ITS_ROUND
 from ensemble_eval.run.source import Source
@@ -37,14 +38,15 @@ class Evidence:
     """``alarms`` is the number of gaps that could each raise a false alarm of being worse."""
 
     def __init__(self, source: Source, result: Result, alarms: int) -> None:
-        self._source, self._table, self._result = source, source.vote_table, result
+        self._source, self._result = source, result
         self._below = (1 - result.level) / 2
         self._above = self._below / max(alarms, 1)
         self._by_design = result.method in ("anchored", *DESIGN_BASED)
 
     def of(self, gap: dict[str, Any]) -> Tested:
         """For a row of ``Gate.leads``, which comes with the method's own interval."""
-        table, votes, among = self._table, self._table.votes, self._rows_of(gap)
+        table, votes = self._table, self._table.votes
+        among = table.rows_behind(task=gap["task"], criterion=gap.get("criterion"))
         span = abs(float(table.ends(votes.criterion[among][:1])[1][0]))
         model, baseline = table.models.get_indexer([gap["model"], gap["baseline"]])
         weights = contrast(votes, model, baseline, among)
@@ -80,15 +82,6 @@ class Evidence:
         figures = {"basis": LABELS if labelled else JUDGES, "judged_upper": judged_upper}
         return Tested(found._asdict() | figures, test, span)
 
-    def _rows_of(self, gap: dict[str, Any]) -> Bools:
-        """An average has no rows of its own, and rests on those of all its tasks or criteria."""
-        keys, among = self._table.keys, np.ones(len(self._table.keys), bool)
-        criteria = self._table.outcome.result_criteria(keys)
-        for key, column in (("task", keys["task"]), ("criterion", criteria)):
-            if (named := (column == gap.get(key)).to_numpy()).any():
-                among &= named
-        return among
-
     def _by_the_test(self, test: GapTest, own: Span, span: float) -> Span:
         lower, upper = (
             span * x for x in test.interval(self._result.target, self._below, self._above)
@@ -103,6 +96,12 @@ class Evidence:
         how much the judges' errors vary."""
         least = test.estimate + ndtri(self._below) * np.linalg.norm(test.errors)
         return least > gap + 1e-9 and (test.labelled >= PRIORS.prior_rows or not test.unlabelled)
+
+    @cached_property
+    def _table(self) -> VoteTable:
+        """With copies of a judge as one, as in the result."""
+        table = self._source.vote_table
+        return with_copies(table, find_profile(table, self._source.profile)[0])
 
     @cached_property
     def _votes(self) -> Votes:

@@ -148,7 +148,8 @@ def judge_gate(
 
 
 def _within(lower: float, gap: dict[str, Any]) -> bool:
-    return not lower < -gap.get("margin", math.nan) - 1e-12
+    margin = gap.get("margin", math.nan)
+    return math.isnan(margin) or lower >= -margin - 1e-12
 
 
 def _failed_tests(

@@ -97,11 +97,8 @@ def advise(
     Each gap is measured from the value that its interval has to leave out, and so are the
     ``tests`` of those that a gate decides.
     """
-    every, noun = source.outcome.result_criteria(source.vote_table.keys), row_noun(source)
-    on = f" on {name(criterion)}" * (every.nunique() > 1)
-    among = (every == criterion).to_numpy()
-    # An average has no rows of its own, and rests on them all.
-    among = among if among.any() else ~among
+    noun, among = row_noun(source), source.vote_table.rows_behind(criterion=criterion)
+    on = f" on {name(criterion)}" * (len(source.vote_table.scales) > 1)
     powers = {
         model: _power(source, result, (model, anchor), criterion, gap, among, tests or {})
         for model, gap in gaps.items()
