@@ -323,7 +323,7 @@ def mean_vote(value: Floats, copies: Ints | None = None) -> Floats:
     """Each row's mean of the votes cast, in which the copies of a judge have one vote together."""
     if copies is not None and len(np.unique(copies)) < len(copies):
         value = np.column_stack([mean_vote(value[:, copies == one]) for one in np.unique(copies)])
-    return ratio(np.nansum(value, axis=1, dtype=float), (~np.isnan(value)).sum(axis=1))
+    return ratio(np.nansum(value, axis=-1, dtype=float), (~np.isnan(value)).sum(axis=-1))
 
 
 def majority(score: Floats) -> Floats:

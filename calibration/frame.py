@@ -20,6 +20,7 @@ from ensemble_eval.calibration.predictor import (
     Structure,
     latent_score,
 )
+from ensemble_eval.calibration.shares import whole_questions
 from ensemble_eval.calibration.weights import likelihood_weights
 
 MOST_LINES = 20_000
@@ -53,7 +54,10 @@ def model_frame(design: Design) -> Frame:
     votes, labels = design.votes, design.votes.lines
     weight = np.zeros(len(votes.cell))
     weight[votes.labelled] = likelihood_weights(votes, _alike(design))
-    kept = _at_most(MOST_LINES, votes.question[labels.row]) & (weight[labels.row] > 0)
+    kept = whole_questions(
+        votes.question[labels.row], np.ones(len(labels.row), bool), MOST_LINES, 0
+    )
+    kept &= weight[labels.row] > 0
     # With one rater and a label on every row, nothing is left to predict.
     kept &= votes.by_raters is not None or not votes.labelled.all()
     labels, level = labels.take(kept), design.levels.of_line[kept]
@@ -91,13 +95,6 @@ def _alike(design: Design) -> Ints:
     """Rows of one cell with about the same mean vote share a number."""
     band = np.rint(3 * (design.terms.vote - design.terms.vote.min())).astype(int)
     return number_rows(design.terms.group, band)[0][design.pattern]
-
-
-def _at_most(count: int, question: Ints) -> Bools:
-    if len(question) <= count:
-        return np.ones(len(question), bool)
-    priority = np.random.default_rng(0).random(question.max() + 1)[question]
-    return priority <= np.partition(priority, count)[count]
 
 
 def _informed(design: Design, lines: Lines, shared: dict[str, Ints]) -> dict[str, Bools]:

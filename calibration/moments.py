@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from ensemble_eval.calibration.data import Floats, Ints, number_rows
-from ensemble_eval.calibration.shares import Interval, ratio
+from ensemble_eval.calibration.data import Floats, Ints, number_rows, ratio
+from ensemble_eval.calibration.shares import Interval
 
 UNKNOWN = Interval(np.nan, np.nan, np.nan)
 FEWEST_QUESTIONS = 5

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ensemble_eval.calibration.data import ratio
+
 Array = NDArray[Any]
 
 
@@ -43,11 +45,6 @@ class Share(NamedTuple):
 
     def pick(self, index: Any) -> "Share":
         return Share(self.rate[index], self.size[index])
-
-
-def ratio(top: Any, bottom: Any) -> Array:
-    """``top / bottom``, and NaN where there is nothing to divide by."""
-    return np.asarray(top / np.where(np.asarray(bottom) > 0, bottom, np.nan))
 
 
 def combine(terms: Sequence[tuple[Any, Interval]]) -> Interval:
@@ -135,8 +132,3 @@ def whole_questions(question: Array, among: Array, limit: int, seed: int) -> Arr
         return among
     priority = np.random.default_rng(seed).random(question.max() + 1)[question]
     return among & (priority <= np.partition(priority[among], limit)[limit])
-
-
-def mean_cast(votes: Array) -> Array:
-    """The mean over the last axis of the votes cast, and NaN where there is none."""
-    return ratio(np.nansum(votes, -1, dtype=float), (~np.isnan(votes)).sum(-1))

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ensemble_eval.calibration.data import ratio
 from ensemble_eval.calibration.moments import UNKNOWN
-from ensemble_eval.calibration.shares import Array, Interval, combine, ratio, share
+from ensemble_eval.calibration.shares import Array, Interval, combine, share
 
 _GROUPS = 20
 _FEWEST_GROUPS = 3

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from ensemble_eval.calibration.shares import Array, Interval, combine, mean_cast, ratio, share
+from ensemble_eval.calibration.data import mean_vote, ratio
+from ensemble_eval.calibration.shares import Array, Interval, combine, share
 
 _FOLDS, _REPEATS = 20, 20
 _POWER = 0.8
@@ -106,7 +107,7 @@ class Confusion:
         for fold in _folds(sums.shape[2], seed):
             inside = fold @ sums
             rest = (inside.sum(2, keepdims=True) - inside).round(9)
-            score = np.nan_to_num(mean_cast(np.moveaxis(ratio(*rest), 0, -1))).round(9)
+            score = np.nan_to_num(mean_vote(np.moveaxis(ratio(*rest), 0, -1))).round(9)
             best = score == score.max(1, keepdims=True)
             held_out += (inside * best / best.sum(1, keepdims=True)).sum((2, 3))
         return float(ratio(*held_out).mean())

@@ -6,11 +6,11 @@ import pandas as pd
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.results import of_criterion
-from ensemble_eval.calibration.data import ratio
+from ensemble_eval.calibration.data import mean_vote, ratio
 from ensemble_eval.calibration.estimands import Means
 from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.moments import means
-from ensemble_eval.calibration.shares import Array, Interval, mean_cast
+from ensemble_eval.calibration.shares import Array, Interval
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.vote_table import VoteTable, turned
 
@@ -40,7 +40,7 @@ def bias_effects(
     question, system = np.tile(data.question, sides), data.system
     tables, stated = [], vote_table.votes.question_weight[data.row]
     for judge, name in enumerate(data.judges):
-        votes = mean_cast(data.ballots[:, judge])
+        votes = mean_vote(data.ballots[:, judge])
         cast = np.bincount(system, stated * ~np.isnan(votes))
         weight = np.tile(ratio(stated, cast[system], empty=0), sides)
         values = np.concatenate([votes, 1 - votes][:sides])

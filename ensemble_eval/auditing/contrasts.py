@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_eval.auditing.reference import Truth
-from ensemble_eval.calibration.shares import Array, Interval, Share, blend, combine, ratio, shares
+from ensemble_eval.calibration.data import ratio
+from ensemble_eval.calibration.shares import Array, Interval, Share, blend, combine, shares
 
 AMONG = ("wrong", "right", "all")
 """The answers on which groups are compared, in the order of a contrast's first axis."""

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.reference import FEWEST_LABELS
-from ensemble_eval.calibration.shares import Array, mean_cast
+from ensemble_eval.calibration.data import mean_vote
+from ensemble_eval.calibration.shares import Array
 
 
 def each_criterion(data: Evidence) -> Iterator[Evidence]:
@@ -51,7 +52,7 @@ def _on_one_scale(data: Evidence) -> Evidence:
     if scaling.on_scale.all():
         return data
     if np.isfinite(data.label).sum() < FEWEST_LABELS:
-        like = mean_cast(data.votes[:, scaling.on_scale])
+        like = mean_vote(data.votes[:, scaling.on_scale])
         scaling = replace(scaling, backwards=_against_the_rest(data.votes, scaling.on_scale))
     matched = _matched(np.where(scaling.backwards, -data.votes, data.votes), like)
     return replace(data, scalings=(scaling,), votes=np.where(scaling.on_scale, data.votes, matched))
@@ -70,5 +71,5 @@ def _matched(values: Array, like: Array) -> Array:
     """Each column with the mean and the deviation of ``like``, or else of ordinary ratings."""
     like = like[~np.isnan(like)]
     mean, deviation = (like.mean(), like.std()) if len(np.unique(like)) > 1 else (0.5, 0.25)
-    centred = values - mean_cast(values.T)
-    return mean + deviation * centred / np.maximum(np.sqrt(mean_cast(centred.T**2)), 1e-12)
+    centred = values - mean_vote(values.T)
+    return mean + deviation * centred / np.maximum(np.sqrt(mean_vote(centred.T**2)), 1e-12)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_eval.calibration.data import majority
-from ensemble_eval.calibration.shares import Array, Share, mean_cast, shares
+from ensemble_eval.calibration.data import majority, mean_vote
+from ensemble_eval.calibration.shares import Array, Share, shares
 from ensemble_eval.calibration.signals import reversed_judges
 from ensemble_eval.calibration.weights import design_weights
 from ensemble_eval.estimation.vote_table import VoteTable
@@ -179,8 +179,8 @@ def gather(vote_table: VoteTable) -> Evidence:
         sides=sides,
         status=status,
         ballots=ballots,
-        votes=mean_cast(ballots),
-        stated=mean_cast(stated),
+        votes=mean_vote(ballots),
+        stated=mean_vote(stated),
         label=vote_table.in_units(label, votes.criterion),
         expected=np.full(len(keys), np.nan),
         weight=weight,

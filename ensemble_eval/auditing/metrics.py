@@ -13,18 +13,9 @@ from ensemble_eval.auditing.agreement import by_correlation, by_matches
 from ensemble_eval.auditing.evidence import A_FIRST, ABSTAINED, B_FIRST, FAILED, UNSEEN, Evidence
 from ensemble_eval.auditing.pair_biases import first_share
 from ensemble_eval.auditing.reference import Reference, Truth
-from ensemble_eval.calibration.data import majority
+from ensemble_eval.calibration.data import majority, mean_vote, ratio
 from ensemble_eval.calibration.moments import UNKNOWN, Pairs, means
-from ensemble_eval.calibration.shares import (
-    Array,
-    Interval,
-    Share,
-    combine,
-    mean_cast,
-    ratio,
-    share,
-    shares,
-)
+from ensemble_eval.calibration.shares import Array, Interval, Share, combine, share, shares
 from ensemble_eval.charts.wording import RATINGS, SHARES, Units
 
 _BINS = 10
@@ -64,7 +55,7 @@ class Metric(ABC):
         """The figures that need no reference."""
         status = data.status[:, judge]
         return {
-            name: _even_share(data, mean_cast(np.where(status == UNSEEN, np.nan, status == code)))
+            name: _even_share(data, mean_vote(np.where(status == UNSEEN, np.nan, status == code)))
             for name, code in (("abstained", ABSTAINED), ("failed", FAILED))
         }
 
@@ -270,7 +261,7 @@ def _even_share(data: Evidence, values: Array) -> Share:
 def _matches(ballots: Array, target: Array) -> Array:
     """The share of each row's ballots that equal its target."""
     gap = ballots - target[:, None]
-    return mean_cast(np.where(np.isnan(gap), np.nan, gap == 0))
+    return mean_vote(np.where(np.isnan(gap), np.nan, gap == 0))
 
 
 def _kappa(ballots: Array, truth: Truth, size: float, alpha: float, seed: int) -> Interval:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_on
-from ensemble_eval.calibration.shares import Array, mean_cast
+from ensemble_eval.calibration.data import mean_vote
+from ensemble_eval.calibration.shares import Array
 from ensemble_eval.run.source import Source
 from ensemble_eval.writing import safe_csv, write_whole
 
@@ -22,7 +23,7 @@ def misgraded(source: Source, data: Evidence) -> pd.DataFrame:
     panel = (
         scaling.as_share(data.stated[:, scaling.on_scale]) if any(scaling.on_scale) else data.votes
     )
-    vote = mean_cast(panel).clip(0, 1)
+    vote = mean_vote(panel).clip(0, 1)
     miss = measures.metric.miss(data, vote, expected)
     candidates = np.flatnonzero(miss >= measures.metric.least_miss)
     # Among rows that are surely misgraded, the panel's boldest mistakes come first.

@@ -20,9 +20,9 @@ from ensemble_eval.auditing.bias import Bias, strongest
 from ensemble_eval.auditing.contrasts import Contrast
 from ensemble_eval.auditing.outliers import peel
 from ensemble_eval.auditing.reference import Reference
-from ensemble_eval.calibration.data import number_rows
+from ensemble_eval.calibration.data import mean_vote, number_rows, ratio
 from ensemble_eval.calibration.moments import FEWEST_QUESTIONS, Pairs
-from ensemble_eval.calibration.shares import Array, Interval, mean_cast, ratio
+from ensemble_eval.calibration.shares import Array, Interval
 
 # Labels are noisy, so a fair judge may vary less than they do, but not by this much.
 _COMPRESSED = 0.75
@@ -43,7 +43,7 @@ class RatingChecks(AnswerChecks):
     def __init__(self, reference: Reference, judge: int) -> None:
         super().__init__(reference, judge)
         self._pairs = reference.on_one_scale(judge)
-        others = mean_cast(np.delete(self._data.votes, judge, axis=1))
+        others = mean_vote(np.delete(self._data.votes, judge, axis=1))
         is_instrument = reference.name == "labels" and not np.isnan(others).any()
         self._others = others if is_instrument else np.zeros(len(others))
 
@@ -107,7 +107,7 @@ def contrast(
     """What a unit of each trait adds to the judge's rating, beyond what it adds to the truth."""
     weight, both = pairs.weight[:, None], np.c_[pairs.judge, pairs.truth]
     x, inner = pairs.centred(traits, stratum), pairs.centred(traits, cell)
-    pull = weight * x * ratio(1, (weight * x**2).sum(axis=0) - 1e-12)
+    pull = weight * x * ratio(np.ones(1), (weight * x**2).sum(axis=0) - 1e-12)
     gap, true_gap = both.T @ pull
 
     # The slopes come from within cells, and from what the trait leaves unexplained there.

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemble_eval.auditing.evidence import Evidence
+from ensemble_eval.calibration.data import mean_vote
 from ensemble_eval.calibration.moments import Pairs
-from ensemble_eval.calibration.shares import Array, mean_cast
+from ensemble_eval.calibration.shares import Array
 
 FEWEST_LABELS = 10
 """With fewer labels than this, the other judges are the better measure."""
@@ -119,5 +120,5 @@ class MeanRating(Consensus):
 
     def truth(self, *judges: int, clear: bool = True) -> Truth:
         others = self._voters & ~np.isin(np.arange(len(self._voters)), judges)
-        value = mean_cast(self.evidence.votes[:, others & self._voters[list(judges)].all()])
+        value = mean_vote(self.evidence.votes[:, others & self._voters[list(judges)].all()])
         return Truth(value, np.ones(len(value)), np.ones(len(value)))

@@ -9,7 +9,8 @@ from scipy import special
 from ensemble_eval.auditing.bias import Bias, strongest
 from ensemble_eval.auditing.contrasts import Cells, Contrast
 from ensemble_eval.auditing.reference import Reference, Truth
-from ensemble_eval.calibration.shares import Array, Interval, ratio
+from ensemble_eval.calibration.data import ratio
+from ensemble_eval.calibration.shares import Array, Interval
 
 _BLOCKS = 100
 _DRAWS = 400

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ensemble_eval.calibration.data import group_mean, majority
+from ensemble_eval.calibration.data import group_mean, majority, mean_vote, ratio
 from ensemble_eval.calibration.moments import Pairs
-from ensemble_eval.calibration.shares import Interval, mean_cast, ratio, share
+from ensemble_eval.calibration.shares import Interval, share
 from ensemble_eval.calibration.signals import signed_ranks
 from ensemble_eval.planning.designs import Design
 from ensemble_eval.planning.pilot import Pilot
@@ -44,7 +44,7 @@ class Correlation(Decisions):
     def __init__(self, pilot: Pilot) -> None:
         votes = pilot.votes
         ranks = signed_ranks(votes).astype(float)
-        truth = pilot.truth if pilot.has_labels else mean_cast(ranks)
+        truth = pilot.truth if pilot.has_labels else mean_vote(ranks)
         weight = pilot.weight if pilot.has_labels else 1.0 * ~np.isnan(truth)
         leaderboard = votes.cells.leaderboard[votes.cell]
         truth, *columns = (x - group_mean(leaderboard, x)[leaderboard] for x in (truth, *ranks.T))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ensemble_eval.calibration.data import Votes
-from ensemble_eval.calibration.shares import Array, mean_cast
+from ensemble_eval.calibration.data import Votes, mean_vote
+from ensemble_eval.calibration.shares import Array
 from ensemble_eval.store import Stage
 
 Band = tuple[float, float]
@@ -35,7 +35,7 @@ class Design:
         score = np.full(len(value), np.nan)
         reached = np.ones((len(self.stages), len(value)), dtype=bool)
         for number, judges in enumerate(self.stages):
-            own = mean_cast(value[:, judges])
+            own = mean_vote(value[:, judges])
             score = np.where(reached[number] & ~np.isnan(own), own, score)
             if number < len(self.bands):
                 reached[number + 1] = reached[number] & doubtful(own, self.bands[number])

@@ -12,8 +12,8 @@ from itertools import product
 
 import numpy as np
 
-from ensemble_eval.calibration.data import majority
-from ensemble_eval.calibration.shares import Array, mean_cast, ratio
+from ensemble_eval.calibration.data import majority, mean_vote, ratio
+from ensemble_eval.calibration.shares import Array
 from ensemble_eval.planning.designs import Band, Design, doubtful
 
 _FOLDS = 5
@@ -127,7 +127,7 @@ class Search:
         # A further stage saves something only if its judge is dearer than those before it.
         dearer = others[self._costs[others] > self._costs[design.judges].max(initial=0)]
         if last and len(dearer) and len(design.stages) < _MOST_STAGES and trial.decides:
-            for band, passed in self._bands(rows, mean_cast(trial.value[rows][:, last])):
+            for band, passed in self._bands(rows, mean_vote(trial.value[rows][:, last])):
                 designs = (design.followed_by(int(judge), band) for judge in dearer)
                 record(designs, passed, dearer, trial.value[passed][:, dearer])
 

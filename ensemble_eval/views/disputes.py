@@ -8,7 +8,8 @@ import pandas as pd
 from ensemble_eval import transcripts
 from ensemble_eval.auditing.evidence import ABSTAINED, FAILED, Evidence, gather
 from ensemble_eval.auditing.misgraded import extracted
-from ensemble_eval.calibration.shares import Array, mean_cast
+from ensemble_eval.calibration.data import mean_vote
+from ensemble_eval.calibration.shares import Array
 from ensemble_eval.estimation.raters import opinions
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.run.source import Source
@@ -108,7 +109,7 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     ballots, far = data.ballots.astype(float), np.full(len(keys), FAR)
     if own_scales := not outcome.family.probabilities:
         ballots, far = _on_the_scale(source, data, result)
-    said = mean_cast(ballots)
+    said = mean_vote(ballots)
     lowest, highest = (ends.reduce(said, 1, initial=np.nan) for ends in (np.fmin, np.fmax))
     # With no opinion at all both ends are NaN, and no comparison with those holds.
     given = raters.groupby("row")["value"].agg(["min", "max"]).reindex(range(len(keys)))
@@ -127,7 +128,7 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     found = keys.iloc[rows].merge(result.answers[[*keys, figure]], how="left")[figure]
     kind, label, said, far = kind[rows], label[rows], said[rows], far[rows]
     likely = np.where(np.isnan(label), found.to_numpy(float), label)
-    vote, truth = mean_cast(said), likely
+    vote, truth = mean_vote(said), likely
     distance = np.abs(vote - likely) / far
     if not own_scales:
         # First the rows where the panel most probably errs, then those where most judges dissent.
