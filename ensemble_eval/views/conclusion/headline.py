@@ -54,8 +54,9 @@ def _lead(leaderboard: Leaderboard) -> str:
     units, gap = leaderboard.outcome.units, leaderboard.gap(model, rival)
     if met := span(leaderboard.gaps.iloc[0], "head_to_head"):
         # A pair that has hardly met tells nothing, and two models' rate is in their table.
-        told = len(leaderboard.ranks) > 2 and met.upper - met.lower < _WIDEST_TOLD
-        return f"{name(model)}'s win rate against {name(rival)} is {units.ranged(*met)}." * told
+        if len(leaderboard.ranks) == 2 or met.upper - met.lower >= _WIDEST_TOLD:
+            return ""
+        return f"{name(model)}'s win rate against {name(rival)} is {units.ranged(*met)}."
     if gap.lower == gap.upper == 0:
         return ""
     return f"{name(model)}'s lead over {name(rival)} is {units.lead(*gap)}."
