@@ -109,7 +109,7 @@ class Trial:
         if kill_after is None and arguments is _SCORE:
             self.judging_ended = (self.folder / "batches.log").stat().st_mtime - start
         # The screen moves on to row n only when the labels before it are saved.
-        shown = re.findall(r"(\d+) of 40", (self.folder / "out.log").read_text())
+        shown = re.findall(r"(\d+) of \d+", (self.folder / "out.log").read_text())
         self._check(typed=int(shown[-1]) - 1 if shown else 0)
         return seconds
 

@@ -28,6 +28,14 @@ class Rule:
     def asked(self) -> bool:
         return self.if_worse or bool(self.margins)
 
+    @property
+    def flags(self) -> list[str]:
+        """As they are typed."""
+        words = ["--fail-if-worse"] * self.if_worse
+        for name, margin in self.margins.items():
+            words += [_FLAG, f"{name}={margin:.12g}" if name else f"{margin:.12g}"]
+        return words + ["--allow-partial"] * self.allow_partial
+
     def tests(self, criterion: str) -> bool:
         return self.if_worse or not math.isnan(margin_of(self.margins, criterion))
 

@@ -12,10 +12,9 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.labels import log
 from ensemble_eval.messages import counted
-from ensemble_eval.outcomes import Outcome
 from ensemble_eval.readers.rubric import UNNAMED
 from ensemble_eval.run.evidence import LABELS
-from ensemble_eval.run.gate import judge_gate
+from ensemble_eval.run.gate import Gate, judge_gate
 from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
@@ -25,17 +24,21 @@ from ensemble_eval.views.conclusion import api
 _MOST_LINES = 12
 
 
-def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
-    """The widths without this rater's labels of these picks, and with them."""
+def narrowing(
+    path: Path, picks: pd.DataFrame, rater: str, gap: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The widths without this rater's labels of these picks, and with them. They are those of the
+    gaps to ``gap[0]`` where the rows were picked for those, and otherwise the models' own."""
     run = Run.open(path)
     # Only the thread that opened a connection may close it.
     with closing(run.database):
-        result = Source.of_run(run).calibrate()
-        level, after = run.settings.level, _widths(result, run.outcome)
+        source = Source.of_run(run)
+        result = source.calibrate()
+        level, after = run.settings.level, _widths(run, source, result, gap)
         try:
             with log.left_out(run, picks["row"], rater):
                 source = Source.of_run(run)
-            before = _widths(source.calibrate(), run.outcome)
+            before = _widths(run, source, source.calibrate(), gap)
         except InputError:
             # Some methods, and a run with no judge, give nothing without labels.
             before = after * np.nan
@@ -43,9 +46,11 @@ def narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
     groups = table.groupby(level="criterion", sort=False)
     unit, factor = run.outcome.units.of_gap, run.outcome.units.factor
     room = api.narrowing(result.estimates["judge_share"]).max()
+    is_known = not (gap or result.method == "raw" or pd.isna(room))
     return {
-        "room": None if result.method == "raw" or pd.isna(room) else round(100 * float(room)),
-        "title": f"{100 * level:g}% intervals",
+        "room": round(100 * float(room)) if is_known else None,
+        "level": f"{100 * level:g}%",
+        "of_gaps": bool(gap),
         "groups": [_group(name, widths * factor) | {"unit": unit} for name, widths in groups],
     }
 
@@ -56,8 +61,7 @@ def gate_progress(path: Path, gap: Sequence[str]) -> dict[str, Any]:
     run = Run.open(path)
     with closing(run.database):
         source, stored = Source.of_run(run), run.database.get("gate")
-        rule = Rule(**stored) if stored else Rule(if_worse=True)
-        gate = judge_gate(source, source.calibrate(), gap[0], gap[1:] or None, rule)
+        gate = _gate(run, source, source.calibrate(), gap)
     what, width = "gate" if stored else "gap", (gate.gaps["upper"] - gate.gaps["lower"]).max()
     if gate.decided:
         text = f"The {what} is decided. You can stop here."
@@ -70,10 +74,19 @@ def gate_progress(path: Path, gap: Sequence[str]) -> dict[str, Any]:
     return {"decided": gate.decided, "text": text}
 
 
-def _widths(result: Result, outcome: Outcome) -> pd.Series:
-    estimates = result.estimates.assign(criterion=criteria(result.estimates))
-    estimates = estimates.set_index(["task", *outcome.systems, "criterion"])
-    return estimates["upper"] - estimates["lower"]
+def _gate(run: Run, source: Source, result: Result, gap: Sequence[str]) -> Gate:
+    stored = run.database.get("gate")
+    rule = Rule(**stored) if stored else Rule(if_worse=True)
+    return judge_gate(source, result, gap[0], gap[1:] or None, rule)
+
+
+def _widths(run: Run, source: Source, result: Result, gap: Sequence[str]) -> pd.Series:
+    if gap:
+        table, keys = _gate(run, source, result, gap).gaps.fillna({"task": ""}), ["model"]
+    else:
+        table, keys = result.estimates, list(run.outcome.systems)
+    table = table.assign(criterion=criteria(table)).set_index(["task", *keys, "criterion"])
+    return table["upper"] - table["lower"]
 
 
 def _group(name: str, widths: pd.DataFrame) -> dict[str, Any]:
