@@ -46,6 +46,11 @@ def test_no_figure_is_lost_and_nothing_links_or_hides(text):
     [
         *("2*3*4", "2**3**4", "> 5", "__init__", "a_b_c", "<b>x</b>", "[a](b)", "    indented"),
         *("It costs $5 or $10.", "echo $HOME/$USER", r"C:\new\table", r"$\unknown{1}$"),
+        *("US$ 30 - US$ 40", "R$5 ou R$ 6", "$ 30 or $ 40", "5$ or 6$", "$5/$.50", "$5-$ 6"),
+        *("echo $HOME/$_", "echo $A/$?", "$a.$_", "kill $$ && echo $$", "$name$", r"s/\(a*\)b/c/"),
+        *(r"a\[0\]", r"As \[1\] says", r"find \( -name a \)", "$2^10$", "${1,2}$", "$~5$"),
+        *("A <think> tag hides 4.", "Use <think>x</think> tags.", "The </think> tag ends it."),
+        *("<think> and </think> are tags.", "End with </think>"),
     ],
 )
 def test_answers_that_markdown_would_change_stay_as_typed(text):
@@ -62,11 +67,17 @@ def test_answers_that_markdown_would_change_stay_as_typed(text):
         ("```py\nif a:\n\tb = '$x$'\n```", "pre", "if a:\n\tb = '$x$'\n"),
         ("| a | b |\n|---|---|\n| 1 | `x|y` |", "table", "ab1`x|y`"),
         ("echo `date`", "code", "echo `date`"),
+        (r"$\frac 1 2 \times \log_2 8$", "mfrac", "12×log2\u2061\xa08"),
+        (r"\boxed{New York}", "menclose", "New\xa0York"),
+        ("$2 1/2$ or $ x $?", "math", "2\xa01/2 or x?"),
+        ("Use `</think>` there.", "code", "Use `</think>` there."),
+        ("* * * * *", "span", "* * * * *"),
+        ("```42\n```", "p", "```42```"),
         ("It is **42**.", "b", "It is 42."),
     ],
 )
 def test_code_maths_and_tables_are_set_apart(text, tag, shown):
-    nodes = formatted_answer(text)
+    nodes = formatted_response(text)
     assert tag in tags(nodes)
     assert letters(nodes) == shown
 

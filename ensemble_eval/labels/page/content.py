@@ -22,6 +22,8 @@ from ensemble_eval.transcripts import Transcript, Turn
 
 _STORAGE_FORMAT = 1
 _LONGEST_CHAT = 300_000
+# These would have a browser draw 12 as 21.
+_OVERRIDES = {0x202D: "<U+202D>", 0x202E: "<U+202E>"}
 _STYLES = {"assistant": formatted_response, "call": formatted_data, "tool": formatted_data}
 
 
@@ -65,6 +67,7 @@ def _texts(outcome: Outcome, row: pd.Series) -> dict[str, Any]:
 
 
 def _text(typed: str, style: Callable[[str], list[Node]]) -> dict[str, Any]:
+    typed = typed.translate(_OVERRIDES)
     return {"typed": typed, "nodes": style(typed)}
 
 

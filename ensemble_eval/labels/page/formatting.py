@@ -29,17 +29,21 @@ def _between(opens: str, closes: str, name: str) -> str:
 
 
 _THOUGHT = regex.compile(f"(?P<opens>{CLEANER.thought_opens})|{CLEANER.thought_closes}")
+_BETWEEN_NAMED_TAGS = regex.compile(r"and|or|to|[,/…]|\.\.\.")
+_BEFORE_A_NAMED_TAG = regex.compile(r"""(?r)(?:\A|[\w,:] | ["'(“‘]|\*)\Z""")
 _FENCE = regex.compile(
     r"(?ms)^[ \t]*+(?P<fence>`{3,}+)(?P<language>[\w+#-]*+)[ \t]*+\n(?P<code>.*?)"
     r"(?:^[ \t]*+(?P=fence)[ \t]*+$|\Z)"
 )
 _CODE = r"(?<!`)`(?P<code>[^`\n]++)`(?!`)"
+# Straight after a letter or one of these, a delimiter is that of US$, a[0] or a regex.
+_APART = r"""(?<![A-Za-z0-9\\$/^'"])"""
 _BLOCK = regex.compile(
     "|".join(
         [
             f"(?s){_CODE}",
-            _between(r"\\\[", r"\\\]", "latex"),
-            _between(r"\$\$", r"\$\$", "latex"),
+            _APART + _between(r"\\\[", r"\\\]", "latex"),
+            _APART + _between(r"\$\$", r"\$\$", "latex"),
             r"(?<=(?:\A|\n) {0,8})(?P<latex>"
             + _between(r"\\begin\{(?:align|equation|gather)\*?\}", r"\\end\{[aeg]\w+\*?\}", "_")
             + ")",
@@ -50,19 +54,23 @@ _INLINE = regex.compile(
     "|".join(
         [
             _CODE,
-            _between(r"\\\(", r"\\\)", "latex"),
-            # Prices and shell variables have a letter or a digit after the second dollar sign.
-            r"(?<![\\$])\$(?P<doubtful>(?:\\.|[^$\\])++)\$(?![A-Za-z0-9${(])",
+            _APART + _between(r"\\\(", r"\\\)", "latex"),
+            # Prices and shell variables go on after the second dollar sign.
+            _APART + r"\$(?P<dollars>(?:\\.|[^$\\])++)\$(?![A-Za-z0-9_$@#{(]|[.,]\d)",
             r"(?P<latex>\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\}){1,300}+\})",
             r"(?<![\w*)\]])\*\*(?P<bold>[^\s*](?:(?!\*\*).){0,500}+)(?<![\s(,])\*\*(?![\w*(])",
         ]
     )
 )
+_LATEX = regex.compile(r"\\[A-Za-z]{2}|[\w)}]\^|_\{")
+_SPACED = regex.compile(r" (?:\pL|\pL.*=.*\S) ")
+_NO_FORMULA = regex.compile(r"""\pL{4}|\pL{2} \pL{2}|["`]|[-+*/=<>,:;&(\[]\s*\Z""")
 _WORDS = regex.compile(
     r"\\(?:text|math|operator)\w*+\{[^{}]*+\}(*SKIP)(*F)|(?<![\\\w])\pL{3,}+ \pL{2}"
 )
 _BARE_LATEX = regex.compile(
-    r"\\(?:[dt]?frac|sqrt|text|math\w+|begin|pi|times|cdot|left|infty)\b|[_^]\{"
+    r"\\(?:[dt]?frac|sqrt|text|math\w+|begin|pi|times|cdot|left|infty|alpha|beta|gamma|delta"
+    r"|epsilon|theta|lambda|mu|sigma|omega)\b|[_^]\{"
 )
 _ITEM = regex.compile(r"([ \t]*+(?:[-*•]|\d{1,3}[.)]) )(.+)")
 _HEADING = regex.compile(r"(#{1,6} )(.+)")
@@ -78,7 +86,7 @@ def formatted(text: str) -> list[Node]:
 
 def formatted_answer(text: str) -> list[Node]:
     """The same for a reference or an option, which may be LaTeX with nothing around it."""
-    bare = _BARE_LATEX.search(text) and not regex.search(r"[$`]|\\[(\[]", text)
+    bare = _BARE_LATEX.search(text) and not regex.search(r"[$`]|\\[(\[]|\S\s*\n\s*\S|:\\", text)
     drawn = bare and not _WORDS.search(text[:LONGEST]) and formula(text, block=True)
     return [["div", {"class": "formula"}, drawn]] if drawn else formatted(text)
 
@@ -87,22 +95,32 @@ def formatted_response(text: str) -> list[Node]:
     """The same for a response. Its reasoning is folded, unless there is nothing else to read."""
     if len(text) > _LONGEST_FORMATTED:
         return [text]
-    parts, start, thinking = [], 0, False
-    for mark in _THOUGHT.finditer(text):
-        # Some chat templates open the reasoning in the prompt, so it only closes in the response.
-        if not (thinking and mark["opens"]):
-            parts.append((text[start : mark.start()], not mark["opens"]))
-            start, thinking = mark.end(), bool(mark["opens"])
-    parts = [part for part in [*parts, (text[start:], thinking)] if part[0].strip()]
-    unfolded = {"open": ""} if all(is_thought for _, is_thought in parts) else {}
-    nodes: list[Node] = []
-    for part, is_thought in parts:
-        if is_thought:
-            title = ["summary", {}, f"Reasoning, {len(part.strip()):,} characters"]
-            nodes.append(["details", {"class": "reasoning", **unfolded}, title, *formatted(part)])
-        else:
-            nodes += formatted_answer(part)
-    return nodes
+    if not (found := _reasoning(text)):
+        return formatted_answer(text)
+    thought, answer = found
+    title = ["summary", {}, f"Reasoning, {len(thought.strip()):,} characters"]
+    attributes = {"class": "reasoning"} | ({} if answer.strip() else {"open": ""})
+    fold = [["details", attributes, title, *formatted(thought)]] if thought.strip() else []
+    return [*fold, *formatted_answer(answer)]
+
+
+def _reasoning(text: str) -> tuple[str, str] | None:
+    """The reasoning that a response begins with, and the rest. Any other tag is only spoken of."""
+    marks = list(_THOUGHT.finditer(text))
+    closes = next((mark for mark in marks if not mark["opens"]), None)
+    if marks and marks[0]["opens"] and not text[: marks[0].start()].strip():
+        if closes is None:
+            return text, ""
+        thought, answer = text[marks[0].end() : closes.start()], text[closes.end() :]
+        is_real = (thought + answer).strip() and not _BETWEEN_NAMED_TAGS.fullmatch(thought.strip())
+        return (thought, answer) if is_real else None
+    # Some chat templates open the reasoning in the prompt, so it only closes in the response.
+    if closes and closes is marks[0]:
+        thought, answer = text[: closes.start()], text[closes.end() :]
+        is_named = _BEFORE_A_NAMED_TAG.search(thought) or thought.count("`") % 2
+        if answer.strip() and not is_named:
+            return thought, answer
+    return None
 
 
 def formatted_data(text: str) -> list[Node]:
@@ -126,7 +144,9 @@ def _split(
     yield from ordinary(text[start:])
 
 
-def _code(found: regex.Match) -> Node:
+def _code(found: regex.Match) -> Node | None:
+    if not found["code"].strip():
+        return None
     return [
         "pre",
         {"title": found["language"]},
@@ -149,8 +169,16 @@ def _prose(text: str) -> list[Node]:
 
 
 def _displayed(found: regex.Match) -> Node | None:
-    drawn = found["latex"] and formula(found["latex"], block=True)
+    latex = found["latex"] or ""
+    # Within a line, \[1\] is as likely a citation whose brackets were escaped.
+    starts_a_line = not found.string[: found.start()].rpartition("\n")[2].strip()
+    is_meant = starts_a_line or found[0].startswith("$") or "=" in latex or _LATEX.search(latex)
+    drawn = is_meant and _is_maths(latex) and formula(latex, block=True)
     return ["div", {"class": "formula"}, drawn] if drawn else None
+
+
+def _is_maths(latex: str) -> bool:
+    return bool(_LATEX.search(latex) or not _NO_FORMULA.search(latex))
 
 
 def _lines(text: str) -> list[Node]:
@@ -166,14 +194,14 @@ def _lines(text: str) -> list[Node]:
 
 
 def _row(line: str, tag: str) -> Node:
-    cells = regex.split(r"(?:`[^`]*+`|\$[^$\s]++\$|\\\|)(*SKIP)(*F)|\|", line.strip().strip("|"))
+    inner = line.strip().removeprefix("|").removesuffix("|")
+    cells = regex.split(r"(?:`[^`]*+`|\$[^$\s]++\$|\\\|)(*SKIP)(*F)|\|", inner)
     return ["tr", {}, *([tag, {}, *_inline(cell.strip())] for cell in cells)]
 
 
 def _line(line: str) -> Node:
     if item := _ITEM.fullmatch(line):
-        mark = ["span", {}, item[1].replace("*", "•")]
-        return ["p", {"class": "item"}, mark, ["span", {}, *_inline(item[2])]]
+        return ["p", {"class": "item"}, ["span", {}, item[1]], ["span", {}, *_inline(item[2])]]
     if heading := _HEADING.fullmatch(line):
         return [
             "p",
@@ -194,6 +222,9 @@ def _marked(found: regex.Match) -> Node | None:
         return ["code", {}, ["span", {}, "`"], found["code"], ["span", {}, "`"]]
     if found["bold"]:
         return ["b", {}, *_inline(found["bold"])]
-    if found["doubtful"] and _WORDS.search(found["doubtful"][:LONGEST]):
-        return None
-    return formula(found["latex"] or found["doubtful"], block=False)
+    latex = found["latex"] or found["dollars"]
+    if found["dollars"]:
+        is_meant = latex == latex.strip() or _LATEX.search(latex) or _SPACED.fullmatch(latex)
+        if not is_meant or _WORDS.search(latex[:LONGEST]):
+            return None
+    return formula(latex, block=False) if _is_maths(latex) else None

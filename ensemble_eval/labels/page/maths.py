@@ -1,9 +1,9 @@
 """LaTeX as MathML, which browsers draw by themselves."""
 
-import re
 from typing import Any
 from xml.etree import ElementTree
 
+import regex
 from math_core import LatexError, LatexToMathML
 
 Node = str | list[Any]
@@ -14,35 +14,48 @@ _LONGEST_UNBROKEN = 40
 _BREAKS = set("=≈≃≡≤≥<>→⇒⟹+;")
 _DEEPEST = 40
 # A formula with any other element, such as a link or a phantom, is shown as it was typed.
-_TAGS = re.compile(
+_TAGS = regex.compile(
     "m(ath|row|i|n|o|text|space|frac|sqrt|root|style|sub|sup|subsup|under|over|underover"
     "|multiscripts|prescripts|table|tr|td|enclose)"
 )
-_ATTRIBUTES = re.compile(
+_ATTRIBUTES = regex.compile(
     "display(style)?|mathvariant|accent(under)?|stretchy|symmetric|largeop|movablelimits|form"
     "|(min|max)size|linethickness|notation|columnspan"
 )
 # Colours, and gaps that are wide or negative, could hide a part of an answer.
-_SMALL_GAP = re.compile(r"0|[012](\.\d+)?em")
-_CELL_STYLE = re.compile(r"(?:text-align|justify-items|padding-\w+|border-\w+): ?[\w. ]+;")
+_SMALL_GAP = regex.compile(r"0|[012](\.\d+)?em")
+_CELL_STYLE = regex.compile(r"(?:text-align|justify-items|padding-\w+|border-\w+): ?[\w. ]+;")
+# LaTeX draws 2^10 as 2¹0, the set {1, 2} without its braces, and ~5 as 5.
+_MISDRAWN = regex.compile(
+    r"[_^](?:\d\d|[-+]\w|\()|(?<![\w^}\]\\] *)\{[^{}]*\w,[^{}]*\}|(?<![\w}])~\d"
+)
+# It also drops the spaces of 2 1/2 and New York. Those between a command's arguments must go.
+_MEANT_SPACE = regex.compile(
+    r"(?:\\[a-z]*(?:frac|binom|set)\s*\w\s+|\\begin\{array\}\s*\{[^{}]*\}|\\[A-Za-z]+\s*)(*SKIP)(*F)"
+    r"|(?<=[^\W_]|\d[,.])[ \t]+(?=[^\W_])"
+)
 _CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 
 
 def formula(latex: str, *, block: bool) -> Node | None:
     """The formula, or ``None`` where it cannot be drawn faithfully."""
-    if len(latex) > LONGEST or not latex.strip():
+    if len(latex) > LONGEST or not latex.strip() or _MISDRAWN.search(latex):
         return None
+    is_long = len(latex) > _LONGEST_UNBROKEN
+    latex = _MEANT_SPACE.sub(r"\\ ", latex)
     # A model means a percentage, where LaTeX would drop the rest of the line.
-    latex = re.sub(r"(?<!\\)%", r"\\%", latex)
-    latex = re.sub(r"\\tag\*?\{([^{}]*)\}", r"\\qquad\\text{(\1)}", latex)
+    latex = regex.sub(r"(?<!\\)%", r"\\%", latex)
+    latex = regex.sub(r"\\tag\*?\{([^{}]*)\}", r"\\qquad\\text{(\1)}", latex)
     if "\\\\" in latex and "\\begin" not in latex:
         latex = rf"\begin{{gathered}}{latex}\end{{gathered}}"
     try:
         drawn = _CONVERTER.convert_with_local_state(latex, displaystyle=block)
+        # The name that follows \sin and \log is HTML's, and unknown to XML.
+        drawn = drawn.replace("&ApplyFunction;", "\u2061")
         whole = _node(ElementTree.fromstring(drawn), _DEEPEST)
     except (LatexError, ElementTree.ParseError, ValueError):
         return None
-    return _breakable(whole[2:], block) if len(latex) > _LONGEST_UNBROKEN else whole
+    return _breakable(whole[2:], block) if is_long else whole
 
 
 def _breakable(nodes: list[Any], block: bool) -> Node:
