@@ -15,7 +15,11 @@ def label(
     run: options.RunFolder,
     budget: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Pick this many rows, as a new round."),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Pick this many rows. Repeated after an interruption, the command goes on.",
+        ),
     ] = None,
     terminal: Annotated[
         bool,
@@ -103,10 +107,12 @@ def label(
             "with one --rater."
         )
     gap = [] if baseline is None else [baseline, *(models or ())]
-    labelling = Labelling(opened, raters, overlap, gap, seed, instructions and read(instructions))
+    assignment.check_gap(opened, gap)
+    told = instructions and read(instructions)
+    labelling = Labelling(opened, budget, raters, overlap, gap, seed, told)
     if browser:
-        labelling.in_browser(budget, _USUAL_ROUND, port)
+        labelling.in_browser(_USUAL_ROUND, port)
     elif terminal:
-        labelling.in_terminal(budget)
+        labelling.in_terminal()
     else:
-        labelling.on_sheets(budget, sheet, as_json)
+        labelling.on_sheets(sheet, as_json)

@@ -15,10 +15,11 @@ import pandas as pd
 
 from ensemble_eval.cli import console
 from ensemble_eval.errors import InputError
-from ensemble_eval.labels import instructions, log, rounds, sheets
+from ensemble_eval.labels import finding, instructions, log, resuming, rounds, sheets
 from ensemble_eval.labels.importing import take_labels
 from ensemble_eval.labels.terminal import label_here
 from ensemble_eval.messages import counted, listing
+from ensemble_eval.run.margins import Rule
 from ensemble_eval.store import Run, folder
 from ensemble_eval.writing import write_whole
 
@@ -28,12 +29,14 @@ _NO_TEXT = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Labelling:
     run: Run
+    budget: int | None
     raters: list[str]
     overlap: float | None
     gap: list[str]
+    """A baseline and any models. Where none is given, that of the rows that are taken up again."""
     seed: int | None
     instructions: str | None
 
@@ -41,47 +44,40 @@ class Labelling:
     def rater(self) -> str:
         return self.raters[0] if self.raters else ""
 
-    def in_browser(self, budget: int | None, usual: int, port: int | None) -> None:
+    def in_browser(self, usual: int, port: int | None) -> None:
         from ensemble_eval.labels.page import server, session
 
         if not self.run.has_text:
             raise InputError(_NO_TEXT)
         with server.listen(port, repr((self.run.path.resolve(), self.rater))) as listener:
             with self._held() as held:
-                picks = rounds.unfinished(held, self.rater, session.SOURCE)
-                if picks.empty and not budget:
-                    self._mind_others(held)
-                if budget or picks.empty:
-                    picks = self._begin(held, budget or usual)
+                picks = self._session(held, usual, session.SOURCE)
             gate = self._gate_progress if self.gap else None
             annotation = session.AnnotationSession(
-                self.run, self.rater, picks, budget or usual, self._another, _narrowing, gate
+                self.run, self.rater, picks, self.budget or usual, self._another, self._widths, gate
             )
             server.serve(annotation, listener, _open, console.warn)
         _say(f"\nThe run has {counted(len(log.current(self.run)), 'label')}.")
-        self._what_next("--browser")
+        self._what_next("--browser", annotation.ended)
 
-    def in_terminal(self, budget: int | None) -> None:
+    def in_terminal(self) -> None:
         with self._held() as held:
-            picks = self._begin(held, budget) if budget else rounds.waiting(held, self.rater)
-            if picks.empty:
-                self._mind_others(held)
-        label_here(self.run, picks, console.out, self.rater)
-        self._what_next("--terminal")
+            picks = self._session(held)
+        self._what_next("--terminal", label_here(self.run, picks, console.out, self.rater))
 
-    def on_sheets(self, budget: int | None, sheet: Path | None, as_json: bool) -> None:
-        is_page = sheet is not None and sheets.is_page(sheet)
+    def on_sheets(self, sheet: Path | None, as_json: bool) -> None:
+        is_page = sheet is not None and finding.is_page(sheet)
         if is_page and not self.run.has_text:
             raise InputError(_NO_TEXT)
         with self._held() as held:
-            path = sheet or held.path / f"{sheets.STEM}-{rounds.next_round(held)}.csv"
+            path = sheet or held.path / f"{finding.STEM}-{rounds.next_round(held)}.csv"
             # The picks are stored first: a sheet whose ids the run did not know would waste work.
             with held.database.writing():
-                picks = self._begin(held, budget) if budget else self._waiting(held)
+                picks = self._begin(held, self.budget) if self.budget else self._waiting(held)
                 written = sheets.shares(picks, path)
                 for name in written:
                     sheets.check_sheet_name(name)
-                    sheets.expect(held, name)
+                    finding.expect(held, name)
             for name, own in written.items():
                 (_write_page if is_page else _write_table)(held, own, name)
         if as_json:
@@ -94,6 +90,8 @@ class Labelling:
             _say(f"When that comes back, run: {self._scoring} --labels {saved}")
         else:
             _say(f"Fill in the label column with {self.run.outcome.words.fill}.")
+            if self.instructions:
+                _say("A sheet has no place for the instructions, so send them with it.")
             _say("Work from the top: half a sheet still helps.")
             _say(f"Save it in place, then run: {self._scoring}")
 
@@ -118,7 +116,8 @@ class Labelling:
 
     def _mind_others(self, held: Run) -> None:
         """For one who has no rows of their own, and may have left out or mistyped their name."""
-        if not (others := sorted(set(rounds.waiting(held)["rater"]))):
+        others = sorted(set(rounds.waiting(held)["rater"]))
+        if not others or {"", self.rater} & set(others):
             return
         said = (
             f"The rows that wait were given to {listing(others)}. If one of them is you, use that "
@@ -128,34 +127,85 @@ class Labelling:
             raise InputError(f"{said} Or pick other rows, as in --budget 30.")
         console.warn(said)
 
+    def _session(self, held: Run, usual: int | None = None, source: str = "") -> pd.DataFrame:
+        """The rows for one person to label now. A command that is repeated goes on with its own.
+
+        With no budget and no row waiting, ``usual`` rows are picked. Those that were labelled at
+        ``source`` are shown again among the rest.
+        """
+        options = {name: getattr(self, name) for name in ("budget", "gap", "seed", "overlap")}
+        if self.budget:
+            left = resuming.interrupted(held, self.rater, options)
+        elif (left := self._suitable(held, rounds.waiting(held, self.rater))).empty:
+            self._mind_others(held)
+        if len(left):
+            console.tell(f"Going on with the {counted(len(left), 'row')} still to label.")
+            picks = resuming.as_it_was_left(held, left, self.rater, source)
+            self.gap = self.gap or resuming.gap_of(held, picks)
+        elif budget := self.budget or usual:
+            picks = self._begin(held, budget)
+        else:
+            raise self._none_waits(held)
+        resuming.begin_session(held, self.rater, picks, None if len(left) else options)
+        return picks
+
     def _another(self, budget: int) -> pd.DataFrame:
         with self._held() as held:
-            return self._begin(held, budget)
+            picks = self._begin(held, budget)
+            resuming.begin_session(held, self.rater, picks, None)
+        return picks
+
+    def _widths(self, path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
+        from ensemble_eval.views.conclusion.narrowing import narrowing
+
+        return narrowing(path, picks, rater, self.gap)
 
     def _gate_progress(self) -> dict[str, Any]:
         from ensemble_eval.views.conclusion.narrowing import gate_progress
 
         return gate_progress(self.run.path, self.gap)
 
+    def _suitable(self, held: Run, picks: pd.DataFrame) -> pd.DataFrame:
+        return resuming.picked_with(held, picks, self.gap, self.seed, self.overlap)
+
     def _waiting(self, held: Run) -> pd.DataFrame:
         """Everybody's, or those that the named raters may label."""
         own = [rounds.waiting(held, rater).assign(rater=rater) for rater in self.raters]
-        picks = pd.concat(own or [rounds.waiting(held)], ignore_index=True)
+        picks = self._suitable(held, pd.concat(own or [rounds.waiting(held)]))
         if picks.empty:
-            raise InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
-        return picks
+            raise self._none_waits(held)
+        self.gap = self.gap or resuming.gap_of(held, picks)
+        return picks.reset_index(drop=True)
+
+    def _none_waits(self, held: Run) -> InputError:
+        given = {"--baseline": self.gap or None, "--seed": self.seed, "--overlap": self.overlap}
+        flags = " and ".join(flag for flag, value in given.items() if value is not None)
+        if flags and len(rounds.waiting(held, self.rater or None)):
+            return InputError(
+                f"The rows that wait were not picked with this {flags}. To pick such rows, add "
+                f"--budget 30. To go on with those that wait, leave out {flags}."
+            )
+        return InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
 
     @property
     def _scoring(self) -> str:
-        return f"ensemble-eval {self.run.outcome.command} {shlex.quote(str(self.run.path))}"
+        """The command that uses the labels, with the gate that they are to decide."""
+        words = ["ensemble-eval", self.run.outcome.command, str(self.run.path)]
+        if baseline := self.gap[0] if self.gap else self.run.database.get("baseline"):
+            words += ["--baseline", baseline, *Rule(**self.run.database.get("gate") or {}).flags]
+        return shlex.join(words)
 
-    def _what_next(self, way: str) -> None:
-        if left := len(rounds.waiting(self.run, self.rater)):
+    def _what_next(self, way: str, ended: bool) -> None:
+        if ended:
+            resuming.end_session(self.run, self.rater)
+        if len(left := rounds.waiting(self.run, self.rater)):
             whose = ["--rater", self.rater] if self.rater else []
-            for place, model in enumerate(self.gap):
-                whose += ["--model" if place else "--baseline", model]
+            if len(for_gap := resuming.picked_with(self.run, left, self.gap, None, None)):
+                left = for_gap
+                for place, model in enumerate(self.gap):
+                    whose += ["--model" if place else "--baseline", model]
             go_on = shlex.join(["ensemble-eval", "label", str(self.run.path), way, *whose])
-            _say(f"Still waiting: {left}. To go on: {go_on}")
+            _say(f"Still waiting: {len(left)}. To go on: {go_on}")
         _say(f"To use the labels: {self._scoring}")
 
     def _print_picks(self, picks: pd.DataFrame, files: list[str]) -> None:
@@ -185,12 +235,6 @@ def _write_page(run: Run, picks: pd.DataFrame, path: Path) -> None:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, document(round_data(run, picks, picks["rater"].iloc[0], served=False)))
-
-
-def _narrowing(path: Path, picks: pd.DataFrame, rater: str) -> dict[str, Any]:
-    from ensemble_eval.views.conclusion.narrowing import narrowing
-
-    return narrowing(path, picks, rater)
 
 
 def _open(address: str) -> None:

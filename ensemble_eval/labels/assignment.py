@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import log
+from ensemble_eval.messages import listing
 from ensemble_eval.readers.raters import rater_name
 from ensemble_eval.store import Run
 from ensemble_eval.tables import FINAL
@@ -25,6 +26,8 @@ def checked(raters: Sequence[str], overlap: float | None) -> list[str]:
         raise InputError("--rater needs a name, as in --rater ann.")
     if FINAL in names and len(names) > 1:
         raise InputError(f"--rater {FINAL} settles what others labelled. Give it its own round.")
+    if FINAL in names and overlap:
+        raise InputError(f"--rater {FINAL} gets only the disputed rows. Leave out --overlap.")
     if overlap is not None and not 0 <= overlap <= 1:
         raise InputError(f"--overlap is a share from 0 to 1, such as {OVERLAP}, not {overlap:g}.")
     if overlap and not names:
@@ -32,14 +35,31 @@ def checked(raters: Sequence[str], overlap: float | None) -> list[str]:
     return names
 
 
+def models_of(run: Run, gap: Sequence[str]) -> set[str]:
+    """The models on either side of a gap: all, unless it names some after its baseline."""
+    return set(gap if len(gap) > 1 else run.index()[list(run.outcome.systems)].melt()["value"])
+
+
+def check_gap(run: Run, gap: Sequence[str]) -> None:
+    names = sorted(models_of(run, ()))
+    if unknown := [name for name in gap if name not in names]:
+        raise InputError(f"There is no model {unknown[0]!r}. Use {listing(names)}.")
+
+
 def labelled_rows(
-    run: Run, budget: int, raters: list[str], overlap: float | None, random: np.random.Generator
+    run: Run,
+    budget: int,
+    raters: list[str],
+    overlap: float | None,
+    gap: Sequence[str],
+    random: np.random.Generator,
 ) -> pd.DataFrame:
     """The labelled rows that a lone rater gets: for a second opinion, or the most disputed."""
     settling = raters == [FINAL]
     if not settling and not (overlap and len(raters) == 1):
         return pd.DataFrame(columns=["row", "probability"])
     labels = log.standing(run).merge(run.index())
+    labels = labels[labels[list(run.outcome.systems)].isin(models_of(run, gap)).all(axis=1)]
     labels = labels[~labels["row"].isin(labels["row"][labels["rater"].isin([*raters, FINAL])])]
     if settling:
         labels = labels[labels.groupby("row")["label"].transform("nunique") > 1]

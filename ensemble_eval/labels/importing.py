@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ensemble_eval.labels import log, sheets
+from ensemble_eval.labels import finding, log, saves, sheets
 from ensemble_eval.labels.matching import file_digest, match
 from ensemble_eval.messages import Tell, counted
 from ensemble_eval.readers.raters import names_in
@@ -25,23 +25,40 @@ def take_labels(
     Returns warnings. The run keeps each file's until that file is read again.
     """
     warnings = []
-    waiting = {path.resolve(): path for path in sheets.waiting(run)}
+    waiting = {path.resolve(): path for path in finding.waiting(run)}
     paths = waiting | {path.resolve(): path for path in files}
     named = {path.resolve(): rater for path, rater in (raters or {}).items()}
     for place, path in paths.items():
-        name, rater = sheets.logged_name(run, path), named.get(place, "")
+        name, rater = finding.logged_name(run, path), named.get(place, "")
         sheets.attribute(run, path, rater, columns, keep=place in waiting)
         table, said = sheets.read(run, path)
         if table is None and path in files:
             is_input = place in map(Path.resolve, inputs)
             table, said = _from_table(run, path, rater, columns, is_input)
         if table is not None:
-            if len(new := log.add(run, table, name, file_digest(path))):
+            if not saves.is_save(table):
+                new = log.add(run, table, name, file_digest(path))
+            else:
+                new = _from_save(run, table, path, tell)
+                if table.empty and path in files:
+                    tell(f"{path} adds nothing: the run has this save of the page, or a later one.")
+            if len(new):
                 tell(f"Stored {counted(len(new), 'new label')} from {path}.")
             said += log.about_revisions(run, new, str(path))
             run.keep_warnings(f"labels in {name}", said)
         warnings += said
     return warnings
+
+
+def _from_save(run: Run, lines: pd.DataFrame, path: Path, tell: Tell) -> pd.DataFrame:
+    """Log what a page saved. Returns the labels that no earlier save had given."""
+    name, before = finding.logged_name(run, path), log.standing(run)[["row", "rater", "label"]]
+    saves.supersede(run, lines, name)
+    new = log.add(run, lines, name, file_digest(path))
+    kept = log.standing(run)[["row", "rater"]]
+    if undone := len(log.without(before.merge(lines[lines["label"].isna()][["row"]]), kept)):
+        tell(f"Took back {counted(undone, 'label')}, undone in {path}.")
+    return log.without(new, before)
 
 
 def _from_table(
@@ -56,7 +73,7 @@ def _from_table(
     # A file that was rewritten for a model of another name is a new file.
     renamed = run.former().merge(run.index()[systems].drop_duplicates(), "left", indicator=True)
     renamed = given["given_to"].isin(renamed.query("_merge == 'left_only'")["row"])
-    same = (given["source"] == sheets.logged_name(run, path)) & ~renamed
+    same = (given["source"] == finding.logged_name(run, path)) & ~renamed
     same |= given["source_digest"] == file_digest(path)
     # Labels that lie beside their answers cannot be stale.
     table, warnings = match(run, table, path, "label", given["given_to"][same & (not is_input)])

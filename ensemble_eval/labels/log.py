@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
@@ -29,11 +30,11 @@ def add(run: Run, labels: pd.DataFrame, source: str, digest: str | None = None) 
     with run.database.writing():
         log = history(run)
         before = log[log["source"] == source].drop_duplicates(_WHOSE, keep="last")
-        new = _without(labels, before[_SAID])
+        new = without(labels, before[_SAID])
         # A file that is read again with names, or under other names, is not a further rater.
         renamed = before[anonymous(before["rater"]) | (before["source_digest"] == digest)]
         renamed = renamed[renamed["row"].isin(labels["row"]) & renamed["label"].notna()]
-        for entries in (_without(renamed[_WHOSE], labels[_WHOSE]), new):
+        for entries in (without(renamed[_WHOSE], labels[_WHOSE]), new):
             run.database.insert("labels", entries.assign(source=source, source_digest=digest))
     new = new.dropna(subset="label").reset_index(drop=True)
     former = new[_WHOSE].merge(before, how="left")["label"]
@@ -45,10 +46,18 @@ def say(run: Run, entry: pd.DataFrame, source: str) -> None:
     entry = _typed(run, entry)[_SAID].assign(source=source)
     with run.database.writing():
         last = history(run).merge(entry[_WHOSE]).tail(1)
-        run.database.insert("labels", _without(entry, last[entry.columns]))
+        run.database.insert("labels", without(entry, last[entry.columns]))
 
 
-def _without(table: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
+def take_back(run: Run, entries: pd.DataFrame) -> None:
+    """Withdraw the labels that stand under these ``row``, ``rater`` and ``source``."""
+    if len(entries):
+        whose = [*_WHOSE, "source"]
+        run.database.insert("labels", _not_taken_back(run)[whose].merge(entries[whose]))
+
+
+def without(table: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
+    """The table's lines that match none of these in the columns that they share."""
     both = table.merge(lines, how="left", indicator=True)
     return both[both.pop("_merge") == "left_only"]
 
@@ -93,6 +102,15 @@ def picks(run: Run) -> pd.DataFrame:
     found = run.database.select("SELECT * FROM picks ORDER BY rowid")
     types = {"round": int, "row": int, "probability": float, "swapped": bool, "rater": "str"}
     return followed(run, found.assign(rater=found.get("rater", "")).astype(types))
+
+
+def session(run: Run, rater: str) -> dict[str, Any]:
+    """The ``tickets`` that this rater was last shown, and the ``options`` of that command."""
+    return dict(run.database.get(f"session {rater}", {"tickets": [], "options": None}))
+
+
+def keep_session(run: Run, rater: str, tickets: list[str], options: dict[str, Any] | None) -> None:
+    run.database.put(f"session {rater}", {"tickets": tickets, "options": options})
 
 
 def current(run: Run) -> pd.DataFrame:

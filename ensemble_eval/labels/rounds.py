@@ -3,6 +3,7 @@
 import secrets
 import string
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,11 @@ _TICKET_LETTERS = 12
 
 def next_round(run: Run) -> int:
     return int(max(log.picks(run)["round"], default=0)) + 1
+
+
+def options_of(run: Run, number: int) -> dict[str, Any]:
+    """The ``gap``, ``seed`` and ``overlap`` of a round. Version 0.1 did not keep them."""
+    return dict(run.database.get(f"round {number}", {"gap": [], "seed": None, "overlap": None}))
 
 
 def begin_round(
@@ -40,9 +46,10 @@ def begin_round(
     if left := len(waiting(run)):
         tell(f"Rows of earlier rounds that still wait for a label: {left}.")
     number = next_round(run)
+    seed = run.settings.seed if seed is None else seed
     # Each round draws afresh from the same seed.
-    random = np.random.default_rng([run.settings.seed if seed is None else seed, number])
-    again = assignment.labelled_rows(run, budget, raters, overlap, random)
+    random = np.random.default_rng([seed, number])
+    again = assignment.labelled_rows(run, budget, raters, overlap, gap, random)
     chosen = [again] if len(again) else []
     if raters != [FINAL] and len(again) < budget:
         chosen.append(_pick(run, budget - len(again), gap, random, needed=again.empty))
@@ -57,6 +64,7 @@ def begin_round(
         swapped=(random.random(len(picks)) < 0.5) & run.outcome.has_opponent,
     )
     run.database.insert("picks", picks)
+    run.database.put(f"round {number}", {"gap": list(gap), "seed": seed, "overlap": overlap})
     return picks
 
 
@@ -104,31 +112,23 @@ def _ticket() -> str:
 def waiting(run: Run, rater: str | None = None) -> pd.DataFrame:
     """The picks that have no label yet, latest round first: all, or those that ``rater`` may label.
 
-    Anybody's label answers a pick that went to nobody.
+    Anybody's label answers a pick that went to nobody, but not for a named rater who is part of
+    the way through it.
     """
     with run.database.reading():
         asked, index, labels = log.picks(run), run.index(), log.standing(run)
+        begun = log.session(run, rater)["tickets"] if rater else []
     whose = ["row", "rater"]
     answered = asked.set_index(whose).index.isin(labels.set_index(whose).index)
-    answered |= (asked["rater"] == "") & asked["row"].isin(labels["row"])
+    anybodys = (asked["rater"] == "") & ~asked["ticket"].isin(begun)
+    answered |= anybodys & asked["row"].isin(labels["row"])
+    answered |= asked["row"].isin(labels["row"][labels["rater"] == rater]) & (asked["rater"] == "")
     answered |= asked["row"].isin(labels["row"][labels["rater"] == FINAL])
     asked = asked[asked["row"].isin(index["row"]) & ~answered]
     asked = asked.sort_values("round", ascending=False, kind="stable")
     if rater is not None:
         asked = asked[asked["rater"].isin([rater, ""])].drop_duplicates("row")
     return asked.drop_duplicates(whose, ignore_index=True)
-
-
-def unfinished(run: Run, rater: str, source: str) -> pd.DataFrame:
-    """The picks that wait for this rater, among those of their rounds that were labelled at
-    ``source``: a session that is taken up again looks as it was left."""
-    with run.database.reading():
-        asked, left, labels = log.picks(run), waiting(run, rater), log.standing(run)
-        own = labels[(labels["rater"] == rater) & (labels["source"] == source)].merge(run.index())
-    done = asked["row"].isin(own["row"]) & asked["rater"].isin([rater, ""])
-    asked = asked[asked["ticket"].isin(left["ticket"]) | done & asked["round"].isin(left["round"])]
-    asked = asked.sort_values("round", ascending=False, kind="stable")
-    return asked.drop_duplicates("row", ignore_index=True)
 
 
 def shown(run: Run, picks: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
-"""The blind sheet: writing it, finding it again, and reading its labels back."""
+"""The blind sheet: writing it, and reading its labels back."""
 
-import glob
 import io
 import re
 from contextlib import suppress
@@ -10,7 +9,8 @@ import pandas as pd
 
 from ensemble_eval import transcripts
 from ensemble_eval.errors import InputError
-from ensemble_eval.labels import log
+from ensemble_eval.labels import log, saves
+from ensemble_eval.labels.finding import TICKET, is_page, logged_name, waiting
 from ensemble_eval.messages import counted, listing
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.outcomes.prompts import READING, SAME_RESPONSE
@@ -24,10 +24,7 @@ from ensemble_eval.store import Run
 from ensemble_eval.transcripts import Transcript
 from ensemble_eval.writing import fitted, safe_csv, write_whole
 
-STEM = "to-label"
 SHOWN = ["context", "question", "choices", "references"]
-_TICKET = "row-[a-z]{12}"
-"""The id of a sheet's row. It has no digits, so no spreadsheet takes it for a number or a date."""
 
 _SHEET = Schema(
     "sheets", (), {"id": "", "label": "", "rater": "", "note": "notes comment comments"}
@@ -36,11 +33,6 @@ _WHOLE = "file"
 _WIDTHS = dict.fromkeys(["id", "rater", "label", "kind", READING], 18)
 _WIDTHS |= {"criterion": 30, "response": 70, "conversation": 100}
 _READABLE = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".json", ".jsonl")
-
-
-def is_page(path: Path) -> bool:
-    """Whether this is the one-file page, whose labels come back in a file that it saves."""
-    return path.suffix.lower() in (".html", ".htm")
 
 
 def check_sheet_name(path: Path) -> None:
@@ -113,11 +105,6 @@ def _xlsx(table: list[list[str]], menus: list[str]) -> bytes:
     return content.getvalue()
 
 
-def expect(run: Run, path: Path) -> None:
-    """Have later commands look for labels in this file."""
-    run.database.put("sheets", [*run.database.get("sheets", ()), logged_name(run, path)])
-
-
 def attribute(run: Run, path: Path, rater: str, columns: Columns, *, keep: bool) -> None:
     """Note whose labels a sheet holds: one rater's, or as ``--columns`` says. With ``keep`` what
     was said before stands, since every command reads a waiting sheet again."""
@@ -126,23 +113,6 @@ def attribute(run: Run, path: Path, rater: str, columns: Columns, *, keep: bool)
     said = (stored.get(name, {}) if keep else {}) | said | ({_WHOLE: rater} if rater else {})
     if said != stored.get(name, {}):
         run.database.put("raters", stored | {name: said})
-
-
-def logged_name(run: Run, path: Path) -> str:
-    """A file's name in the log. Within the run it is relative, so that the folder can move."""
-    path, folder = path.resolve(), run.path.resolve()
-    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
-
-
-def waiting(run: Run) -> list[Path]:
-    """Sheets in the folder and those written elsewhere, under whatever extension, oldest first."""
-    if log.picks(run).empty:
-        return []
-    found = set(run.path.glob(f"{STEM}*"))
-    for written in (run.path / name for name in run.database.get("sheets", ())):
-        found.update(written.parent.glob(f"{glob.escape(written.stem)}.*"))
-    found = {path for path in found if path.exists() and not is_page(path)}
-    return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
 
 
 def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
@@ -164,7 +134,7 @@ def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
         frames = table_frames(file, _SHEET, columns)
         first = next(frames, pd.DataFrame())
         # The ids are found by their look: a wrong encoding garbles the first heading.
-        ids = next((n for n in first if _tickets(first[n]).str.fullmatch(_TICKET).any()), None)
+        ids = next((n for n in first if _tickets(first[n]).str.fullmatch(TICKET).any()), None)
         if ids is None:
             return None, [f"{path} was not read, because it has lost its id column."]
         sheet = pd.concat([first, *frames])
@@ -174,7 +144,11 @@ def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
     filled = sheet[["label"]].assign(
         ticket=_tickets(sheet[ids]), rater=names_in(sheet, rater), note=note
     )
-    filled = filled[values.where(filled["label"], bool) | (filled["note"] != "")]
+    if file.kind == "json" and saves.is_save(sheet):
+        saved = pd.to_numeric(sheet["saved"], errors="coerce").fillna(0)
+        filled = filled.assign(browser=values.text(sheet["browser"]), saved=saved)
+    else:
+        filled = filled[values.where(filled["label"], bool) | (filled["note"] != "")]
     asked = log.picks(run)
     known = filled["ticket"].isin(asked["ticket"])
     filled, unknown = filled[known], filled["ticket"][~known].tolist()
@@ -190,8 +164,8 @@ def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
         )
     if unknown and filled.empty:
         raise InputError(
-            f"{path} is a sheet of another run. Give it to the run that wrote it: "
-            f"ensemble-eval {run.outcome.command} {run.path} --labels {path}"
+            f"{path} is a sheet of another run: {run.path} never asked for its rows. Keep it out "
+            "of that folder, and give it with --labels to the run that wrote it."
         )
     warnings = [f"{path}: {warning}" for warning in file.source.warnings]
     if unknown:
@@ -202,6 +176,8 @@ def read(run: Run, path: Path) -> tuple[pd.DataFrame | None, list[str]]:
     filled = filled.sort_values("label", key=pd.notna, kind="stable")
     filled = filled.merge(asked.drop(columns="probability"), on="ticket", suffixes=("", "_asked"))
     filled["rater"] = filled["rater"].mask(filled["rater"] == "", filled.pop("rater_asked"))
+    if saves.is_save(filled):
+        filled = saves.not_outdated(run, filled, logged_name(run, path))
     return unswapped(run, filled), warnings
 
 

@@ -25,9 +25,8 @@ _MOVES = "[s]kip  [u]p one  [q]uit"
 _POINT = "."
 
 
-def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = None) -> None:
-    if picks.empty:
-        raise InputError("No picked row is waiting for a label. Pick more, as in --budget 30.")
+def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = None) -> bool:
+    """Returns whether the labeller came to the end."""
     shown, outcome = rounds.blind(run, picks), run.outcome
     texts = shown.filter([*SHOWN, *outcome.responses])
     criteria = outcome.criteria_of(shown).tolist()
@@ -69,6 +68,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
                 given[place] = said
             place = max(place - 1, 0) if said == "u" else place + 1
     out.print(f"\nLabels saved: {len(given)}.")
+    return place == len(picks)
 
 
 def _show(texts: pd.Series, out: Console) -> None:

@@ -99,7 +99,7 @@ def test_two_rounds_by_keyboard_alone(firefox):
         assert text(tab, "#count") == "0 of 5 labelled by ann"
         label(tab, 5)
         shows(tab, "#narrowing", "points wide on average")
-        tab.press("Tab", "Tab", "Enter")
+        tab.press("Tab", "Tab", "Tab", "Enter")
         shows(tab, "#end-title", "Your labels are stored")
         assert server.wait() == 0
     assert f"To use the labels: ensemble-eval score '{RUN}'" in server.said

@@ -9,7 +9,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 LONGEST_NOTE = 2000
-_SCRIPTS = ("keeping.js", "drawing.js", "page.js")
+_SCRIPTS = ("keeping.js", "drawing.js", "session.js", "ending.js", "page.js")
 
 
 def document(data: dict[str, Any]) -> bytes:

@@ -56,12 +56,11 @@ function drawTexts(texts, asTyped) {
   const isPair = responses.length > 1;
   $("question").hidden = !question;
   fill($("question"), question ? nodesOf(question, asTyped) : []);
-  $("question").scrollTop = 0;
   const given = [
     card("references", references.length > 1 ? "References" : "Reference", references),
     card("options", "Options", choices),
   ].filter(Boolean);
-  $("row").className = isPair ? "pair" : given.length ? "beside" : "alone";
+  $("row").className = isPair ? "pair" : given.length ? "beside" : context ? "grounded" : "alone";
   fill($("row"), [
     context && ["details", { class: "context", open: "" }, ["summary", {}, "Context"], body(context)],
     given.length && ["aside", {}, ...given],
@@ -71,22 +70,21 @@ function drawTexts(texts, asTyped) {
   ]);
 }
 
-const WITHIN_CHANCE = 3; // per cent: a smaller change may be the sampler's own noise
-
 // Widths alone, in order of width: a name or a score would tell the rater whose answers these are.
-function narrowingNodes({ title, groups, room }) {
+function narrowingNodes({ level, of_gaps, groups, room }) {
   if (!groups.length) return [["p", {}, "There are too few labels for an interval yet."]];
-  const isBrief = groups.length > 2;
+  const isBrief = groups.length > 2, isWider = groups.some(({ before, after }) => before !== null && after >= before);
   return groups.flatMap(({ name, unit, lines, before, after }) => {
+    const isOne = lines.length === 1, wide = `${unit} wide${isOne ? "" : " on average"}`;
+    const title = `${level} interval${isOne ? "" : "s"}${of_gaps ? ` of the gap${isOne ? "" : "s"}` : ""}`;
     if (isBrief) lines = [[before, after]];
     const figure = width => `${Number(width.toPrecision(3))}`;
     const widest = Math.max(...lines.flat());
     const bar = (kind, width) => ["i", { class: kind, style: `width:${(100 * (width ?? 0)) / widest}%` }];
     const change = Math.round(100 * (1 - after / before));
-    const news = before === null ? `are ${figure(after)}${unit} wide on average. There were none before`
-      : change > 0 ? `narrowed by ${change}%: from ${figure(before)} to ${figure(after)}${unit} wide on average`
-      : `did not narrow: from ${figure(before)} to ${figure(after)}${unit} wide on average` +
-        (change < -WITHIN_CHANCE ? ". Labels can show that the judges err more than was thought" : "");
+    const news = before === null ? `${isOne ? "is" : "are"} ${figure(after)}${wide}. There was none before`
+      : change > 0 ? `narrowed by ${change}%: from ${figure(before)} to ${figure(after)}${wide}`
+      : `did not narrow: from ${figure(before)} to ${figure(after)}${wide}`;
     return [
       ["h3", {}, name && ["b", {}, `${name}: `], `${name ? "the" : "The"} ${title} ${news}.`],
       !(isBrief && before === null) && ["div", { class: "widths", "aria-hidden": "true" },
@@ -94,5 +92,7 @@ function narrowingNodes({ title, groups, room }) {
     ];
   }).concat([["p", { class: "legend" }, ["i", { class: "before" }], "without this round", ["i", { class: "after" }],
     "with it", ["br", {}], !isBrief && "Each line is one interval. ", "Names and scores stay hidden while you label."],
+  isWider && ["p", { class: "room" },
+    "That can happen after any one round: a width also depends on the score, and on which rows were drawn."],
   room !== null && ["p", { class: "room" }, `More labels could narrow an interval by up to ${room}%.`]]);
 }

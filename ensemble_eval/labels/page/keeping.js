@@ -37,7 +37,7 @@ async function post(path, body = {}) {
   // With keepalive, a label that is on its way arrives even if the tab is closed.
   const reply = await fetch(path + location.search, { method: "POST", body: JSON.stringify(body), keepalive: path === "label" })
     .catch(() => {
-      throw new Error("The server does not answer. Start the label command again, with no --budget, and open its new address.");
+      throw new Error("The server does not answer. Repeat the label command, and open its new address.");
     });
   if (!reply.ok) throw new Error(await reply.text());
   return reply.json();
@@ -68,6 +68,12 @@ const outbox = {
     this.report(fault);
     if (this.size()) this.sendIn(fault ? RETRY_MS : 0);
   },
+  async emptied() {
+    while (this.size()) {
+      if (this.fault) throw new Error("Wait until every label is saved.");
+      await new Promise(resolve => setTimeout(resolve, 50));
+    }
+  },
   sendIn(delay) {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.send(), delay);
@@ -80,8 +86,10 @@ const outbox = {
 
 // The file that `--labels` reads. It is JSON, so that no spreadsheet runs or rewrites a note.
 function download(entries, name) {
-  const lines = entries.map(([id, { label, note }]) =>
-    JSON.stringify({ id, label, note, rater: round.rater }));
+  // The run counts the last of one browser's saves, in whatever order it reads them.
+  if (!shelf.get("browser")) shelf.set("browser", `b${crypto.getRandomValues(new Uint32Array(2)).join("-")}`);
+  const whose = { rater: round.rater, browser: round.browser ?? shelf.get("browser"), saved: Date.now() };
+  const lines = entries.map(([id, { label, note }]) => JSON.stringify({ id, label, note, ...whose }));
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([`[\n${lines.join(",\n")}\n]\n`], { type: "application/json" }));
   link.download = `${name}.json`;

@@ -124,7 +124,8 @@ def _application(
         session.next_round(said["budget"], said["after"])
         return JSONResponse({})
 
-    async def finish(_: Request) -> Response:
+    async def finish(request: Request) -> Response:
+        session.ended = (await _body(request)).get("ended") is True
         stop()
         return JSONResponse({})
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ensemble_eval.labels import log, rounds
+from ensemble_eval.labels import log, rounds, saves
 from ensemble_eval.labels.page import content
 from ensemble_eval.labels.page.document import LONGEST_NOTE, document
 from ensemble_eval.store import Run
@@ -31,10 +31,13 @@ class AnnotationSession:
     """What a rater's labels of some picks did to the intervals. It runs in another thread."""
     gate: Callable[[], dict[str, Any]] | None = None
     """Where rows are picked for a gap: how far it is decided. It too runs in another thread."""
+    ended: bool = False
+    """The rater pressed Finish at the end of a round, and not part of the way through."""
 
     def page(self) -> bytes:
         data = content.round_data(self.run, self.picks, self.rater, served=True)
-        return document(data | {"budget": self.budget, "gated": self.gate is not None})
+        served = {"budget": self.budget, "browser": saves.served_browser(self.rater)}
+        return document(data | served | {"gated": self.gate is not None})
 
     def label(self, ticket: object, label: object, note: object) -> None:
         """Any round's ticket is taken: a browser may hold labels from before a restart."""
@@ -49,7 +52,9 @@ class AnnotationSession:
             raise RefusedError(f"A note is a text of at most {LONGEST_NOTE:,} characters.")
         # A browser's text may end in half an emoji, which UTF-8 cannot hold.
         note = note.encode(errors="replace").decode().strip()
-        rounds.record(self.run, pick, label, rater=self.rater, note=note, source=SOURCE)
+        with self.run.database.writing():
+            saves.supersede_as_served(self.run, pick, self.rater, SOURCE)
+            rounds.record(self.run, pick, label, rater=self.rater, note=note, source=SOURCE)
 
     def _allows(self, pick: pd.Series, label: float | str | None) -> bool:
         """Whether the page could have given this label to this pick. None takes a label back."""
