@@ -26,6 +26,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.judging.panel import build_panel
+from ensemble_eval.judging.progress import progress
 from ensemble_eval.messages import listed
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
@@ -95,13 +96,15 @@ def audit(
     if not data.judges:
         return of_raters_alone(scored, data, result, level)
     criteria, parts = list(each_criterion(_with_result(data, source, result))), []
-    for own in criteria:
-        # The criteria share the rows to examine, and the allowance for false alarms.
-        sample = sample_with_traits(source, own, seed, _MOST_ROWS // len(criteria))
-        false_alarms = alpha / len(criteria)
-        parts.append(
-            audit_criterion(source, own, sample, result, families, alpha, false_alarms, seed)
-        )
+    with progress("Auditing", len(criteria)) as advance:
+        for own in criteria:
+            # The criteria share the rows to examine, and the allowance for false alarms.
+            sample = sample_with_traits(source, own, seed, _MOST_ROWS // len(criteria))
+            false_alarms = alpha / len(criteria)
+            parts.append(
+                audit_criterion(source, own, sample, result, families, alpha, false_alarms, seed)
+            )
+            advance(1)
     found = with_raters(_joined(parts, source, data, level), scored, data, result)
     if names := list(source.vote_table.exact_judges):
         said = f"The exact verdicts of {listed(names)} are the labels here."

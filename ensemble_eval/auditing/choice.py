@@ -9,7 +9,7 @@ import pandas as pd
 from ensemble_eval.auditing.balanced import Confusion
 from ensemble_eval.auditing.bias import SMALLEST
 from ensemble_eval.auditing.reference import Reference
-from ensemble_eval.auditing.wording import on_criterion
+from ensemble_eval.auditing.wording import Detail, on_criterion
 from ensemble_eval.calibration.moments import UNKNOWN
 from ensemble_eval.charts.wording import SHARES
 from ensemble_eval.messages import counted
@@ -89,12 +89,14 @@ def sentences(tables: dict[str, pd.DataFrame], criterion: str, unlabelled: int) 
     )
     if tables["choice"].empty:
         text = f"{best['judge']}{on} has a TPR of {tpr} and a TNR of {tnr}."
-        yield f"{text} Their mean, its balanced agreement with the labels, is {balanced}."
+        yield Detail(f"{text} Their mean, its balanced agreement with the labels, is {balanced}.")
     else:
         choice = tables["choice"].iloc[0]
         yield (
             f"The best of {choice['candidates']} judges{on}, by balanced agreement with the "
-            f"labels, is {best['judge']}: {SHARES.ranged(*choice[_FIGURE])} by cross-validation. "
+            f"labels, is {best['judge']}: {SHARES.ranged(*choice[_FIGURE])} by cross-validation."
+        )
+        yield Detail(
             f"On the labels that chose it, it has {SHARES.figure(choice['naive'])}, with a TPR of "
             f"{tpr} and a TNR of {tnr}."
         )
@@ -105,7 +107,7 @@ def sentences(tables: dict[str, pd.DataFrame], criterion: str, unlabelled: int) 
         )
     rivals = tables["comparisons"][tables["comparisons"]["judge_a"] == best["judge"]]
     if len(rivals):
-        yield _against_the_next(rivals, on, unlabelled)
+        yield from _against_the_next(rivals, on, unlabelled)
     elif judges["balanced_agreement"].count() > 1:
         yield (
             f"{best['judge']} shares too few labelled rows{on} with any other judge to be compared "
@@ -113,25 +115,23 @@ def sentences(tables: dict[str, pd.DataFrame], criterion: str, unlabelled: int) 
         )
 
 
-def _against_the_next(rivals: pd.DataFrame, on: str, unlabelled: int) -> str:
+def _against_the_next(rivals: pd.DataFrame, on: str, unlabelled: int) -> list[str]:
     """``rivals`` are the best judge's comparisons."""
     row, still_open = rivals.iloc[0], (rivals["lower"] <= 0).iloc[1:]
     best, second, lead = row["judge_a"], row["judge_b"], SHARES.lead(*row[_FIGURE])
     others = counted(int(still_open.sum()), "other judge")
     if row["lower"] > 0:
         text = f"{best} is better than the next{on}, {second}, by {lead}."
-        return text + f" It is not shown to be better than {others}." * bool(still_open.any())
+        return [text + f" It is not shown to be better than {others}." * bool(still_open.any())]
     if row["upper"] < 0:
-        return f"But on the rows that both judged{on}, it trails {second}: its lead is {lead}."
+        return [f"But on the rows that both judged{on}, it trails {second}: its lead is {lead}."]
     more = int(row["more_labels"])
-    return (
-        f"The labels cannot tell {best} from {second}{on}"
-        + f", nor from {others}" * bool(still_open.any())
-        + f": its lead is {lead}. A true gap of {SHARES.size(_gap_to_show(*row[_FIGURE]))} "
-        f"would take about {counted(more, 'more label')} to show"
-        + (
-            f", and the run has {counted(unlabelled, 'unlabelled row')}."
-            if more > unlabelled
-            else "."
-        )
-    )
+    rest = f", nor from {others}" * bool(still_open.any())
+    short = f", and the run has {counted(unlabelled, 'unlabelled row')}" * (more > unlabelled)
+    return [
+        f"The labels cannot tell {best} from {second}{on}{rest}: its lead is {lead}.",
+        Detail(
+            f"A true gap of {SHARES.size(_gap_to_show(*row[_FIGURE]))} would take about "
+            f"{counted(more, 'more label')} to show{short}."
+        ),
+    ]

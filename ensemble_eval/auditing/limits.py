@@ -6,11 +6,11 @@ import numpy as np
 
 from ensemble_eval.auditing.criterion_audit import CriterionAudit
 from ensemble_eval.auditing.measures import measures_on
-from ensemble_eval.auditing.wording import on_criterion
+from ensemble_eval.auditing.wording import Detail, on_criterion
 from ensemble_eval.messages import listing
 
 FEW_LABELS = 200
-_CURE = "Labels would show more, and ensemble-eval label picks the rows."
+CURE = "Labels would show more, and ensemble-eval label picks the rows."
 
 
 def notes(
@@ -22,19 +22,19 @@ def notes(
     if reference == "none":
         yield (
             "With no labels and no second judge on the same rows, there is nothing to measure "
-            f"agreement or bias against. {_CURE}"
+            f"agreement or bias against. {CURE}"
         )
     elif reference == "consensus":
         yield (
             f"With {'so few' if labels else 'no'} labels, each judge is measured against the "
             "consensus of the others. That cannot show a bias or a mistake that they share, it "
             "flatters judges that are alike, and it may blame the one judge that is right. "
-            f"{_CURE}"
+            f"{CURE}"
         )
     elif labels < FEW_LABELS:
         yield (
             f"{labels} labels can show only very large biases, so the lack of a finding is no "
-            "proof of fairness." + f" {_CURE}" * (labels < rows)
+            "proof of fairness." + f" {CURE}" * (labels < rows)
         )
     if reference == "labels":
         yield from _beside_labels(parts)
@@ -47,7 +47,7 @@ def notes(
     needs = measures_on(parts[0].data).checks.NEEDS
     untested = [text for kind, text in needs.items() if kind not in measured]
     if untested and reference != "none":
-        yield f"Not tested: {'; '.join(untested)}."
+        yield Detail(f"Not tested: {'; '.join(untested)}.")
     if (examined := sum(part.examined for part in parts)) < rows:
         yield (
             f"Agreement and biases were measured on {examined:,} of the {rows:,} rows, drawn by "
@@ -68,10 +68,10 @@ def _beside_labels(parts: Sequence[CriterionAudit]) -> Iterator[str]:
                 if not (label == value).any():
                     yield (
                         f"No row is labelled {value}{on}, so there is no {rate}, and judges cannot "
-                        f"be compared. {_CURE}"
+                        f"be compared. {CURE}"
                     )
     if any((part.tables["judges"].eval("votes > 0 and not on_scale")).any() for part in parts):
-        yield (
+        yield Detail(
             "A judge on a scale of its own cannot be called lenient or compressed. Its other "
             "biases are given as if it had the labels' mean and spread."
         )

@@ -9,7 +9,7 @@ from ensemble_eval.auditing import choice
 from ensemble_eval.auditing.bias_effects import NEARLY_ALL, of_nearly_all_rows
 from ensemble_eval.auditing.criterion_audit import CriterionAudit
 from ensemble_eval.auditing.measures import measures_on
-from ensemble_eval.auditing.wording import POSITIVE, on_criterion, points
+from ensemble_eval.auditing.wording import POSITIVE, Detail, on_criterion, points
 from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import on_task
 from ensemble_eval.messages import counted, listed
@@ -21,13 +21,13 @@ _MOST_ONE_SIDED = 3
 def summary(parts: Sequence[CriterionAudit]) -> Iterator[str]:
     yield _tally(parts)
     for part in parts:
-        yield from _best(part)
+        yield from _best(part) if len(parts) == 1 else map(Detail, _best(part))
         describe = measures_on(part.data).describe
         one_sided = [bias for bias in part.biases if bias.kind == "leniency" and bias.mild]
         for bias in one_sided[:_MOST_ONE_SIDED]:
-            yield f"{describe(bias)} A judge that errs evenly would do so too."
+            yield Detail(f"{describe(bias)} A judge that errs evenly would do so too.")
         if effective := part.effective_judges:
-            yield (
+            yield Detail(
                 f"The {len(part.data.judges)} judges are worth {effective.estimate:.1f} "
                 f"independent ones{on_criterion(part.name)} ({effective.lower:.1f} to "
                 f"{effective.upper:.1f})."
@@ -59,7 +59,7 @@ def _best(part: CriterionAudit) -> Iterator[str]:
         unlabelled = int(np.isnan(part.data.label).sum())
         text, *rest = choice.sentences(part.tables, part.name, unlabelled)
     else:
-        text, rest = _most_reliable(part, table), []
+        text, rest = Detail(_most_reliable(part, table)), []
     votes, most = table["votes"].iloc[0], judges["votes"].max()
     if votes < NEARLY_ALL * most:
         text += (
@@ -88,7 +88,8 @@ def _what_is_positive(parts: Sequence[CriterionAudit]) -> Iterator[str]:
         for positive, own in names.items()
     ]
     if meanings:
-        yield (
+        # That a pass is positive goes without saying.
+        yield (str if "failure" in names else Detail)(
             "TPR is the share of positives that a judge gets right, and TNR that of negatives. "
             f"Positive is a label of 1, which means {', and '.join(meanings)}."
         )
@@ -111,7 +112,7 @@ def _most_harm(parts: Sequence[CriterionAudit]) -> Iterator[str]:
     shift = points(Interval(*(row[f"shift{end}"] for end in _ENDS)), row["units"])
     word = "through" if parts[0].data.outcome.weighted else "for"
     rank, ours = row["rank"], row["corrected_rank"]
-    yield (
+    yield Detail(
         f"Believing one judge would do most harm with {row['judge']}: it moves {row['model']}"
         f"{on_task(row['task'])}{on_criterion(row['criterion'], word)} by {shift} from the run's "
         "estimate" + (f", and from rank {ours:.0f} to {rank:.0f}." if rank != ours else ".")

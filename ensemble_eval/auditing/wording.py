@@ -195,3 +195,7 @@ def about_pairs(bias: Bias) -> str:
         f"{inside:.0%} of the time when it is worse, and rejects it {outside:.0%} of the time "
         f"when it is better. In an even contest that is worth {points(bias.effect)}."
     ) + (f" Here its win rate moves by {points(bias.shift)} in all." if bias.shift else "")
+
+
+class Detail(str):
+    """A sentence that one screen does without, as a table has it or few readers need it."""

@@ -16,6 +16,7 @@ from ensemble_eval.cli.audit import audit
 from ensemble_eval.cli.evaluate import compare, score
 from ensemble_eval.cli.example import example
 from ensemble_eval.cli.generate import generate
+from ensemble_eval.cli.help import Grouped
 from ensemble_eval.cli.label import label
 from ensemble_eval.cli.plan import plan
 from ensemble_eval.cli.report import report
@@ -41,7 +42,7 @@ _QUIET_LIBRARIES = {
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
-    rich_markup_mode="markdown",
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -64,6 +65,8 @@ def _about(
     """Corrected accuracies and win rates for language models, with intervals that hold.
 
     Start with: ensemble-eval score ANSWERS --out RUN
+
+    Each command has its own --help.
     """
 
 
@@ -92,10 +95,16 @@ def _stop(message: str, status: int) -> None:
     raise typer.Exit(status)
 
 
+def _add(command: Callable[..., None], kind: type[Grouped]) -> None:
+    # Left to itself, the list of commands cuts each summary short.
+    summary = " ".join((command.__doc__ or "").partition("\n\n")[0].split())
+    app.command(cls=kind, short_help=summary)(_framed(command))
+
+
 for _command in (score, compare):
-    app.command(cls=Deciding)(_framed(_command))
+    _add(_command, Deciding)
 for _command in (label, audit, plan, report, generate, train, example):
-    app.command()(_framed(_command))
+    _add(_command, Grouped)
 
 
 def main() -> None:

@@ -8,6 +8,8 @@ import typer
 from ensemble_eval.cli import console, options
 from ensemble_eval.errors import InputError
 
+_PROBES, _MORE = "With --probe", "Other options"
+
 
 def audit(
     run: options.RunFolder,
@@ -18,23 +20,37 @@ def audit(
         ),
     ] = False,
     probe_rows: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Rows to probe, at up to 7 calls a judge each.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Rows to probe, at up to 7 calls a judge each.",
+            rich_help_panel=_PROBES,
+        ),
     ] = 50,
     judges: Annotated[
         list[str] | None,
         typer.Option(
-            "--judge", metavar="SPEC", help="Name a plug-in again, to probe it. Repeatable."
+            "--judge",
+            metavar="SPEC",
+            help="Name a plug-in again, to probe it. Repeatable.",
+            rich_help_panel=_PROBES,
         ),
     ] = None,
     panel: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Name the judges to probe again, with their options."),
+        typer.Option(
+            metavar="FILE",
+            help="Name the judges to probe again, with their options.",
+            rich_help_panel=_PROBES,
+        ),
     ] = None,
     family: Annotated[
         list[str] | None,
         typer.Option(
             metavar="JUDGE=MODEL",
             help="A judge's own model or relative, where the names do not tell. Repeatable.",
+            rich_help_panel=_MORE,
         ),
     ] = None,
     out: Annotated[
@@ -42,6 +58,7 @@ def audit(
         typer.Option(
             metavar="FILE",
             help="Where to list the answers most probably misgraded (default RUN/misgraded.csv).",
+            rich_help_panel=_MORE,
         ),
     ] = None,
     level: options.Level = None,
@@ -52,10 +69,12 @@ def audit(
     """Say how each judge errs, and how much that moves the scores."""
     from ensemble_eval import auditing
     from ensemble_eval.auditing.misgraded import write_misgraded
+    from ensemble_eval.judging.progress import progress
     from ensemble_eval.run.source import open_source
     from ensemble_eval.views.conclusion.next_step import after_an_audit
     from ensemble_eval.views.terminal.audit import show_audit
     from ensemble_eval.views.terminal.result import show_step
+    from ensemble_eval.views.terminal.screen import ON_FULL, say
 
     families: dict[str, list[str]] = {}
     for entry in family or ():
@@ -65,7 +84,8 @@ def audit(
         families.setdefault(judge, []).append(model)
     source, given = open_source(run, None, None, judged=False), {"level": level, "seed": seed}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    scores, rows = source.calibrate(**chosen), probe_rows if probe else 0
+    with progress("Calibrating"):
+        scores, rows = source.calibrate(**chosen), probe_rows if probe else 0
     result = auditing.audit(
         source,
         result=scores,
@@ -83,6 +103,7 @@ def audit(
         show_audit(result, full)
         if step := after_an_audit(source, scores):
             show_step(step)
+        say(ON_FULL * (not full), "dim")
     if result.judges.empty:
         return
     try:

@@ -31,7 +31,7 @@ _FOR_SCORES = (
 Inputs = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="INPUT",
+        metavar="INPUT...",
         help="Tables, harness logs or folders of them; or one RUN folder, to calibrate it again "
         "with new labels or options and run no judge.",
         show_default=False,
@@ -184,12 +184,17 @@ score = _command(
     "score",
     """Give each model's corrected accuracy, with an interval.
 
-    Answers need a response and references. With no --judge, three free judges vote on this
-    machine. A label column, or --labels, ties their votes to human judgment. With --scale or a
-    rubric, the figure is the mean rating that people would give. With --criterion or --failure, an
-    LLM judge answers your own question, and the figure is a pass rate or a failure rate.
-    With --judge grounded, answers need a context in place of references, and the figure is
-    groundedness: the share of responses that their context supports.""",
+    Each answer needs a response and references. Three free judges grade it on this machine. Human
+    labels on a few answers, in a label column or --labels, correct the judges' mistakes.
+
+    \b
+    For example:
+      ensemble-eval score answers.jsonl --out run
+      ensemble-eval label run --browser
+      ensemble-eval score run
+
+    It also gives mean ratings (--scale), pass and failure rates on your own questions (--criterion,
+    --failure), and the share of responses that their context supports (--judge grounded).""",
 )
 compare = _command(
     "compare",

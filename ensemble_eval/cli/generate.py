@@ -1,17 +1,18 @@
 """``ensemble-eval generate``."""
 
 import random
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress
 
 from ensemble_eval.cli import console, options
 from ensemble_eval.errors import InputError
 
 SOME_ROWS_FAILED = 3
+_MORE = "Other options"
 
 
 def generate(
@@ -33,28 +34,44 @@ def generate(
         Literal["soft", "strict", "none"],
         typer.Option(
             "--format",
+            metavar="FORMAT",
+            rich_help_panel=_MORE,
             help="soft: reason, then 'Final answer: X'. strict: that line only. none: ask no form.",
         ),
     ] = "soft",
-    name: Annotated[str | None, typer.Option(help="What to call the model in the file.")] = None,
-    max_tokens: Annotated[int, typer.Option(min=1, help="The longest answer.")] = 2048,
-    limit: Annotated[
-        int | None, typer.Option(min=1, help="Answer this many of each TASK, a fixed random draw.")
+    name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to call the model in the file.")
     ] = None,
-    split: Annotated[str | None, typer.Option(help="Another split of a named task.")] = None,
+    max_tokens: Annotated[int, typer.Option(min=1, metavar="N", help="The longest answer.")] = 2048,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Answer this many of each TASK, a fixed random draw."
+        ),
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Another split of a named task.", rich_help_panel=_MORE),
+    ] = None,
     data: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A local copy of a named task's rows.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A local copy of a named task's rows.", rich_help_panel=_MORE
+        ),
     ] = None,
     columns: options.Columns = None,
     option: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KEY=VALUE", help="An option of the back end, as in a panel file. Repeatable."
+            metavar="KEY=VALUE",
+            help="An option of the back end, as in a panel file. Repeatable.",
+            rich_help_panel=_MORE,
         ),
     ] = None,
 ) -> None:
     """Have a model answer questions, greedily. Repeat the command to carry on."""
     from ensemble_eval import generating
+    from ensemble_eval.judging.progress import stages
     from ensemble_eval.tasks import load_questions
 
     given = {"name": name, "max_tokens": max_tokens} | dict(map(_option, option or []))
@@ -75,16 +92,14 @@ def generate(
                     f"{question['task']}. Give each file its own value in a task column."
                 )
 
-    layout = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*layout, console=console.err, transient=True) as bar:
-        job = bar.add_task("Answering", total=len(questions))
+    with stages("Loading the model") as report:
         tally = generating.generate(
             list(questions.values()),
             model,
             out,
             answer_format,
-            lambda so_far: bar.update(
-                job, completed=so_far.kept + so_far.written + len(so_far.failures)
+            lambda so_far: report(
+                "Answering", so_far.kept + so_far.written + len(so_far.failures), len(questions)
             ),
             given,
         )
@@ -101,6 +116,7 @@ def generate(
             f"The first: {tally.failures[0]}"
         )
         raise typer.Exit(SOME_ROWS_FAILED)
+    console.tell(f"Next: ensemble-eval score {shlex.quote(str(out))} --out run")
 
 
 def _option(text: str) -> tuple[str, Any]:

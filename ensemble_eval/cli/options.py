@@ -42,11 +42,13 @@ def _seed(value: int | None) -> int | None:
     return value
 
 
-def _option(name: str, panel: str, text: str, **more: Any) -> Any:
+def _option(name: str, panel: str | None, text: str, **more: Any) -> Any:
     return typer.Option(name, help=text, rich_help_panel=panel, show_default=False, **more)
 
 
-_INPUT, _JUDGES, _STATISTICS, _OUTPUT = "Input", "Judges", "Statistics", "Output"
+_COMMON = None
+_CRITERIA, _JUDGES, _STATISTICS = "Ratings and your own criteria", "Judges", "Statistics"
+_GATES, _RAY = "Gates and trends", "Judging on a cluster"
 
 RunFolder = Annotated[
     Path, typer.Argument(metavar="RUN", help="A folder made by score or compare with --out.")
@@ -56,8 +58,9 @@ Verdicts = Annotated[
     list[Path] | None,
     _option(
         "--verdicts",
-        _INPUT,
-        "Votes recorded by other tools. Without --judge, no judge runs. Repeatable.",
+        _COMMON,
+        "Grades that another tool or judge has given. They are used in place of the free judges, "
+        "unless you add --judge. Repeatable.",
         metavar="FILE",
     ),
 ]
@@ -65,7 +68,7 @@ Labels = Annotated[
     list[Path] | None,
     _option(
         "--labels",
-        _INPUT,
+        _COMMON,
         "Human labels: a table or a filled sheet, or NAME=FILE for one rater's. Repeatable.",
         metavar="FILE",
     ),
@@ -74,8 +77,8 @@ Columns = Annotated[
     list[str] | None,
     _option(
         "--columns",
-        _INPUT,
-        "Our names for your columns, as in response=completion,references=solution.",
+        _COMMON,
+        "Say which of your columns is which, as in response=completion,references=solution.",
         metavar="OURS=YOURS",
     ),
 ]
@@ -83,7 +86,7 @@ Scale = Annotated[
     list[str] | None,
     _option(
         "--scale",
-        _INPUT,
+        _CRITERIA,
         "The labels are ratings on this scale, as in 1..5, or tone=1..3 for one criterion. "
         "Repeatable.",
         metavar="LOW..HIGH",
@@ -93,7 +96,7 @@ Criteria = Annotated[
     list[str] | None,
     _option(
         "--criterion",
-        _INPUT,
+        _CRITERIA,
         "A yes/no question for LLM judges and labellers, where yes is a pass. Repeatable.",
         metavar='NAME="QUESTION"',
     ),
@@ -102,7 +105,7 @@ Failures = Annotated[
     list[str] | None,
     _option(
         "--failure",
-        _INPUT,
+        _CRITERIA,
         "The same, where yes is a failure: 1 means that it occurred, and a lower rate is better.",
         metavar='NAME="QUESTION"',
     ),
@@ -112,8 +115,9 @@ Judges = Annotated[
     list[str] | None,
     _option(
         "--judge",
-        _JUDGES,
-        "regex, extractor, encoder (together the default), encoder:multilingual, grounded, "
+        _COMMON,
+        "Who grades. The default is three free judges: regex, extractor and encoder. Others are "
+        "grounded, encoder:multilingual, "
         "regex:PATTERN, encoder:MODEL, extractor:MODEL, llm:MODEL, vllm:MODEL, "
         "openai:MODEL@BASE_URL or your own module:Name. Repeatable.",
         metavar="SPEC",
@@ -121,7 +125,9 @@ Judges = Annotated[
 ]
 PanelFile = Annotated[
     Path | None,
-    _option("--panel", _JUDGES, "Judges, a cascade and a rubric, in TOML.", metavar="FILE"),
+    _option(
+        "--panel", _JUDGES, "A TOML file of judges, with any cascade and rubric.", metavar="FILE"
+    ),
 ]
 DryRun = Annotated[
     bool, _option("--dry-run", _JUDGES, "Estimate the cost. Judge and change nothing.")
@@ -138,13 +144,13 @@ MaxCost = Annotated[
 ]
 Ray = Annotated[
     str | None,
-    _option("--ray", _JUDGES, "Judge on this Ray cluster, or 'local'.", metavar="ADDRESS"),
+    _option("--ray", _RAY, "Judge on this Ray cluster, or 'local'.", metavar="ADDRESS"),
 ]
 RayWorkers = Annotated[
-    int | None, _option("--ray-workers", _JUDGES, "Ray actors for a judge.", min=1, metavar="N")
+    int | None, _option("--ray-workers", _RAY, "Ray actors for a judge.", min=1, metavar="N")
 ]
 RayGpus = Annotated[
-    float, _option("--ray-gpus", _JUDGES, "GPUs for each actor.", callback=_amount, metavar="N")
+    float, _option("--ray-gpus", _RAY, "GPUs for each actor.", callback=_amount, metavar="N")
 ]
 
 Method = Annotated[
@@ -152,7 +158,9 @@ Method = Annotated[
     _option(
         "--method",
         _STATISTICS,
-        "How votes become scores: auto (default), anchored, strict, raw, dawid-skene, bwrs or ppi.",
+        "auto (the default, which is anchored) corrects the judges by the labels. strict and ppi "
+        "use only each model's own labels. raw corrects nothing. dawid-skene and bwrs are "
+        "published baselines.",
         metavar="METHOD",
     ),
 ]
@@ -161,14 +169,15 @@ Target = Annotated[
     _option(
         "--target",
         _STATISTICS,
-        "population (default): questions like these. benchmark: exactly these answers.",
+        "What the interval is for. population (the default): new questions like these. "
+        "benchmark: exactly these answers.",
         metavar="TARGET",
     ),
 ]
 Level = Annotated[
     float | None,
     _option(
-        "--level", _STATISTICS, "The intervals' level (default 0.95).", callback=_level, metavar="P"
+        "--level", _STATISTICS, "The confidence level (default 0.95).", callback=_level, metavar="P"
     ),
 ]
 Seed = Annotated[
@@ -183,13 +192,18 @@ Seed = Annotated[
 ]
 By = Annotated[
     list[str] | None,
-    _option("--by", _STATISTICS, "Also slice by this column. Repeatable.", metavar="COLUMN"),
+    _option(
+        "--by",
+        _STATISTICS,
+        "Also give the scores for each value of this column. Repeatable.",
+        metavar="COLUMN",
+    ),
 ]
 Over = Annotated[
     str | None,
     _option(
         "--over",
-        _STATISTICS,
+        _GATES,
         "Give the trend over the periods in this column. Group dates with :day, :week or :month.",
         metavar="COLUMN",
     ),
@@ -198,13 +212,13 @@ Exact = Annotated[
     list[str] | None,
     _option(
         "--exact",
-        _STATISTICS,
+        _JUDGES,
         "This judge's verdicts are the truth, as a reward's or a test suite's are. Repeatable.",
         metavar="NAME",
     ),
 ]
 NoExact = Annotated[
-    bool, _option("--no-exact", _STATISTICS, "No judge is exact, whatever the log or the run says.")
+    bool, _option("--no-exact", _JUDGES, "No judge is exact, whatever the log or the run says.")
 ]
 AverageCriteria = Annotated[
     bool | None,
@@ -219,13 +233,16 @@ Head = Annotated[
     _option(
         "--head/--no-head",
         _STATISTICS,
-        "Let labels teach the judges, where that gains on held-out questions. On by default.",
+        "Fit the judges to your labels, where that helps on held-out questions. On by default.",
     ),
 ]
 Profile = Annotated[
     Path | None,
     _option(
-        "--profile", _STATISTICS, "How these judges erred on other, labelled data.", metavar="FILE"
+        "--profile",
+        _STATISTICS,
+        "How these judges erred on other data, from --save-profile.",
+        metavar="FILE",
     ),
 ]
 SaveProfile = Annotated[
@@ -242,28 +259,28 @@ Out = Annotated[
     Path | None,
     _option(
         "--out",
-        _OUTPUT,
+        _COMMON,
         "Keep verdicts, labels and a report in this folder. A rerun judges only what is new.",
         metavar="RUN",
     ),
 ]
 Add = Annotated[
     bool,
-    _option("--add", _OUTPUT, "Add the input to what --out holds, with that run's judges."),
+    _option("--add", _GATES, "Add the input to what --out holds, with that run's judges."),
 ]
-Json = Annotated[bool, _option("--json", _OUTPUT, "Print one JSON object and nothing else.")]
+Json = Annotated[bool, _option("--json", _COMMON, "Print one JSON object and nothing else.")]
 Full = Annotated[
-    bool, _option("--full", _OUTPUT, "Print every table, and not only what fits a screen.")
+    bool, _option("--full", _COMMON, "Print every table, and not only what fits a screen.")
 ]
 Baseline = Annotated[
     str | None,
-    _option("--baseline", _OUTPUT, "Set every other model against this one.", metavar="MODEL"),
+    _option("--baseline", _COMMON, "Show each model's gap to this one.", metavar="MODEL"),
 ]
 FailIfWorse = Annotated[
     bool,
     _option(
         "--fail-if-worse",
-        _OUTPUT,
+        _GATES,
         "Exit with 1 if a model is credibly worse than the baseline or, with --over, than before.",
     ),
 ]
@@ -273,7 +290,7 @@ FailUnlessWithin = Annotated[
     list[str] | None,
     _option(
         "--fail-unless-within",
-        _OUTPUT,
+        _GATES,
         "Exit with 1 unless every model is credibly at most this much worse than the baseline. "
         "0.02 is two points of accuracy. For ratings it is in the scale's units, and tone=0.1 "
         "sets one criterion's.",
@@ -284,7 +301,7 @@ AllowPartial = Annotated[
     bool,
     _option(
         "--allow-partial",
-        _OUTPUT,
+        _GATES,
         "Let a gate test a model on only some of the baseline's questions.",
     ),
 ]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
 
+from ensemble_eval.cli.help import Grouped
 from ensemble_eval.writing import DATABASE, REPORT, SUMMARY, write_whole
 
 GATE_SHUT = 1
@@ -24,7 +24,7 @@ class GateShut(typer.Exit):
         super().__init__(GATE_SHUT)
 
 
-class Deciding(TyperCommand):
+class Deciding(Grouped):
     """A command that ends by writing a run's summary."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

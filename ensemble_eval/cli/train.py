@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +13,8 @@ from ensemble_eval.cli import console, options
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.errors import require_extra
 
-_LABELS, _RECIPE = "Labels", "Recipe (each option replaces the recipe's setting)"
+_LABELS, _RECIPE = "More labels", "Recipe (each option replaces the recipe's setting)"
+_FEW_TASKS = 4
 
 
 def _setting(text: str, *names: str, **more: Any) -> Any:
@@ -29,7 +32,11 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the judge goes.")],
     kind: Annotated[
         Literal["encoder", "extractor"],
-        typer.Option(help="A judge for encoder:FOLDER, or a LoRA model for extractor:FOLDER."),
+        typer.Option(
+            metavar="KIND",
+            help="encoder, a judge that compares a response with its references; or extractor, "
+            "a small LLM that picks out the final answer.",
+        ),
     ] = "encoder",
     labels: options.Labels = None,
     columns: options.Columns = None,
@@ -56,15 +63,30 @@ def train(
             "adapt (default), paper (default with --base), shipped or a TOML file.", metavar="NAME"
         ),
     ] = None,
-    base: Annotated[str | None, _setting("A hub name or a folder.", metavar="MODEL")] = None,
-    epochs: Annotated[float | None, _setting("Passes over the rows.")] = None,
-    learning_rate: Annotated[float | None, _setting("The highest learning rate.")] = None,
-    batch_size: Annotated[int | None, _setting("Rows a step, over all devices.")] = None,
-    max_rows: Annotated[int | None, _setting("Rows in all, even over tasks and models.")] = None,
-    no_question: Annotated[bool, _setting("The judge never sees it.", "--no-question")] = False,
-    seed: Annotated[int | None, _setting("The same seed gives the same judge.")] = None,
+    base: Annotated[
+        str | None, _setting("The model to start from: a hub name or a folder.", metavar="MODEL")
+    ] = None,
+    epochs: Annotated[float | None, _setting("Passes over the rows.", metavar="N")] = None,
+    learning_rate: Annotated[
+        float | None, _setting("The highest learning rate.", metavar="RATE")
+    ] = None,
+    batch_size: Annotated[
+        int | None, _setting("Rows a step, over all devices.", metavar="N")
+    ] = None,
+    max_rows: Annotated[
+        int | None, _setting("Rows in all, spread evenly over tasks and models.", metavar="N")
+    ] = None,
+    no_question: Annotated[
+        bool, _setting("Hide the question from the judge.", "--no-question")
+    ] = False,
+    seed: Annotated[
+        int | None, _setting("The same seed gives the same judge.", metavar="N")
+    ] = None,
     trust_remote_code: Annotated[
-        bool, typer.Option("--trust-remote-code", help="Let the base run code of its own.")
+        bool,
+        typer.Option(
+            "--trust-remote-code", help="Let the base run code of its own.", rich_help_panel=_RECIPE
+        ),
     ] = False,
 ) -> None:
     """Train a judge of your own, and see if it beats the shipped one. Repeat to carry on."""
@@ -109,8 +131,8 @@ def train(
     examples += train_data.unanswered(questions or [])
 
     from ensemble_eval.cli import train_comparison
-    from ensemble_eval.cli.train_progress import stages
     from ensemble_eval.judges.training.pipeline import plan_training, train_by
+    from ensemble_eval.judging.progress import stages
 
     plan = plan_training(examples, chosen)
     console.tell(
@@ -118,16 +140,22 @@ def train(
         f"{len(plan.calibrating):,} to calibrate on, and {len(plan.compared):,} on which to "
         "compare it with the shipped judge."
     )
-    with stages() as progress:
+    # Of several processes, the first speaks for all.
+    first = os.environ.get("RANK", "0") == "0"
+    with stages("Preparing") if first else nullcontext(lambda *_: None) as progress:
         figures = train_by(plan, out, progress, trust_remote_code)
         if figures is None:
             return
         comparisons = train_comparison.compare(plan.compared, out, progress)
-    _show(figures, out)
+    if len(figures["held_out"]) <= _FEW_TASKS:
+        _show(figures)
+    for warning in figures["warnings"]:
+        console.warn(warning)
     train_comparison.conclude(comparisons, out)
+    console.tell(f"Its model card, with each task's figures, is {out / 'README.md'}.")
 
 
-def _show(figures: dict[str, Any], out: Path) -> None:
+def _show(figures: dict[str, Any]) -> None:
     table = console.new_table(
         "The questions that calibrated it", "task", "answers", "agreement", "Brier score"
     )
@@ -135,6 +163,3 @@ def _show(figures: dict[str, Any], out: Path) -> None:
         shown = (f"{row['rows']:,}", f"{row['agreement']:.3f}", f"{row['brier']:.3f}")
         table.add_row(console.plain(task), *shown)
     console.out.print(table)
-    for warning in figures["warnings"]:
-        console.warn(warning)
-    console.tell(f"Its model card is {out / 'README.md'}.")

@@ -17,6 +17,7 @@ from ensemble_eval.judges.training.examples import PEOPLE, Example
 from ensemble_eval.judges.training.split import position
 from ensemble_eval.judging.specs import build_judge
 from ensemble_eval.messages import listed
+from ensemble_eval.views.terminal.screen import say
 
 FILE = "comparison.json"
 _ALPHA = 0.05
@@ -122,15 +123,15 @@ def conclude(comparisons: Sequence[Comparison], out: Path) -> None:
         _show(own)
         if won := win(own):
             recommended.append(kind)
-            _say(
+            say(
                 f"The new judge wins on the labels by {won.labelled_by}. "
                 f"Use it with --judge {kind}:{out}, in place of {kind}. "
                 "People's labels that it was given cannot also calibrate it: score needs new ones."
             )
         else:
-            _say(f"Keep the shipped judge, --judge {kind}. {_why_not(own)}")
+            say(f"Keep the shipped judge, --judge {kind}. {_why_not(own)}")
     if not comparisons:
-        _say(
+        say(
             "Keep the shipped judge: the new one could not be compared with it. That takes right "
             "and wrong answers, labelled by people or an LLM judge, on held-out questions that "
             "did not calibrate it. Label answers to more questions, or give an LLM as --teacher."
@@ -154,7 +155,7 @@ def _show(comparisons: Sequence[Comparison]) -> None:
     console.out.print()
     console.out.print(table)
     first = comparisons[0]
-    _say(
+    say(
         f"Of the answers that {first.labelled_by} called wrong, it passes "
         f"{first.new_passes_wrong:.0%}, and the shipped judge {first.shipped_passes_wrong:.0%}."
     )
@@ -180,7 +181,3 @@ def _why_not(comparisons: Sequence[Comparison]) -> str:
         f"The labels by {first.labelled_by} {finding}. What would help: {helps}. "
         "Meanwhile score adapts the shipped judge to people's labels, with no training."
     )
-
-
-def _say(text: str) -> None:
-    console.out.print(console.plain(text), soft_wrap=True)

@@ -9,6 +9,7 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings
 from ensemble_eval.estimation.heads import with_heads
+from ensemble_eval.judging.progress import progress
 from ensemble_eval.planning import goals
 from ensemble_eval.planning.costs import judge_costs
 from ensemble_eval.planning.exact import exact_plan
@@ -99,7 +100,11 @@ def plan(
     search = Search(forecaster.measure.trial(seed), np.where(pilot.known, each, np.inf), seed)
     best_judge, its_optimism = search.best_judge() or (pilot.as_run, Optimism())
     designs = search.finalists() | {pilot.as_run: Optimism(), best_judge: its_optimism}
-    priced = {design: forecaster.option(design, optimism) for design, optimism in designs.items()}
+    priced = {}
+    with progress("Pricing the panels", len(designs)) as advance:
+        for design, optimism in designs.items():
+            priced[design] = forecaster.option(design, optimism)
+            advance(1)
     baselines = {
         "labels only": forecaster.labels_only(),
         "best judge on everything": priced[best_judge],

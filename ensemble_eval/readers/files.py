@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import zipfile
 import zlib
@@ -33,6 +34,7 @@ class File:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.source = Source(str(path))
+        self._opened: IO[bytes] | None = None
         with self.guard():
             self.size = path.stat().st_size
             if not path.is_file():  # we read it more than once, which a pipe does not allow
@@ -96,7 +98,18 @@ class File:
             raise self.source.error("it does not fit in memory. Save it as JSONL.") from None
 
     def binary(self) -> IO[bytes]:
+        self._opened = self._open()
+        return self._opened
+
+    def _open(self) -> IO[bytes]:
         return cast(IO[bytes], gzip.open(self.path)) if self.gzipped else self.path.open("rb")
+
+    @property
+    def position(self) -> int:
+        """How many of the bytes on disk the latest reading has got through."""
+        if self._opened is None or self._opened.closed:
+            return self.size
+        return os.lseek(self._opened.fileno(), 0, os.SEEK_CUR)
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for formats that are read from the end."""

@@ -72,6 +72,8 @@ class Chunk:
     """Of those, a table's own rows."""
     named_after_file: bool = False
     """The rows named no model."""
+    share_read: float = 0.0
+    """Of the input's bytes, by the end of this chunk."""
 
     def of_model(self, name: str) -> "Chunk":
         """With every answer as this model's."""
@@ -136,6 +138,7 @@ def stream(paths: Paths, schema: Schema, columns: Columns, whole: bool = False) 
         schema = replace(schema, grades_suffice=True)
     reader = _Reader(schema, mapping, references, checklists, inputs)
     held = None  # one chunk is held back, so that the last can carry the notes
+    before, size = 0, max(1, sum(one.file.size for one in inputs))
     for one in inputs:
         kept = []
         for chunk in reader.chunks(one):
@@ -144,9 +147,11 @@ def stream(paths: Paths, schema: Schema, columns: Columns, whole: bool = False) 
             rows = chunk.rows
             if schema.checklist and not whole:
                 rows = one_criterion_a_row(rows, one.file.source)
-            held = replace(chunk, rows=rows.reset_index(drop=True))
+            share = (before + one.file.position) / size
+            held = replace(chunk, rows=rows.reset_index(drop=True), share_read=share)
             for side in ("model_a", "model_b") if schema.paired else ("model",):
                 kept.append(chunk.rows.filter(["task", "id"]).assign(model=chunk.rows.get(side)))
+        before += one.file.size
         if held and one.file.source.rows and (lost := one.file.source.lost):
             asked = answers_asked_for(pd.concat(kept), lost)
             held = replace(held, lost=asked, dropped=one.file.source.dropped)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judging.panel import Panel
-from ensemble_eval.judging.progress import progress
+from ensemble_eval.judging.progress import WHOLE, stages
 from ensemble_eval.labels import log
 from ensemble_eval.messages import Tell
 from ensemble_eval.readers import Chunk, cures, values
@@ -69,7 +69,7 @@ def take_rows(
             run.database.put(part, {})
     writer, intake = RowWriter(run.database, adding=request.add), Intake()
     start, read, labelled, scores = writer.count, [], [], []
-    with progress("Reading") as advance, _rare_collections():
+    with stages("Reading", WHOLE) as report, _rare_collections():
         for chunk in chunks:
             read += (numbers := writer.add(chunk.rows))
             if "label" in chunk.rows:
@@ -81,7 +81,7 @@ def take_rows(
             for note in chunk.notes:
                 tell(note)
             _survey(run, chunk, intake)
-            advance(len(chunk.rows))
+            report("Reading", chunk.share_read, WHOLE)
     if not writer.count and request.table is None:
         raise InputError(f"{request.first} holds no rows. Check that it is the right file.")
     intake.by_people |= len(set(read)) < len(read)

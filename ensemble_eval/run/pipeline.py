@@ -63,7 +63,8 @@ def evaluating(
                 layout = layout_for(run, request, outcome, panel, recorded)
                 intake = take_rows(run, request, panel, recorded, layout, tell)
             layout.check()
-            take_verdicts(run, request, recorded, tell)
+            with progress("Reading verdicts"):
+                take_verdicts(run, request, recorded, tell)
             request = with_own_votes(run, request, intake, tell)
             panel = record_panel(run, request, panel, intake)
             take_labels(run, tell, request.labels, request.columns, request.inputs, request.raters)

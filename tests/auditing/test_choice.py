@@ -114,7 +114,8 @@ def test_only_a_criterion_labelled_0_and_1_is_a_yes_or_no(tmp_path, monkeypatch)
     assert [row["criterion"] for row in found["comparisons"]] == ["rude"] * 3
     wrong = [row for row in found["misgraded"] if row["criterion"] == "rude"]
     assert wrong and all((row["vote"] > 0.5) != row["label"] for row in wrong)
-    shown, page = cli("audit", "run").stdout, (tmp_path / "run" / "report.html").read_text("utf-8")
+    shown = cli("audit", "run", "--full").stdout
+    page = (tmp_path / "run" / "report.html").read_text("utf-8")
     for text in (shown, page):
         assert "TPR" in text and "lead in balanced agreement" in text
         assert "silent says yes too seldom on rude" in text
@@ -145,7 +146,7 @@ def test_many_judges_fit_a_screen(tmp_path, monkeypatch):
     files = "--verdicts", save(verdicts, "votes.csv"), "--labels", save(labels, "labels.csv")
     cli("score", *files, "--out", "run", "--method", "raw")
     shown = cli("audit", "run").stdout
-    assert len(shown.splitlines()) < 45 and "by cross-validation" in shown
+    assert len(shown.splitlines()) <= 24 and "by cross-validation" in shown
     assert "Each judge against the labels" in cli("audit", "run", "--full").stdout
 
 

@@ -91,7 +91,7 @@ def test_a_settled_row_leaves_the_list_and_the_agreement_as_it_was(monkeypatch):
     assert after.to_settle.equals(before.to_settle[3:].reset_index(drop=True))
     assert after.rater_agreement.equals(before.rater_agreement)
     monkeypatch.setattr(console.out, "file", io.StringIO())
-    show_audit(after)
+    show_audit(after, full=True)
     shown = console.out.file.getvalue()
     assert all(text in shown for text in ("Krippendorff", "lean", "second person", "ann 0, bo 1"))
 

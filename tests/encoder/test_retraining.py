@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 from ensemble_eval.cli import console, train_data
 from ensemble_eval.cli.app import app
 from ensemble_eval.cli.train_comparison import FILE, conclude, measure, win
-from ensemble_eval.cli.train_progress import Stage
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.blend import Signals
@@ -24,6 +23,7 @@ from ensemble_eval.judges.training.calibration import refit_blend
 from ensemble_eval.judges.training.examples import PEOPLE, Example
 from ensemble_eval.judges.training.pipeline import plan_training
 from ensemble_eval.judges.training.recipe import Recipe, load_recipe
+from ensemble_eval.judging.progress import Stage
 from tests.llm.fake_server import FakeServer, says
 
 GERMAN = Item(
@@ -183,10 +183,8 @@ def test_only_a_clear_gain_wins_and_people_overrule_a_teacher():
 
 def test_time_left_counts_from_where_a_stage_resumed():
     stage = Stage("Training", total=1000, first=400, began=50.0)
-    assert stage.status(400, 50.0) == "400 of 1,000"
-    assert stage.status(500, 170.0) == "500 of 1,000, about 10 min left"
-    told = [done for done in range(400, 620) if stage.is_news(done, now=done)]
-    assert told == [400, 401, 500, 600]
+    assert replace(stage, done=400).status(55.0) == "400 of 1,000, 5 s so far"
+    assert replace(stage, done=500).status(170.0) == "500 of 1,000, about 10 min left"
 
 
 @pytest.mark.skipif(torch.accelerator.is_available(), reason="asks the GPU")

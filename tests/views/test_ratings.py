@@ -40,7 +40,7 @@ def test_each_criterion_has_its_own_figures_and_audit(folder):
     shown = cli("score", *given, *SCALES, "--out", folder / "run", "--full").stdout
     assert shown.split("\n")[1].strip() == "The leader depends on the criterion"
     assert "4 or more" in shown and "Each rater against the average rater" in shown
-    audited = cli("audit", folder / "run").stdout
+    audited = cli("audit", folder / "run", "--full").stdout
     assert "j2 is lenient on tone" in audited and "What a judge gives on depth" in audited
 
     contents = calibrated(folder / "run")

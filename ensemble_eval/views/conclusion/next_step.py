@@ -100,8 +100,11 @@ def after_an_audit(source: Source, result: Result) -> Step | None:
         return following
     known = result.answers["label"].count() + source.vote_table.certain.sum()
     budget = min(FEW_LABELS - int(known), open_rows(source)) * has_fallible_judges(source)
+    if budget <= 0:
+        text = "Find the cheapest judges and labels for the next job."
+        return step(source, text, "plan") if has_fallible_judges(source) else None
     text = f"Label {counted(budget, row_noun(source))}, so that the audit can see smaller biases."
-    return step(source, text, "label", "--budget", budget) if budget > 0 else None
+    return step(source, text, "label", "--budget", budget)
 
 
 def _open_gaps(main: list[Leaderboard], gate: Gate | None) -> tuple[str, dict[str, Span], str]:

@@ -7,52 +7,70 @@ from itertools import islice
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
-from ensemble_eval.auditing.wording import on_criterion
-from ensemble_eval.charts.wording import is_named, on_task
-from ensemble_eval.messages import plain
+from ensemble_eval.auditing.limits import CURE
+from ensemble_eval.auditing.wording import Detail, on_criterion
+from ensemble_eval.charts.wording import is_named, keys_shown, on_task
 from ensemble_eval.outcomes import OUTCOMES
 from ensemble_eval.tables import describe_key
 from ensemble_eval.views.audit import ACCURACY, HABITS, AuditView, Measure
 from ensemble_eval.views.terminal.layout import Columns, header, show_table
-from ensemble_eval.views.terminal.screen import out
-from ensemble_eval.views.terminal.tables import show
+from ensemble_eval.views.terminal.screen import out, say
+from ensemble_eval.views.terminal.tables import show, show_briefly
 
 _MOST_ROWS = 10
 _MOST_LINES = 16
 _MOST_TO_SETTLE = 5
-_WIDEST_HEADING = 17
+_WIDEST_HEADING = 18
 _CHANCE_OF_YES = "{expected:.0%} likely to be a yes"
-_MANY_JUDGES = 12
-_BEST_JUDGES, _WORST_BIASES = 5, 2
+_FEW_JUDGES, _FEW_BIASES = 4, 2
 
 
 def show_audit(audit: Audit, full: bool = False) -> None:
-    """Of many judges only the best are shown, unless ``full``."""
     view = AuditView(audit, OUTCOMES[audit.kind])
-    for line in audit.summary:
-        out.print(plain(line), soft_wrap=True)
+    say(audit.summary[0], "bold")
+    if not full:
+        _overview(view)
+        return
+    for line in audit.summary[1:]:
+        say(line)
     out.print()
-    if not full and any(
-        len(part.audit.judges) > _MANY_JUDGES for part in view.by_criterion().values()
-    ):
-        _best_judges(view)
-    elif len(audit.judges):
+    if len(audit.judges):
         _judges(view)
     _raters(view)
     _list("What this audit cannot show", audit.notes)
 
 
+def _overview(view: AuditView) -> None:
+    """The worst biases, the best judges, and what limits the audit."""
+    audit, biases = view.audit, view.biases["sentence"]
+    for sentence in biases.head(_FEW_BIASES):
+        # What follows the bias itself is its effect on an imagined model.
+        say(f"- {sentence.partition(' That moves ')[0]}", indent="  ")
+    if len(biases) > _FEW_BIASES:
+        say(f"- And {len(biases) - _FEW_BIASES:,} more.")
+    out.print()
+    if len(audit.judges):
+        _best_judges(view)
+    elif len(audit.raters):
+        show_briefly(view.raters(_MOST_ROWS))
+    _probes(audit)
+    for sentences in (audit.summary[1:], audit.notes):
+        # The next step has the cure.
+        kept = (
+            text.removesuffix(CURE).strip() for text in sentences if not isinstance(text, Detail)
+        )
+        say(" ".join(kept))
+
+
 def _best_judges(view: AuditView) -> None:
-    for criterion, part in view.by_criterion().items():
-        best, on = part.judges.head(_BEST_JUDGES), on_criterion(criterion)
-        title = f"The best {len(best)} of {len(part.judges)} judges against {part.against}{on}"
-        _figures(title, best, part.main[:3])
-        if len(part.audit.comparisons):
-            show(part.comparisons(_BEST_JUDGES - 1, criterion))
-        own = part.biases[part.biases["judge"].isin(best["judge"])]
-        _list(f"Their worst biases{on}", own["sentence"].head(_WORST_BIASES))
-    _probes(view.audit)
-    out.print("--full prints every judge, bias and table.\n", style="dim")
+    parts = view.by_criterion()
+    each = max(1, _FEW_JUDGES // len(parts))
+    best = pd.concat(part.judges.head(each).assign(criterion=name) for name, part in parts.items())
+    measures = {one.key: one for part in parts.values() for one in part.main[:3]}
+    which = "Each judge" if len(best) == len(view.audit.judges) else "The best judges"
+    names = keys_shown(best, ["criterion"] * (len(parts) > 1) + ["judge"])
+    on = on_criterion(next(iter(parts))) * (len(parts) == 1)
+    _figures(f"{which} against {view.against}{on}", best, list(measures.values()), names)
 
 
 def _probes(audit: Audit) -> None:
@@ -101,8 +119,10 @@ def _figure(row: Mapping[str, float], name: str, digits: int = 2) -> str:
 
 def _list(title: str, lines: Iterable[str]) -> None:
     if lines := list(lines):
-        out.print(title, style="bold")
-        out.print(*(f"- {plain(line)}" for line in lines), "", sep="\n", soft_wrap=True)
+        say(title, "bold")
+        for line in lines:
+            say(f"- {line}", indent="  ")
+        out.print()
 
 
 def _tables(part: AuditView, criterion: str) -> None:
@@ -128,7 +148,9 @@ def _tables(part: AuditView, criterion: str) -> None:
         _grid(title, pd.DataFrame(cells))
 
 
-def _figures(title: str, judges: pd.DataFrame, measures: Sequence[Measure]) -> None:
+def _figures(
+    title: str, judges: pd.DataFrame, measures: Sequence[Measure], names: Columns | None = None
+) -> None:
     columns: Columns = {
         textwrap.fill(one.heading, _WIDEST_HEADING): [
             _figure(row, one.key) for _, row in judges.iterrows()
@@ -137,7 +159,7 @@ def _figures(title: str, judges: pd.DataFrame, measures: Sequence[Measure]) -> N
         if judges[one.key].notna().any()
     }
     if columns:
-        show_table(title, {"judge": judges["judge"].tolist()}, columns)
+        show_table(title, names or {"judge": judges["judge"].tolist()}, columns)
 
 
 def _curves(part: AuditView) -> Iterator[str]:

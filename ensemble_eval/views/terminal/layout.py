@@ -57,8 +57,8 @@ def show_table(
         out.print()
 
 
-def fits(*groups: Columns) -> bool:
-    return sum(map(_width, groups)) <= out.width
+def fits(*groups: Columns, gap: int = 2) -> bool:
+    return sum(_width(group, gap) for group in groups) <= out.width
 
 
 def _width(columns: Columns, gap: int = 2) -> int:

@@ -3,18 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from ensemble_eval.charts.wording import numbers
 from ensemble_eval.messages import plain
 from ensemble_eval.planning import Plan
 from ensemble_eval.planning.goals import money
-from ensemble_eval.views.terminal.screen import new_table, out
+from ensemble_eval.views.terminal.layout import Columns, show_table
+from ensemble_eval.views.terminal.screen import new_table, out, say
 
-_MOST_ROWS = 14
+_MOST_ROWS, _FEW_ROWS = 14, 5
 _BASELINES = {"labels only": "labels\nonly", "best judge on everything": "best\njudge"}
 
 
-def show_plan(plan: Plan) -> None:
-    for line in plan.summary:
-        out.print(plain(line), soft_wrap=True)
+def show_plan(plan: Plan, full: bool = False) -> None:
+    verdict, *comparisons = plan.summary
+    say(verdict, "bold")
+    say(" ".join(comparisons))
+    if not full:
+        _other_choices(plan)
+        return
     if len(plan.frontier):
         _frontier(plan)
     table = new_table("Judging cost against per-answer agreement", "judges", "cost", "agreement")
@@ -26,6 +32,22 @@ def show_plan(plan: Plan) -> None:
     for row in plan.costs.itertuples():
         table.add_row(plain(row.judge), row.source, money(1000 * row.cost))
     out.print("", table)
+
+
+def _other_choices(plan: Plan) -> None:
+    """A few points of the frontier, from end to end. The verdict has the chosen one."""
+    out.print()
+    rows = plan.frontier[plan.frontier["cost"] != (plan.chosen or {}).get("cost")]
+    if rows.empty:
+        return
+    rows = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, _FEW_ROWS).round().astype(int))]
+    columns: Columns = {
+        "labels": numbers(rows["labels"], ",.0f"),
+        "cost": [money(cost) for cost in rows["cost"]],
+        "interval width": numbers(rows["width"]),
+    }
+    title = "Other choices" if plan.chosen else "What can be had"
+    show_table(f"{title}, cheapest first", {"judges": rows["description"].tolist()}, columns)
 
 
 def _frontier(plan: Plan) -> None:

@@ -10,7 +10,7 @@ from ensemble_eval.views.conclusion.cautions import grave, to_read_first
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE
 from ensemble_eval.views.terminal.everything import show_everything
 from ensemble_eval.views.terminal.overview import is_one_figure, show_overview
-from ensemble_eval.views.terminal.screen import out, say, show_command
+from ensemble_eval.views.terminal.screen import ON_FULL, out, say, show_command
 from ensemble_eval.views.view import View
 
 # How a warning begins that is only about one column, and that column's heading.
@@ -53,7 +53,7 @@ def show_view(view: View, full: bool, warn: Tell = say) -> None:
         if not (told or warning.startswith(hidden)):
             warn(warning)
     show_step(said.step)
-    say("--full prints every table." * (not full), "dim")
+    say(ON_FULL * (not full), "dim")
 
 
 def show_step(step: Step) -> None:

@@ -13,6 +13,7 @@ from ensemble_eval.messages import plain
 # Names and answers are the user's text, so nothing in them is read as Rich's markup.
 out = Console(markup=False, emoji=False, highlight=False)
 
+ON_FULL = "--full prints every table."
 _WIDEST_PROSE = 100
 
 

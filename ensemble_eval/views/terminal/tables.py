@@ -34,9 +34,14 @@ def show_briefly(table: Table) -> list[str]:
     if set(columns.get("labels", ())) == {"0"}:
         del columns["labels"]
     columns = judges | columns
-    for heading in [*_DISPENSABLE, *list(judges)[:1:-1], *_DISPENSABLE_LAST, *list(judges)[1:2]]:
-        if not fits(names, columns):
-            columns.pop(heading, None)
+    # The columns stand closer before any of the last kind goes.
+    for gap, headings in (
+        (2, [*_DISPENSABLE, *list(judges)[2:][::-1]]),
+        (1, [*_DISPENSABLE_LAST, *list(judges)[1:2]]),
+    ):
+        for heading in headings:
+            if not fits(names, columns, gap=gap):
+                columns.pop(heading, None)
     show_table(table.title, names, columns, full=False, note=table.note, whole=table.whole)
     return list(columns)
 

@@ -1,0 +1,159 @@
+"""The default output is one screen, and says each thing once."""
+
+import re
+import shlex
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ensemble_eval import readers
+from ensemble_eval.cli import console
+from ensemble_eval.cli.app import app
+from ensemble_eval.judging import progress
+from tests.run.support import QUICK, cli, cli_json, save
+
+RAW = (*QUICK, "--verdicts", "votes.csv")
+
+
+@pytest.fixture(autouse=True)
+def _narrow(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(console.out, "width", 80)
+
+
+def votes(tasks=("sums",), questions=60, **judges):
+    """Each judge passes the first n answers of each model, as in ``regex={"a": 50}``."""
+    rows = [
+        {"task": task, "id": number, "model": model, "judge": judge, "verdict": int(number < right)}
+        for judge, models in judges.items()
+        for model, right in models.items()
+        for task in tasks
+        for number in range(questions)
+    ]
+    return save(pd.DataFrame(rows), "votes.csv")
+
+
+def screen(*arguments, status=0):
+    """The results, as one line."""
+    shown = cli(*arguments, status=status).stdout
+    assert len(shown.splitlines()) <= 22, shown
+    assert max(map(len, shown.splitlines())) <= 80, shown
+    assert shown.count("Next:") == 1
+    return " ".join(shown.split())
+
+
+def test_one_model_has_its_score_and_its_caveat_once():
+    votes(llm={"only": 45})
+    shown = cli("score", "--verdicts", "votes.csv").output
+    assert len(re.findall(r"75\.0%|0\.750", shown)) == 1
+    assert shown.count("no labels") == 1 and "second model" not in shown
+    found = cli_json("score", "--verdicts", "votes.csv")
+    (row,) = found["estimates"]
+    assert shown.count(f"{row['lower']:.1%}") == shown.count(f"{row['upper']:.1%}") == 1
+    assert any("no labels" in warning for warning in found["warnings"])
+
+
+@pytest.mark.parametrize("tasks", [("sums",), tuple("abcdefghijkl")])
+def test_a_recorded_metric_that_ranks_wrongly_is_named_and_shown(tasks):
+    right = {"chatty": 54, "terse": 30}
+    votes(tasks, exact_match={"chatty": 6, "terse": 30}, one=right, two=right, three=right)
+    shown = screen("score", *RAW)
+    assert "exact_match alone would put terse first, but chatty is ahead of it by 40.0" in shown
+    assert re.search(r"model exact_match .* chatty 0\.100 .*0\.900 \[", shown)
+
+
+def test_a_recorded_metric_is_not_blamed_for_an_unclear_gap():
+    right = {"a": 31, "b": 30}
+    votes(exact_match={"a": 29, "b": 30}, one=right, two=right)
+    assert "would put" not in screen("score", *RAW)
+
+
+def test_a_gate_that_shuts_on_thin_evidence_says_so_with_its_margin():
+    votes(questions=12, llm={"old": 9, "new": 8})
+    gate = "--baseline", "old", "--fail-unless-within", 0.1, "--out", "run"
+    shown = screen("score", *RAW, *gate, status=1)
+    assert shown.count("-0.083") == 1
+    for text in (shown, *(Path("run", name).read_text() for name in ("summary.md", "report.html"))):
+        assert re.search(r"new is undecided: .{,80} margin of 10 points", text)
+
+
+def test_warnings_about_the_input_come_before_the_finding():
+    table = pd.read_csv(votes(llm={"a": 50, "b": 20}))
+    save(table.assign(verdict=table["verdict"].mask(table.index == 0), status="ok"), "votes.csv")
+    rows = table.filter(["task", "id", "model"]).assign(response="x", references="x", weight=2)
+    shown = cli("score", save(rows, "rows.csv"), *RAW).output
+    assert shown.index("'weight' was not used") < shown.index("a leads")
+
+
+def test_a_whole_arena_comes_first_and_no_warning_is_about_a_hidden_table():
+    rng = np.random.default_rng(0)
+    sides = np.array([rng.choice(20, 2, replace=False) for _ in range(300)])
+    keys = pd.DataFrame(sides, columns=["model_a", "model_b"]).map("m{:02}".format)
+    keys = keys.reset_index(names="id")
+    texts = {f"response_{x}": ["x " * 9 * (1 + n) for n in sides[:, i]] for i, x in enumerate("ab")}
+    save(keys.assign(judge="llm", winner=rng.choice(["model_a", "model_b"], 300)), "votes.csv")
+    command = "compare", save(keys.assign(**texts), "pairs.csv"), *RAW
+    shown = cli(*command).output
+    assert len(re.findall(r"^m\d\d +\d+ +\[", shown, re.MULTILINE)) == 20
+    assert " beat" not in shown and "length-controlled" not in shown
+    assert any("length-controlled" in warning for warning in cli_json(*command)["warnings"])
+
+
+def test_no_labels_are_asked_for_when_every_row_has_one():
+    table = pd.read_csv(votes(questions=20, llm={"a": 15, "b": 14}))
+    labels = table.filter(["task", "id", "model"]).assign(label=table["verdict"])
+    command = "score", "--verdicts", "votes.csv", "--labels", save(labels, "labels.csv")
+    shown = screen(*command, "--method", "ppi")
+    assert "Every answer has a label" in shown and "Label" not in shown
+
+
+def test_a_long_command_can_still_be_pasted(monkeypatch):
+    from ensemble_eval.views.terminal.screen import show_command
+
+    words = ["ensemble-eval", "label", "my run", "--baseline", "a --b " * 8, "--model", "m" * 40]
+    with console.out.capture() as captured:
+        show_command(shlex.join(words))
+    assert max(map(len, captured.get().splitlines())) <= 80
+    assert shlex.split(captured.get().replace("\\\n", "")) == words
+
+
+@pytest.mark.parametrize("command", [one.callback.__name__ for one in app.registered_commands])
+def test_help_has_no_type_names(command):
+    shown = cli(command, "--help").stdout
+    assert not re.search(
+        r"<[\w\[\]|]+>|\b(TEXT|INTEGER|FLOAT|PATH)\b(?<!--instructions TEXT)", shown
+    )
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_help_keeps_the_common_options_apart():
+    common = cli("score", "--help").stdout.partition("Common options:")[2].partition("\n\n")[0]
+    options = re.findall(r"^  (--\S+)", common, re.MULTILINE)
+    assert {"--out", "--labels", "--judge"} <= set(options) and len(options) <= 8
+
+
+def test_a_log_hears_of_slow_work_and_its_time_left(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_FIRST_SILENCE", 0.01)
+    said = ""
+    with progress.progress("Writing"), progress.progress("Judging", 100) as advance:
+        advance(25)
+        for _ in range(500):
+            if "left" in (said := said + capsys.readouterr().err):
+                break
+            time.sleep(0.01)
+    assert re.search(r"^Judging: 25 of 100, about \d+ s left$", said, re.MULTILINE)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("name", ["big.jsonl", "big.csv.gz"])
+def test_reading_knows_how_far_it_has_got(name):
+    texts = np.random.default_rng(0).integers(10**17, size=25_000).astype(str)
+    table = pd.DataFrame({"response": texts, "references": texts, "model": "m"})
+    table = table.reset_index(names="id")
+    table.to_csv(name, index=False) if "csv" in name else save(table, name)
+    shares = [chunk.share_read for chunk in readers.stream_answers([name])]
+    assert len(shares) > 1 and 0 < shares[0] < 0.9 and shares == sorted(shares)
+    assert shares[-1] == pytest.approx(1, abs=0.01)
