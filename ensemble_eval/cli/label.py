@@ -9,6 +9,7 @@ from ensemble_eval.cli import options
 from ensemble_eval.errors import InputError
 
 _USUAL_ROUND = 30
+_PAGE, _GAP, _PEOPLE = "The page", "Deciding a gap or a gate", "Several raters"
 
 
 def label(
@@ -38,7 +39,13 @@ def label(
     ] = False,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, metavar="N", help="The page's port (default: a free one)."),
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            rich_help_panel=_PAGE,
+            help="The page's port (default: a free one).",
+        ),
     ] = None,
     sheet: Annotated[
         Path | None,
@@ -52,22 +59,33 @@ def label(
         str | None,
         typer.Option(
             metavar="TEXT",
+            rich_help_panel=_PAGE,
             help="What the page tells labellers, or a file that holds it. The run keeps it.",
         ),
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Pick the rows that decide the gaps to this model."),
+        typer.Option(
+            metavar="MODEL",
+            rich_help_panel=_GAP,
+            help="Pick the rows that decide the gaps to this model.",
+        ),
     ] = None,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", metavar="MODEL", help="Only this model's gap. Repeatable."),
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            rich_help_panel=_GAP,
+            help="Only this model's gap. Repeatable.",
+        ),
     ] = None,
     raters: Annotated[
         list[str] | None,
         typer.Option(
             "--rater",
             metavar="NAME",
+            rich_help_panel=_PEOPLE,
             help="Who labels. Repeat it to split a round among several, with a sheet for each. "
             "The rater 'final' gets the rows on which the others disagree.",
         ),
@@ -76,6 +94,7 @@ def label(
         float | None,
         typer.Option(
             metavar="SHARE",
+            rich_help_panel=_PEOPLE,
             help="The share of the rows that two people label (default 0.25 for several raters).",
         ),
     ] = None,

@@ -168,7 +168,7 @@ def test_disagreement_with_the_harness_is_said_first():
     command = "score", save(table, "log.jsonl"), "--judge", "extractor"
     assert "disagree on most rows" in cli_json(*command)["warnings"][0]
     shown = cli(*command).output
-    assert shown.index("disagree on most rows") < shown.index("model scores")
+    assert shown.index("disagree on most rows") < shown.index("Task: sums")
     assert not warned(
         cli_json("score", save(table.assign(**{"verdict:harness:acc": 0}), "log.jsonl")), "disagree"
     )

@@ -167,7 +167,7 @@ def test_there_is_no_score_while_the_judges_cannot_read_the_answers(case):
     said = document["conclusion"]
     assert said["headline"].startswith("No score") and "%" not in said["headline"] + said["lead"]
     assert [row["share"] for row in document["judged"]] == [1 / 40]
-    assert re.search(r"raw .* judged .*\n.*\nmodel +0\.000 .* 2% ", cli(*command, *QUICK).stdout)
+    assert re.search(r" judged .*\n.*\nmodel +0\.000 .* 2% ", cli(*command, *QUICK).stdout)
 
 
 def test_a_column_of_ones_own_verdicts_is_a_judge_like_any_other(case):

@@ -1,5 +1,6 @@
 """The default output is one screen, and says each thing once."""
 
+import io
 import re
 import shlex
 import time
@@ -13,6 +14,7 @@ from ensemble_eval import readers
 from ensemble_eval.cli import console
 from ensemble_eval.cli.app import app
 from ensemble_eval.judging import progress
+from ensemble_eval.views.terminal.screen import show_command
 from tests.run.support import QUICK, cli, cli_json, save
 
 RAW = (*QUICK, "--verdicts", "votes.csv")
@@ -36,6 +38,13 @@ def votes(tasks=("sums",), questions=60, **judges):
     return save(pd.DataFrame(rows), "votes.csv")
 
 
+def corrected(right, tasks=("sums",), **judges):
+    """The options of a run with a label on every row."""
+    labels = pd.read_csv(votes(tasks, people=right)).rename(columns={"verdict": "label"})
+    save(labels.drop(columns="judge"), "labels.csv")
+    return "--verdicts", votes(tasks, **judges), "--labels", "labels.csv", "--method", "ppi"
+
+
 def screen(*arguments, status=0):
     """The results, as one line."""
     shown = cli(*arguments, status=status).stdout
@@ -56,22 +65,26 @@ def test_one_model_has_its_score_and_its_caveat_once():
     assert any("no labels" in warning for warning in found["warnings"])
 
 
-@pytest.mark.parametrize("tasks", [("sums",), tuple("abcdefghijkl")])
+@pytest.mark.parametrize("tasks", [("sums",), tuple("abcde")])
 def test_a_recorded_metric_that_ranks_wrongly_is_named_and_shown(tasks):
     right = {"chatty": 54, "terse": 30}
-    votes(tasks, exact_match={"chatty": 6, "terse": 30}, one=right, two=right, three=right)
-    shown = screen("score", *RAW)
+    shown = screen("score", *corrected(right, tasks, exact_match={"chatty": 6, "terse": 30}))
     assert "exact_match alone would put terse first, but chatty is ahead of it by 40.0" in shown
     assert re.search(r"model exact_match .* chatty 0\.100 .*0\.900 \[", shown)
 
 
+def test_one_model_beside_a_recorded_metric_has_its_score_once():
+    shown = screen("score", *corrected({"a": 54}, exact_match={"a": 6}, llm={"a": 48}))
+    assert "exact_match understates a's accuracy by 80.0 points" in shown
+    assert len(re.findall(r"90\.0%|0\.900", shown)) == 1
+
+
 def test_a_recorded_metric_is_not_blamed_for_an_unclear_gap():
-    right = {"a": 31, "b": 30}
-    votes(exact_match={"a": 29, "b": 30}, one=right, two=right)
-    assert "would put" not in screen("score", *RAW)
+    given = corrected({"a": 31, "b": 30}, exact_match={"a": 29, "b": 30})
+    assert "would put" not in screen("score", *given)
 
 
-def test_a_gate_that_shuts_on_thin_evidence_says_so_with_its_margin():
+def test_a_gate_that_shuts_on_thin_evidence_gives_its_margin_in_the_report_too():
     votes(questions=12, llm={"old": 9, "new": 8})
     gate = "--baseline", "old", "--fail-unless-within", 0.1, "--out", "run"
     shown = screen("score", *RAW, *gate, status=1)
@@ -103,21 +116,16 @@ def test_a_whole_arena_comes_first_and_no_warning_is_about_a_hidden_table():
 
 
 def test_no_labels_are_asked_for_when_every_row_has_one():
-    table = pd.read_csv(votes(questions=20, llm={"a": 15, "b": 14}))
-    labels = table.filter(["task", "id", "model"]).assign(label=table["verdict"])
-    command = "score", "--verdicts", "votes.csv", "--labels", save(labels, "labels.csv")
-    shown = screen(*command, "--method", "ppi")
+    shown = screen("score", *corrected({"a": 31, "b": 30}, llm={"a": 35, "b": 30}))
     assert "Every answer has a label" in shown and "Label" not in shown
 
 
 def test_a_long_command_can_still_be_pasted(monkeypatch):
-    from ensemble_eval.views.terminal.screen import show_command
-
     words = ["ensemble-eval", "label", "my run", "--baseline", "a --b " * 8, "--model", "m" * 40]
-    with console.out.capture() as captured:
-        show_command(shlex.join(words))
-    assert max(map(len, captured.get().splitlines())) <= 80
-    assert shlex.split(captured.get().replace("\\\n", "")) == words
+    monkeypatch.setattr(console.out, "file", shown := io.StringIO())
+    show_command(shlex.join(words))
+    assert max(map(len, shown.getvalue().splitlines())) <= 80
+    assert shlex.split(shown.getvalue().replace("\\\n", "")) == words
 
 
 @pytest.mark.parametrize("command", [one.callback.__name__ for one in app.registered_commands])

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ensemble_eval.charts.wording import name
+from ensemble_eval.charts.wording import is_named, name
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.run.source import Source
@@ -56,3 +56,14 @@ def of_misranking(judge: str, model: str, leaderboard: Leaderboard, where: str =
         f"{name(judge)} alone would put {name(model)} first{where}, but {name(top)} is ahead of it "
         f"by {lead}."
     )
+
+
+def of_only_model(judge: str, score: float, leaderboard: Leaderboard) -> str:
+    """How a recorded score stands to the corrected one, as a headline."""
+    row, outcome = leaderboard.ranks.iloc[0], leaderboard.outcome
+    whose = f"{name(row['model'])}'s" if is_named(row["model"], "model") else "the"
+    figure = f"{whose} {outcome.words.measure}"
+    if row["lower"] <= score <= row["upper"]:
+        return f"{name(judge)} is within the interval of {figure}"
+    verb = "understates" if score < row["estimate"] else "overstates"
+    return f"{name(judge)} {verb} {figure} by {outcome.units.size(score - row['estimate'])}"

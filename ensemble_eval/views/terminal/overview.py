@@ -8,7 +8,7 @@ from ensemble_eval.charts.tables import Column, Figures, Table
 from ensemble_eval.charts.wording import NOTHING, is_named, name, numbers, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.views import support, trend
-from ensemble_eval.views.conclusion.recorded import misranking, recorded_scores
+from ensemble_eval.views.conclusion.recorded import misranking, of_only_model, recorded_scores
 from ensemble_eval.views.terminal.layout import header
 from ensemble_eval.views.terminal.screen import out, say
 from ensemble_eval.views.terminal.tables import show_briefly, show_grid, show_side_by_side
@@ -17,13 +17,32 @@ from ensemble_eval.views.view import View
 _FEW_ROWS, _FEW_PERIODS, _FEW_JUDGES, _FEW_SENTENCES = 9, 8, 3, 3
 
 
-def is_one_figure(view: View) -> bool:
-    """The headline has the score, and a table would have no more to say than a sentence does."""
-    if len(view.main) != 1 or len(view.main[0].ranks) > 1 or view.gate or len(view.result.trend):
+def finding(view: View) -> tuple[str, str]:
+    """The headline and the words under it, with no figure that the tables will show."""
+    said = view.conclusion
+    if not (only := _only_model(view)):
+        return said.headline, said.remarks
+    if _is_told_in_words(view):
+        judged = view.tables.ranking([only]).columns.get("judged")
+        share = f" The judges voted on {judged[0]} of the rows." if isinstance(judged, list) else ""
+        return said.headline, said.lead + share
+    scores = recorded_scores(view.source, view.result, only)
+    return of_only_model(str(scores.columns[0]), scores.iloc[0, 0], only), said.remarks
+
+
+def _only_model(view: View) -> Leaderboard | None:
+    """The leaderboard of a run whose headline is one model's score."""
+    if len(view.main) != 1 or view.gate or len(view.result.trend):
+        return None
+    return view.main[0] if len(view.main[0].ranks) == 1 and view.conclusion.figures else None
+
+
+def _is_told_in_words(view: View) -> bool:
+    """One score needs no table, unless a recorded score is to stand beside it."""
+    if not (only := _only_model(view)):
         return False
-    (only,) = view.main
-    compared = _ranking(view, [only]).judges or "judged" in view.tables.ranking([only]).columns
-    return only.task is None or not compared
+    scores = recorded_scores(view.source, view.result, only)
+    return only.task is None or scores.empty or len(view.result.judges) == 1
 
 
 def show_overview(view: View) -> list[str]:
@@ -49,7 +68,7 @@ def show_overview(view: View) -> list[str]:
 
 def _show_rankings(view: View) -> list[str]:
     main = view.main
-    if is_one_figure(view):
+    if _is_told_in_words(view):
         main = [one for one in view.others if one.task is not None and main[0].task is None]
     elif len(main) == 1 and not view.worth_a_table(main):
         return show_briefly(replace(view.head_to_head[0], judges={}))

@@ -9,7 +9,7 @@ from ensemble_eval.store import Settings
 from ensemble_eval.views.conclusion.cautions import grave, to_read_first
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE
 from ensemble_eval.views.terminal.everything import show_everything
-from ensemble_eval.views.terminal.overview import is_one_figure, show_overview
+from ensemble_eval.views.terminal.overview import finding, show_overview
 from ensemble_eval.views.terminal.screen import ON_FULL, out, say, show_command
 from ensemble_eval.views.view import View
 
@@ -25,11 +25,9 @@ def show_view(view: View, full: bool, warn: Tell = say) -> None:
     for warning in first:
         warn(warning)
     out.print()
-    say(said.headline, "bold")
-    if full:
-        say(f"{said.lead} {said.gaps}".strip())
-    else:
-        say(said.lead if is_one_figure(view) else said.remarks)
+    headline, words = (said.headline, f"{said.lead} {said.gaps}") if full else finding(view)
+    say(headline, "bold")
+    say(words.strip())
     failures = view.failures if full else _untold_failures(view)
     for failure in failures[: None if full else _MOST_FAILURES]:
         say(failure, "red")
