@@ -22,7 +22,7 @@ FINDINGS = {
     "gate-and-trend.md": "It got worse",
     "checklists-and-agents.md": "(?i)too close to call between steady and erratic",
     "run-an-arena.md": "(?i)too close to call between birch and alder",
-    "reward-a-training-loop.md": r"^1\.0 0\.0 ",
+    "reward-a-training-loop.md": r"1\.0 0\.0 mean size label 0\.0 0\.0",
 }
 
 
@@ -82,3 +82,7 @@ def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
     assert [path for path in paths if f"({path})" not in readme] == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 34_500
