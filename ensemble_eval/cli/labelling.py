@@ -140,7 +140,7 @@ class Labelling:
             self._mind_others(held)
         if len(left):
             console.tell(f"Going on with the {counted(len(left), 'row')} still to label.")
-            picks = resuming.as_it_was_left(held, left, self.rater, source)
+            picks = resuming.as_it_was_left(held, left, self.rater, source) if source else left
             self.gap = self.gap or resuming.gap_of(held, picks)
         elif budget := self.budget or usual:
             picks = self._begin(held, budget)

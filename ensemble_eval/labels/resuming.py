@@ -52,10 +52,13 @@ def interrupted(run: Run, rater: str, options: dict[str, Any]) -> pd.DataFrame:
 
 
 def as_it_was_left(run: Run, left: pd.DataFrame, rater: str, source: str) -> pd.DataFrame:
-    """These waiting picks, among those of their rounds that the rater labelled at ``source``."""
+    """These waiting picks, among those of their rounds that the rater labelled in the last
+    session or at ``source``."""
     with run.database.reading():
-        asked, labels = log.picks(run), log.standing(run)
-        own = labels[(labels["rater"] == rater) & (labels["source"] == source)].merge(run.index())
+        asked, labels = log.picks(run), log.standing(run).merge(run.index())
+        shown = asked["row"][asked["ticket"].isin(log.session(run, rater)["tickets"])]
+    own = labels[labels["rater"] == rater]
+    own = own[(own["source"] == source) | own["row"].isin(shown)]
     done = asked["row"].isin(own["row"]) & asked["rater"].isin([rater, ""])
     asked = asked[asked["ticket"].isin(left["ticket"]) | done & asked["round"].isin(left["round"])]
     asked = asked.sort_values("round", ascending=False, kind="stable")

@@ -115,23 +115,26 @@ def test_a_killed_server_loses_nothing_and_the_traffic_is_blind(new_tab):
     scored()
     tab, traffic = new_tab(), []
     tab.page.on("requestfinished", lambda sent: traffic.append(sent.response().text()))
-    cli("label", RUN, "--budget", 4)
-    with served() as first:
-        label(tab.open(first.url), 1)
+    with served("--budget", 4) as first:
+        label(tab.open(first.url), 2)
         shows(tab, "#status", "Saved")
         first.kill()
-    label(tab, 2)
+    tab.press("u", "s")
+    label(tab, 1)
     shows(tab, "#fault", "2 labels not saved")
-    assert (text(tab, "#status"), len(stored())) == ("Not saved", 1)
+    assert (text(tab, "#status"), len(stored())) == ("Not saved", 2)
     tab.click("#rescue")
-    assert len(json.loads(downloaded(tab, "to-label-unsaved.json").read_text())) == 2
-    with served() as second:
+    rescued = downloaded(tab, "to-label-unsaved.json")
+    assert "Took back 1 label" in cli("score", RUN, "--labels", rescued).stderr
+    label(tab, 1)
+    with served("--budget", 4) as second:
         assert second.url != first.url
         shows(tab, "#fault", "not the current one")
         tab.page.on("dialog", lambda dialog: dialog.accept())
         assert text(tab.open(second.url), "#count") == "3 of 4 labelled"
         label(tab, 1)
         shows(tab, "#narrowing", "points wide")
+    cli("score", RUN, "--labels", rescued)
     labels = stored()
     assert (labels["label"].tolist(), len(labels)) == (truth(labels), 4)
     assert not SECRETS.search(" ".join([*traffic, *tab.requests]))

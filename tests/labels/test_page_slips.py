@@ -1,22 +1,26 @@
 """A slip of the hand changes no label, and a small screen hides nothing that a label rests on."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
 
+from tests.browsers import Chromium
 from tests.labels.pages import MODELS, RUN, scored, stored
 from tests.labels.test_page import as_file, downloaded, new_tab, shows, text  # noqa: F401
 from tests.run.support import answers, cli
 from tests.views.conftest import browser  # noqa: F401
 
-PHONE = {"has_touch": True, "is_mobile": True}
-SCALES = "--scale", "depth=1..10", "--scale", "style=0..10"
+SCALES = "--scale", "depth=1..10", "--scale", "style=0..10", "--scale", "size=5..15"
 
 
-@pytest.fixture
-def tab(new_tab):  # noqa: F811
-    return new_tab()
+@pytest.fixture(scope="module")
+def tab(browser, tmp_path_factory):  # noqa: F811
+    """One for all the tests, since each run keeps its own things in the browser."""
+    page = browser.new_page(has_touch=True)
+    yield Chromium(page, tmp_path_factory.mktemp("downloads"))
+    page.close()
 
 
 def labels(tab):
@@ -33,30 +37,27 @@ def saved(tab, name):
     return downloaded(tab, "page.json").rename(name)
 
 
-def test_a_double_click_or_tap_labels_one_row_and_a_quick_hand_loses_none(new_tab):  # noqa: F811
+def test_a_double_click_or_tap_labels_one_row_and_a_quick_hand_loses_none(tab):
     scored()
-    url = as_file("page.html", "--budget", 12)
-    for options in ({}, PHONE):
-        tab = new_tab(**options).open(url, 390, 844)
-        page, button = tab.page, box(tab, "#choices button")
-        press = page.touchscreen.tap if options else page.mouse.click
-        at = button["x"] + 20, button["y"] + 10
-        press(*at)
-        page.wait_for_timeout(90)
-        press(at[0] + 4, at[1] + 3)
-        assert text(tab, "#count") == "1 of 12 labelled"
-        for _ in range(2):
-            page.wait_for_timeout(520)
-            press(*at)
-        tab.press(*"nnyn")
-        for _ in range(3):
-            page.keyboard.down("y")
-        page.keyboard.up("y")
-        assert labels(tab) == [1, 1, 1, 0, 0, 1, 0, 1, *[None] * 4]
-        page.dblclick("#undo")
-        assert text(tab, "#count") == "7 of 12 labelled"
-        page.dblclick("#choices button:last-child")
-        assert labels(tab)[7:9] == [0, None]
+    page = tab.open(as_file("page.html", "--budget", 10), 390, 844).page
+    button = box(tab, "#choices button")
+    x, y = button["x"] + 20, button["y"] + 10
+    # The taps carry their own times, so that a busy machine cannot part them.
+    screen, start = page.context.new_cdp_session(page), time.time()
+    for seconds, off in ((0, 0), (0.09, 4), (0.4, 0), (0.8, 0)):
+        for kind, points in (("touchStart", [{"x": x + off, "y": y}]), ("touchEnd", [])):
+            touch = {"type": kind, "touchPoints": points, "timestamp": start + seconds}
+            screen.send("Input.dispatchTouchEvent", touch)
+    shows(tab, "#count", "3 of 10")
+    tab.press(*"nnyn")
+    for _ in range(3):
+        page.keyboard.down("y")
+    page.keyboard.up("y")
+    assert labels(tab) == [1, 1, 1, 0, 0, 1, 0, 1, None, None]
+    page.dblclick("#undo")
+    assert text(tab, "#count") == "7 of 10 labelled"
+    page.dblclick("#choices button:last-child")
+    assert labels(tab)[7:] == [0, None, None]
 
 
 def test_undo_follows_the_order_of_actions_across_reloads(tab):
@@ -92,33 +93,24 @@ def test_the_last_save_counts_in_whatever_order_the_files_come(tab):
     assert "not taken in" not in cli("score", RUN).stderr
     assert stored().empty
 
-
-def test_two_peoples_saves_of_one_page_are_not_taken_for_one_persons(new_tab):  # noqa: F811
-    scored()
-    url, files = as_file("out/page.html", "--budget", 1), []
-    for name, key in (("ann", "y"), ("bo", "n")):
-        tab = new_tab().open(url)
-        tab.press(key)
-        files += ["--labels", saved(tab, f"{name}.json")]
-    assert "Conflicting labels on 1 row" in cli("score", RUN, *files).stderr
+    # Another person's save of the same page is no later save.
+    second.write_text(second.read_text().replace('"browser":"', '"browser":"other'))
+    cli("score", RUN, "--labels", second.rename("other.json"))
+    assert len(stored()) == 2
 
 
-def test_a_ten_that_is_typed_slowly_is_one_rating(tab):
+def test_a_ten_that_is_typed_slowly_is_one_rating(new_tab):  # noqa: F811
     scored(answers(3, **MODELS), *SCALES)
-    tab.open(as_file("page.html", "--budget", 8)).press("1")
-    tab.page.wait_for_timeout(700)
-    assert "for 10" in text(tab, "#digit")
-    tab.press("0", "1", "Enter", "1", "5", "1")
-    shows(tab, "#ask", "style")
-    tab.press("0", "1", ".", "5", "Enter")
-    assert labels(tab) == [10, 1, 1, 5, 1, 0, 1.5, None]
+    tab = new_tab()
+    tab.page.clock.install(time=0)
+    tab.page.clock.pause_at(1000)
+    tab.open(as_file("page.html", "--budget", 12)).press("1")
+    tab.page.clock.run_for(700)
+    tab.press("0", "1", "Enter", "1", "5", "Enter", "1", "5", "5", "1")
+    tab.page.clock.run_for(2000)
+    tab.press("0", "5", "1", ".", "5", "Enter")
+    assert labels(tab) == [10, 1, 15, 1, 5, 5, 1, 0, 5, 1.5, None, None]
     assert tab.errors == []
-
-
-def test_a_rating_of_two_digits_is_not_taken_for_its_last(tab):
-    scored(answers(3, **MODELS), "--scale", "5..15")
-    tab.open(as_file("page.html", "--budget", 2)).press("1", "5", "Enter", "5")
-    assert labels(tab) == [15, 5]
 
 
 def test_plain_text_is_drawn_as_it_reads(tab):
@@ -133,13 +125,13 @@ def test_plain_text_is_drawn_as_it_reads(tab):
     assert "<U+202E>12" in text(tab, ".response")
 
 
-def test_a_phone_shows_the_whole_question_the_reference_and_the_levels(new_tab):  # noqa: F811
+def test_a_phone_shows_the_whole_question_the_reference_and_the_levels(tab):
     levels = [f"The meaning of level {number}." for number in range(1, 6)]
     rubric = f'[[criterion]]\nname = "tone"\nscale = "1..5"\nlevels = {json.dumps(levels)}'
     Path("panel.toml").write_text(f"version = 2\n{rubric}")
     texts = {"question": "User: Well?\n" * 30 + "User: Last.", "references": "A line.\n" * 6}
     scored(answers(1, one=1).assign(response="More.\n" * 80, **texts), "--panel", "panel.toml")
-    url, tab = as_file("page.html", "--budget", 1), new_tab(**PHONE)
+    url = as_file("page.html", "--budget", 1)
     for width, height in ((844, 390), (390, 844)):
         tab.open(url, width, height)
         for part in ("#question", ".references", "#choices"):

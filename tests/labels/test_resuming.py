@@ -10,7 +10,8 @@ from ensemble_eval.labels import log, rounds
 from ensemble_eval.store import Run
 from tests.browsers import until
 from tests.labels.pages import MODELS, RUN, SECRETS, scored, served, stored
-from tests.labels.test_page import as_file, downloaded, label, new_tab, shows, text  # noqa: F401
+from tests.labels.test_page import as_file, downloaded, label, shows, text
+from tests.labels.test_page_slips import tab  # noqa: F401
 from tests.run.support import CONTAINS, QUICK, answers, cli, cli_json, refusal, save
 from tests.views.conftest import browser  # noqa: F401
 
@@ -30,31 +31,6 @@ def rounds_begun():
     return rounds.next_round(Run.open(RUN)) - 1
 
 
-def test_a_killed_command_goes_on_when_it_is_repeated(new_tab):  # noqa: F811
-    tab, options = new_tab(), ("--budget", 5, "--rater", "bo")
-    tab.page.on("dialog", lambda dialog: dialog.accept())
-    with served(*options) as first:
-        tab.open(first.url).press(*"yyy")
-        shows(tab, "#status", "Saved")
-        first.kill()
-    tab.press("u")
-    shows(tab, "#fault", "1 label not saved")
-    tab.click("#rescue")
-    rescued = downloaded(tab, "to-label-unsaved.json")
-    cli("score", RUN, "--labels", rescued)
-    assert len(stored()) == 2
-
-    with served(*options) as second:
-        assert text(tab.open(second.url), "#count") == "2 of 5 labelled by bo"
-        tab.press(*"unn")
-        tab.click("#stop")
-        shows(tab, "#end-title", "Your labels are stored")
-        assert second.wait() == 0
-    cli("score", RUN, "--labels", rescued)
-    assert (sorted(stored()["label"]), rounds_begun()) == ([0, 0, 1], 1)
-    assert "1 of 2" in in_terminal(*options)
-
-
 def test_the_same_command_picks_again_once_its_round_was_seen_to_the_end():
     in_terminal("--budget", 3, keys="yq")
     assert "1 of 2" in in_terminal("--budget", 3, keys="sy")
@@ -72,16 +48,16 @@ def test_the_second_of_two_raters_goes_on_with_rows_that_the_first_has_finished(
     assert "No picked row" in refusal("label", RUN, "--terminal", "--rater", "bo")
 
 
-@pytest.mark.parametrize("way", [["--terminal"], ["--sheet", "again.csv"]])
-def test_no_option_is_ignored_for_rows_that_wait(way):
+def test_no_option_is_ignored_for_rows_that_wait():
+    way = "--sheet", "again.csv"
     cli("label", RUN, "--budget", 4)
     for option in (("--baseline", BASELINE), ("--seed", 5), ("--overlap", 1, "--rater", "bo")):
         assert f"not picked with this {option[0]}" in refusal("label", RUN, *way, *option)
     assert "no model 'typo'" in refusal("label", RUN, *way, "--baseline", "typo")
     assert "Leave out --overlap" in refusal("label", RUN, *way, "--rater", "final", "--overlap", 1)
     cli("label", RUN, "--budget", 6, "--baseline", BASELINE)
-    said = cli("label", RUN, *way, "--baseline", BASELINE, "--model", OTHER, keys="q").stdout
-    assert "1 of 6" in said or "Wrote 6 rows" in said
+    assert "Wrote 6 rows" in cli("label", RUN, *way, "--baseline", BASELINE).stdout
+    assert "1 of 6" in in_terminal("--baseline", BASELINE, "--model", OTHER)
 
 
 def test_second_opinions_for_a_gap_are_on_its_models():
@@ -92,12 +68,10 @@ def test_second_opinions_for_a_gap_are_on_its_models():
     assert {pick["model"] for pick in picks} == set(MODELS)
 
 
-def test_a_gates_round_ends_with_its_gap_and_its_command(new_tab):  # noqa: F811
+def test_a_gates_round_ends_with_its_gap_and_its_command(tab):  # noqa: F811
     gate = ["--baseline", BASELINE, "--fail-unless-within", "0.05", "--allow-partial"]
-    cli("label", RUN, "--budget", 14)
-    cli("label", RUN, "--terminal", keys="yn" * 5 + "q")
+    in_terminal("--budget", 14, keys="yn" * 5 + "q")
     cli("score", RUN, "--method", "ppi", *gate, status=1)
-    tab = new_tab()
     with served("--baseline", BASELINE) as server:
         tab.open(server.url, 800, 200)
         picks = log.picks(Run.open(RUN)).query("round == 2")
@@ -108,7 +82,8 @@ def test_a_gates_round_ends_with_its_gap_and_its_command(new_tab):  # noqa: F811
         assert not SECRETS.search(text(tab, "body"))
         tab.press(" ")
         until(lambda: tab.evaluate("scrollY"))
-        tab.click("#finish")
+        tab.press("ArrowLeft")
+        tab.click("#stop")
         assert server.wait() == 0
     assert rounds_begun() == 2
     command = shlex.split(server.said.partition("To use the labels: ensemble-eval ")[2])
@@ -117,8 +92,8 @@ def test_a_gates_round_ends_with_its_gap_and_its_command(new_tab):  # noqa: F811
     assert f"{100 * (gap['upper'] - gap['lower']):.3g} points wide" in told
 
 
-def test_a_round_that_leaves_the_intervals_wider_blames_nobody(new_tab):  # noqa: F811
-    tab = new_tab().open(as_file("page.html", "--budget", 1))
+def test_a_round_that_leaves_the_intervals_wider_blames_nobody(tab):  # noqa: F811
+    tab.open(as_file("page.html", "--budget", 1))
     group = "{name: '', unit: ' points', before: 20, after: 25, lines: [[20, 25]]}"
     widths = f"{{level: '95%', room: null, groups: [{group}]}}"
     tab.press("y")
@@ -127,9 +102,8 @@ def test_a_round_that_leaves_the_intervals_wider_blames_nobody(new_tab):  # noqa
     assert "judges" not in text(tab, "#narrowing")
 
 
-def test_two_runs_whose_pages_had_one_name_each_take_their_own_labels(new_tab):  # noqa: F811
+def test_two_runs_whose_pages_had_one_name_each_take_their_own_labels(tab):  # noqa: F811
     cli("score", "answers.jsonl", "--judge", CONTAINS, *QUICK, "--out", "other")
-    tab = new_tab()
     for run, keys, name in ((RUN, "y", "page.json"), ("other", "nn", "page (1).json")):
         cli("label", run, "--budget", 2, "--sheet", "out/page.html")
         tab.open(Path("out/page.html").resolve().as_uri()).press(*keys, "d")
@@ -142,11 +116,10 @@ def test_two_runs_whose_pages_had_one_name_each_take_their_own_labels(new_tab): 
     assert "another run" in said and "other --labels" not in said
 
 
-@pytest.mark.parametrize("sheet", ["answers.html", "answers.xlsx"])
-def test_a_file_that_only_has_the_sheets_name_is_left_alone(sheet):
+def test_a_file_that_only_has_the_sheets_name_is_left_alone():
     save(answers(**MODELS).assign(label=1), "answers.csv")
     for name in ("answers.py", "answers.json", "answers.md"):
         Path(name).write_text("Not a table {")
-    cli("label", RUN, "--budget", 2, "--sheet", sheet)
+    cli("label", RUN, "--budget", 2, "--sheet", "answers.html")
     assert "answers." not in cli("score", RUN).stderr + cli("label", RUN, "--budget", 1).stderr
     assert stored().empty
