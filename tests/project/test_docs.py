@@ -19,7 +19,7 @@ FINDINGS = {
     "score-a-benchmark.md": "(?i)too close to call",
     "check-a-rag-system.md": "cautious leads",
     "choose-a-judge.md": "large-model is better.*answers: long-prompt, with",
-    "gate-and-trend.md": "It got worse",
+    "gate-and-trend.md": "gate passes against.*no alarm in 2026-W02.*It got worse",
     "checklists-and-agents.md": "(?i)too close to call between steady and erratic",
     "run-an-arena.md": "(?i)too close to call between birch and alder",
     "reward-a-training-loop.md": r"1\.0 0\.0 mean size label 0\.0 0\.0",
