@@ -127,7 +127,7 @@ def build_design(
     exposure = np.maximum(exposure, np.sqrt(exposure))
     guessed = profile.guessed(patterns) if profile else silent
     group, example = number_rows(stratum, patterns.answer_type, silent, 1 * guessed)
-    spread = spread / priors.unprofiled_spread
+    spread = spread * (profile.widening(patterns) if profile else 1) / priors.unprofiled_spread
     spreads, exposure = (group_mean(group, x, patterns.rows) for x in (spread, exposure))
     slots = slots_of(patterns, example, silent, spreads, exposure, priors)
     member, loading, members = stacked(list(slots))

@@ -142,10 +142,15 @@ class Past:
         weight, kind = self._set_shares(member, example), past.answer_type[example]
         total = np.sqrt(np.pi / 2) * np.bincount(kind, weight * np.abs(shift))
         # One data set of each type is spent on finding what is typical.
-        sets, usual = np.bincount(kind, weight), PRIORS.prior_sets
-        sets = np.sqrt(sets * np.maximum(sets - 1, 0))
+        sets, usual = np.sqrt(self.sets * np.maximum(self.sets - 1, 0)), PRIORS.prior_sets
         pooled = (total.sum() + usual * PRIORS.usual_spread) / (sets.sum() + usual)
         return (total + usual * pooled) / (sets + usual)
+
+    @cached_property
+    def sets(self) -> Floats:
+        """For each answer type, the data sets that it rests on, each by its share of that type."""
+        member, example = number_rows(self.patterns.cell, self.patterns.answer_type)
+        return np.bincount(self.patterns.answer_type[example], self._set_shares(member, example))
 
     def helps(self) -> Bools:
         """For each answer type, whether ``predict`` beats the raw vote on data sets left out.
@@ -233,6 +238,14 @@ class ProfilePrior:
         chance = self.probability(patterns)
         variance_left = np.minimum(chance * (1 - chance) / (PRIORS.sure * (1 - PRIORS.sure)), 1)
         return np.sqrt(variance * variance_left)
+
+    def widening(self, patterns: Patterns) -> Floats:
+        """By pattern, a prediction interval's factor: what is typical is itself a mean of few sets.
+
+        That error is the same for every model. A type that the past lacks is vague already.
+        """
+        factor = np.sqrt(1 + 1 / np.maximum(self.past.sets, 1))
+        return np.append(factor, 1)[self.answer_types[patterns.answer_type]]
 
 
 def _base_rate(patterns: Patterns) -> Floats:

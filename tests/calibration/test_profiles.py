@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,16 @@ def test_it_records_how_much_the_error_varies_between_data_sets():
     spoilt = labels["task"].isin(["task-0", "task-1"]) & (labels.index % 2 == 0)
     varied = ee.fit_profile(verdicts, labels.assign(label=labels["label"].mask(spoilt, 0)))
     assert varied.answer_types["any"]["spread"] > 1.3 * PROFILE.answer_types["any"]["spread"]
+
+
+def test_the_same_labels_say_less_from_one_data_set_than_from_four():
+    def mean_width(tasks):
+        part = PROFILE.answer_types["any"]
+        cells = [cell | {"task": tasks(cell["task"])} for cell in part["cells"]]
+        profile = replace(PROFILE, answer_types={"any": part | {"cells": cells}})
+        return width(ee.calibrate(VERDICTS, profile=profile, target="benchmark").estimates).mean()
+
+    assert mean_width(lambda _: "one") > 1.05 * mean_width(lambda task: task)
 
 
 def test_a_profile_serves_part_of_its_panel_and_a_larger_one():
