@@ -19,6 +19,8 @@ Weights = Mapping[str, Mapping[str, float]]
 """For each kind of reference, the weight of each signal in log-odds."""
 SETTLED = "settled"
 """The kind of an answer that the screen settled, whose log-odds only need calibrating."""
+PARAGRAPH = "paragraph"
+"""The weights for a reference too long for the network to read whole, if a blend has them."""
 # The signals that a run's labels make use of. The embedder's other cosines only add noise.
 _FEATURES = (
     *("network", "unread", "recall", "precision", "figures_missing", "symbols"),
@@ -32,8 +34,15 @@ class Signals(NamedTuple):
     kind: str
     values: dict[str, float]
 
+    @property
+    def is_paragraph(self) -> bool:
+        return self.values.get("unread", 0) > 0
+
+    def weighed_as(self, weights: Weights) -> str:
+        return PARAGRAPH if self.is_paragraph and PARAGRAPH in weights else self.kind
+
     def logit(self, weights: Weights) -> float:
-        of_kind = weights.get(self.kind, {"network": 1.0})
+        of_kind = weights.get(self.weighed_as(weights), {"network": 1.0})
         return sum(weight * self.values[name] for name, weight in of_kind.items())
 
     def features(self) -> dict[str, float]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ensemble_eval.judges.encoder.blend import Signals, Weights
+from ensemble_eval.judges.encoder.blend import PARAGRAPH, Signals, Weights
 from ensemble_eval.judges.encoder.scoring import Logits
 
 # How far a weight is expected to stray from "believe the network", per unit of its signal.
@@ -16,6 +16,11 @@ _SPREAD_OF_A_REFIT = 0.3
 _FEWEST_OF_A_CLASS = 5
 # Rows of one source share its graders' strictness, so past this many they say little of another.
 _MOST_FROM_A_SOURCE = 200
+# The signals that each rank paragraphs well alone, and the share that their equal weights get.
+# Above a half, the network can no longer fail a copy of the reference that is negated.
+# Both were chosen with saf-en and mtrag in view.
+_EQUAL_SIGNALS = ("network", "recall", "precision", "beyond_question")
+_EQUAL_SHARE = 0.5
 # More of a signal can only count for an answer, so that no set's accident is learnt as a rule.
 _SIGNS = {
     "constant": (None, None),
@@ -46,11 +51,21 @@ def fit_blend(
     kinds = np.array([row.kind for row in rows])
     group = np.unique(np.c_[kinds, sources], axis=0, return_inverse=True)[1].ravel()
     weights = weights / np.maximum(1, np.bincount(group, weights)[group] / _MOST_FROM_A_SOURCE)
-    return {
+    blend = {
         str(kind): _regress([row for row in rows if row.kind == kind], labels[at], weights[at])
         for kind in np.unique(kinds)
         for at in [kinds == kind]
     }
+    long = [place for place, row in enumerate(rows) if row.is_paragraph and weights[place]]
+    if _has_both_classes(labels[long]):
+        # The few paragraphs to fit on are mostly built, and the network finds them far easier
+        # than real ones. So their weights are shrunk towards equal ones, which need little data.
+        equal = _equal_weights([rows[i] for i in long], labels[long], weights[long])
+        blend[PARAGRAPH] = {
+            name: round((1 - _EQUAL_SHARE) * weight + _EQUAL_SHARE * equal.get(name, 0), 4)
+            for name, weight in blend[rows[long[0]].kind].items()
+        }
+    return blend
 
 
 def refit_blend(
@@ -59,10 +74,27 @@ def refit_blend(
     """A blend, moved only as far as the rows show. A kind with too few of them is left as it is."""
     refitted = {kind: dict(of_kind) for kind, of_kind in blend.items()}
     for kind in blend:
-        at = [place for place, row in enumerate(rows) if row.kind == kind]
-        if np.bincount(labels[at] > 0.5, minlength=2).min() >= _FEWEST_OF_A_CLASS:
+        at = [place for place, row in enumerate(rows) if row.weighed_as(blend) == kind]
+        if _has_both_classes(labels[at]):
             refitted[kind] = _regress([rows[i] for i in at], labels[at], weights[at], blend[kind])
     return refitted
+
+
+def _has_both_classes(labels: Logits) -> bool:
+    return np.bincount(labels > 0.5, minlength=2).min() >= _FEWEST_OF_A_CLASS
+
+
+def _equal_weights(rows: Sequence[Signals], labels: Logits, weights: Logits) -> dict[str, float]:
+    """One weight for all the standardised signals, where right and wrong answers weigh the same."""
+    right = (labels > 0.5).astype(int)
+    weights = weights * weights.sum() / (2 * np.bincount(right, weights)[right])
+    table = np.array([[row.values[name] for name in _EQUAL_SIGNALS] for row in rows])
+    deviations = np.sqrt(np.cov(table.T, aweights=weights).diagonal())
+    units = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 1e-6)
+    sums = [Signals(PARAGRAPH, {"constant": 1.0, "sum": total}) for total in table @ units]
+    fitted = _regress(sums, labels, weights)
+    each = zip(_EQUAL_SIGNALS, (fitted["sum"] * units).tolist(), strict=True)
+    return {"constant": fitted["constant"], **dict(each)}
 
 
 def _regress(
