@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
 from ensemble_eval.calibration.cutpoints import BEYOND
 from ensemble_eval.calibration.data import (
@@ -240,11 +240,14 @@ class ProfilePrior:
         return np.sqrt(variance * variance_left)
 
     def widening(self, patterns: Patterns) -> Floats:
-        """By pattern, a prediction interval's factor: what is typical is itself a mean of few sets.
+        """By pattern, a 95% prediction interval's factor on the error that all models share.
 
-        That error is the same for every model. A type that the past lacks is vague already.
+        What is typical, and the spread about it, are themselves estimated from few data sets.
+        A type that the past lacks is vague already.
         """
-        factor = np.sqrt(1 + 1 / np.maximum(self.past.sets, 1))
+        sets = np.maximum(self.past.sets, 1)
+        student = stdtrit(sets - 1 + PRIORS.prior_sets, 0.975) / ndtri(0.975)
+        factor = student * np.sqrt(1 + 1 / sets)
         return np.append(factor, 1)[self.answer_types[patterns.answer_type]]
 
 

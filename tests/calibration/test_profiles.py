@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 
 import ensemble_eval as ee
 from benchmarks.simulation import simulate, some
+from ensemble_eval.calibration.profile_prior import ProfilePrior
 from ensemble_eval.estimation.profiles import SHIPPED, load_profile
 from ensemble_eval.judging.panel import DEFAULT_JUDGES
 from ensemble_eval.judging.specs import build_judge
@@ -62,14 +62,16 @@ def test_it_records_how_much_the_error_varies_between_data_sets():
     assert varied.answer_types["any"]["spread"] > 1.3 * PROFILE.answer_types["any"]["spread"]
 
 
-def test_the_same_labels_say_less_from_one_data_set_than_from_four():
-    def mean_width(tasks):
-        part = PROFILE.answer_types["any"]
-        cells = [cell | {"task": tasks(cell["task"])} for cell in part["cells"]]
-        profile = replace(PROFILE, answer_types={"any": part | {"cells": cells}})
-        return width(ee.calibrate(VERDICTS, profile=profile, target="benchmark").estimates).mean()
+def test_the_fewer_its_data_sets_the_more_it_widens(monkeypatch):
+    def mean_widths():
+        tables = (ee.calibrate(VERDICTS, profile=p).estimates for p in (single, PROFILE))
+        return np.array([width(table).mean() for table in tables])
 
-    assert mean_width(lambda _: "one") > 1.05 * mean_width(lambda task: task)
+    single = ee.fit_profile(*simulate([0.4, 0.6, 0.8], 300, seed=1, **LENIENT))
+    widened = mean_widths()
+    monkeypatch.setattr(ProfilePrior, "widening", lambda *_: 1)
+    of_one, of_four = widened / mean_widths()
+    assert of_one > of_four > 1
 
 
 def test_a_profile_serves_part_of_its_panel_and_a_larger_one():
