@@ -41,6 +41,8 @@ from ensemble_eval.tables import (
     name_rows,
 )
 
+VERDICTS_FAILED = "verdicts failed. They count as missing, not as wrong."
+
 
 def arrange(
     verdicts: pd.DataFrame,
@@ -211,7 +213,7 @@ def _votes(
         covariates=covariates,
     )
     if failed := int((verdicts["status"] == "failed").sum()):
-        warnings.append(f"{failed:,} verdicts failed. They count as missing, not as wrong.")
+        warnings.append(f"{failed:,} {VERDICTS_FAILED}")
     return votes, list(names)
 
 

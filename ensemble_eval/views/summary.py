@@ -17,7 +17,7 @@ _MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS, _MOST_MODELS = 6, 12, 12, 200
 def summary(view: View) -> str:
     said = view.conclusion
     parts = [f"### {_text(said.headline)}", _text(said.remarks), _text(said.basis)]
-    parts += map(_text, view.failures[:_MOST_ROWS])
+    parts += map(_text, view.other_failures[:_MOST_ROWS])
     figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
     figures += view.tables.repeats(_MOST_REPEATS)
     # A comparison's gaps to the baseline are pairs, which come after its leaderboard.

@@ -20,7 +20,7 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, main_leaderboards
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan, plan
-from ensemble_eval.run.alarms import trend_failures
+from ensemble_eval.run.alarms import ALARM, trend_failures
 from ensemble_eval.run.gate import Gate, stored_gate
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.harness import Misgrading, misgrading
@@ -29,7 +29,7 @@ from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
 from ensemble_eval.views import history, plots, support, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
-from ensemble_eval.views.conclusion.cautions import beside_the_conclusion
+from ensemble_eval.views.conclusion.cautions import not_said_otherwise
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
 from ensemble_eval.views.next_battles import NextBattles, next_battles
@@ -80,6 +80,13 @@ class View:
             failures = [*failures, *trend_failures(self.source, self.result, self.rule)]
         return list(dict.fromkeys(failures))
 
+    @property
+    def other_failures(self) -> list[str]:
+        """Those that the conclusion and its table do not already give."""
+        if self.gate:
+            return [text for text in self.failures if text not in self.gate.failed_tests]
+        return [text for text in self.failures if not text.startswith(ALARM)]
+
     def trend_tables(self, most: int | None = None) -> list[Table]:
         return trend.tables(self.result, self.outcome, most)
 
@@ -93,7 +100,10 @@ class View:
 
     @property
     def warnings(self) -> list[str]:
-        return [*(self.gate.warnings if self.gate else ()), *beside_the_conclusion(self.result)]
+        return [
+            *(self.gate.warnings if self.gate else ()),
+            *not_said_otherwise(self.source, self.result),
+        ]
 
     @property
     def leaderboards(self) -> list[Leaderboard]:

@@ -90,7 +90,7 @@ def test_a_gate_that_shuts_on_thin_evidence_gives_its_margin_in_the_report_too()
     shown = screen("score", *RAW, *gate, status=1)
     assert shown.count("-0.083") == 1
     for text in (shown, *(Path("run", name).read_text() for name in ("summary.md", "report.html"))):
-        assert re.search(r"new is undecided: .{,80} margin of 10 points", text)
+        assert re.search(r"new is undecided.{,80} margin of 10 points", text)
 
 
 def test_warnings_about_the_input_come_before_the_finding():

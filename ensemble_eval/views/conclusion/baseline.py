@@ -11,7 +11,7 @@ from ensemble_eval.tables import criteria
 from ensemble_eval.views.conclusion.headline import JUDGES_ALONE, MOST_NAMED, Finding
 
 _VERDICTS = {
-    "credibly worse": "{who} credibly worse{on}.",
+    "credibly worse": "Credibly worse than {baseline}: {models}{on}.",
     "judged worse": "{who} credibly worse{on} by the judges alone, and no label overturns that.",
     "worse": "{who} worse{on} by more than the margin of {margin}.",
     "undecided": "{who} undecided{on}: the evidence is too thin to rule out a loss beyond the "
@@ -52,6 +52,8 @@ def _verdicts(gate: Gate, outcome: Outcome) -> str:
             named = [one for one in on if is_named(one, "criterion")]
             sentences.append(
                 sentence.format(
+                    baseline=name(gate.baseline),
+                    models=names(models),
                     who=f"{names(models)} {'is' if len(models) == 1 else 'are'}",
                     on=f" on {names(named, last='or' if len(models) > 1 else 'and')}" * bool(named),
                     margin=_margin(margin, outcome.on(*on)),

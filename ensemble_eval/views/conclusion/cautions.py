@@ -1,5 +1,6 @@
 """A run's warnings, by where they are said."""
 
+from ensemble_eval.estimation.arrays import VERDICTS_FAILED
 from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.notes import NO_LABELS
 from ensemble_eval.estimation.results import Result
@@ -16,10 +17,18 @@ def grave(result: Result) -> list[str]:
 
 def to_read_first(source: Source, result: Result) -> list[str]:
     """Those about the input, and the grave ones."""
-    return list(dict.fromkeys([*source.warnings, *source.vote_table.warnings, *grave(result)]))
+    first = {*source.warnings, *source.vote_table.warnings, *grave(result)}
+    return [text for text in not_said_otherwise(source, result) if text in first]
 
 
-def beside_the_conclusion(result: Result) -> list[str]:
-    """All but the one that the conclusion gives in its own words."""
+def not_said_otherwise(source: Source, result: Result) -> list[str]:
+    """Less the one that the conclusion gives in its own words, and the count of failed verdicts
+    where each judge's failures have a warning."""
     labelled = result.estimates["labels"].any() or result.exact
-    return [text for text in result.warnings if labelled or not text.startswith(NO_LABELS)]
+    imported = any(judge.source != "live" for judge in source.judges)
+    return [
+        text
+        for text in result.warnings
+        if (labelled or not text.startswith(NO_LABELS))
+        and (imported or not text.endswith(VERDICTS_FAILED))
+    ]

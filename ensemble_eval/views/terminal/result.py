@@ -2,7 +2,6 @@
 
 from ensemble_eval.estimation.notes import AT_EQUAL_LENGTH
 from ensemble_eval.messages import Tell
-from ensemble_eval.run.alarms import ALARM
 from ensemble_eval.run.gate import UNCHECKED
 from ensemble_eval.run.power import Step
 from ensemble_eval.store import Settings
@@ -28,7 +27,7 @@ def show_view(view: View, full: bool, warn: Tell = say) -> None:
     headline, words = (said.headline, f"{said.lead} {said.gaps}") if full else finding(view)
     say(headline, "bold")
     say(words.strip())
-    failures = view.failures if full else _untold_failures(view)
+    failures = view.failures if full else view.other_failures
     for failure in failures[: None if full else _MOST_FAILURES]:
         say(failure, "red")
     if not full and len(failures) > _MOST_FAILURES:
@@ -57,13 +56,6 @@ def show_view(view: View, full: bool, warn: Tell = say) -> None:
 def show_step(step: Step) -> None:
     say(f"Next: {step.text}" + " Add --browser for a web page." * step.in_a_browser)
     show_command(step.command)
-
-
-def _untold_failures(view: View) -> list[str]:
-    """Why the gate is shut, where the finding and its table do not say."""
-    tested = view.gate.failed_tests if view.gate else []
-    alarm = ALARM if not view.gate else ()
-    return [text for text in view.failures if text not in tested and not text.startswith(alarm)]
 
 
 def _method(view: View, full: bool) -> str:
