@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
 
@@ -20,6 +20,7 @@ from ensemble_eval.run.margins import Margins, Rule, margin_of
 from ensemble_eval.run.missing import MissingRows, WorstCase, unpaired
 from ensemble_eval.run.power import Step, advise
 from ensemble_eval.run.source import Source
+from ensemble_eval.store import Run
 from ensemble_eval.tables import criteria
 
 _FIGURES = ["estimate", "lower", "upper"]
@@ -225,10 +226,24 @@ def _why_incomplete(gap: dict[str, Any], worst: WorstCase, rule: Rule, outcome: 
     return " ".join(said)
 
 
+def store_gate(run: Run, rule: Rule, models: Collection[str] | None) -> None:
+    """Keep what a command asked, so that its report can be written again with the verdict."""
+    tested = None if models is None else sorted(models)
+    run.database.put("last gate", {"rule": asdict(rule), "models": tested})
+
+
+def stored_rule(run: Run) -> Rule:
+    """That of the command that last scored the run."""
+    return Rule(**run.database.get("last gate", {}).get("rule", {}))
+
+
 def stored_gate(source: Source, result: Result) -> Gate | None:
-    """The gaps to the baseline that the run was last scored against, if it still has that model."""
-    baseline = source.run.database.get("baseline") if source.run else ""
-    return judge_gate(source, result, baseline) if baseline in set(result.ranks["model"]) else None
+    """The gate as the run was last scored, if it had a baseline and still has that model."""
+    run = source.run
+    if not run or (baseline := run.database.get("baseline")) not in source.vote_table.models:
+        return None
+    models = run.database.get("last gate", {}).get("models")
+    return judge_gate(source, result, baseline, models, stored_rule(run))
 
 
 def _on(*names: str) -> str:

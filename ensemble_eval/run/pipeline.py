@@ -19,6 +19,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run import notices
 from ensemble_eval.run.checklists import with_answers_first
 from ensemble_eval.run.criteria import layout_for, outcome_for
+from ensemble_eval.run.gate import store_gate
 from ensemble_eval.run.intake import take_rows, with_own_votes
 from ensemble_eval.run.measured import as_measured
 from ensemble_eval.run.panel_selection import choose_panel, record_panel
@@ -70,6 +71,9 @@ def evaluating(
             take_labels(run, tell, request.labels, request.columns, request.inputs, request.raters)
             layout.check_labels()
             take_settings(run, request)
+            added = intake.models if intake and request.add else None
+            if request.table is None:
+                store_gate(run, request.rule, added)
             del recorded
             if request.dry_run:
                 yield Evaluation(run, forecast(run, panel or Panel()))
@@ -87,9 +91,7 @@ def evaluating(
         with progress("Calibrating"), on_trial(run, earlier if request.keeps else None):
             source = Source.of_run(run)
             result = source.calibrate()
-        yield Evaluation(
-            run, work, source, result, intake.models if intake and request.add else None
-        )
+        yield Evaluation(run, work, source, result, added)
 
 
 def judged(outcome: Outcome, request: Request) -> Run:
