@@ -6,7 +6,8 @@ import pandas as pd
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.results import of_criterion
-from ensemble_eval.calibration.data import mean_vote, ratio
+from ensemble_eval.calibration import bradley_terry
+from ensemble_eval.calibration.data import mean_vote, number_rows, ratio
 from ensemble_eval.calibration.estimands import Means
 from ensemble_eval.calibration.fit import of_rows
 from ensemble_eval.calibration.moments import means
@@ -48,6 +49,8 @@ def bias_effects(
             score = _checklist_scores(vote_table, data, result, votes, alpha)
         else:
             score = metric.means(values, weight, question, cell, cells, alpha)
+        if data.outcome.has_opponent:
+            score = _against_the_field(score, data, votes, vote_table.votes.weight[data.row])
         if scaling.on_scale[judge]:
             score = Interval(*(end.clip(scaling.in_units(0), scaling.in_units(1)) for end in score))
         opposite = Interval(-score.estimate, -score.upper, -score.lower)
@@ -62,6 +65,28 @@ def bias_effects(
         }
         tables.append(pd.DataFrame(table).query("votes > 0"))
     return _beside_corrected(pd.concat(tables), data, result)
+
+
+def _against_the_field(met: Interval, data: Evidence, votes: Array, weight: Array) -> Interval:
+    """Win rates against the opponents that each model ``met``, moved to those against all.
+
+    The leaderboard has the latter, so an uneven draw of opponents would pass for a judge's bias.
+    """
+    size = len(data.models)
+    estimate = met.estimate.reshape(-1, size).copy()
+    for task in range(len(data.tasks)):
+        if not (rows := (data.task == task) & ~np.isnan(votes)).any():
+            continue
+        pair, example = number_rows(*data.sides[rows].T)
+        first, second = data.sides[rows][example].T
+        battles = np.bincount(pair, weight[rows])
+        rates = ratio(np.bincount(pair, (weight * votes)[rows]), battles, 0.5)
+        group = bradley_terry.groups(first, second, size)
+        for number in np.flatnonzero(np.bincount(group) > 2):
+            strength = bradley_terry.strengths(rates[None], first, second, battles, size)
+            own = group == number
+            estimate[task, own] = bradley_terry.against_the_field(strength[:, own])[0]
+    return Interval(*(end + estimate.ravel() - met.estimate for end in met))
 
 
 def _checklist_scores(
@@ -95,9 +120,24 @@ def _beside_corrected(scores: pd.DataFrame, data: Evidence, result: Result) -> p
 
 def of_nearly_all_rows(effects: pd.DataFrame) -> pd.DataFrame:
     """A score from a part of the answers says more about that part than about the judge."""
+    return effects[_is_nearly_whole(effects)]
+
+
+def _is_nearly_whole(effects: pd.DataFrame) -> pd.Series:
     cell = list(effects.filter(["criterion", "task", "model"]))
-    most = effects.groupby(cell)["votes"].transform("max")
-    return effects[effects["votes"] >= NEARLY_ALL * most]
+    return effects["votes"] >= NEARLY_ALL * effects.groupby(cell)["votes"].transform("max")
+
+
+def averaged_effects(effects: pd.DataFrame, ranks: pd.DataFrame) -> pd.DataFrame:
+    """Each shift's mean over all the tasks on which the model has one of these ``ranks``. It is
+    missing unless the judge voted on nearly all the rows of each."""
+    tasks = ranks.groupby("model")["task"].count()
+    shift = effects["shift"].where(_is_nearly_whole(effects))
+    table = shift.groupby([effects["model"], effects["judge"]], sort=False).agg(["mean", "count"])
+    table = table.reset_index()
+    table["tasks"] = table["model"].map(tasks)
+    table["shift"] = table.pop("mean").where(table.pop("count") == table["tasks"])
+    return table
 
 
 def _ranks(score: Interval, models: int) -> Interval:

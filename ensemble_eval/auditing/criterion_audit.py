@@ -7,12 +7,13 @@ import pandas as pd
 
 from ensemble_eval.auditing import accuracy
 from ensemble_eval.auditing.bias import Bias
-from ensemble_eval.auditing.bias_effects import bias_effects
+from ensemble_eval.auditing.bias_effects import averaged_effects, bias_effects
 from ensemble_eval.auditing.choice import choice_tables
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.examination import examine
 from ensemble_eval.auditing.measures import measures_on
 from ensemble_eval.auditing.misgraded import misgraded
+from ensemble_eval.auditing.results import of_criterion
 from ensemble_eval.calibration.shares import Interval
 from ensemble_eval.charts.wording import SHARES, Units
 from ensemble_eval.estimation.results import Result
@@ -55,19 +56,25 @@ def audit_criterion(
     reference, effects = examination.reference, bias_effects(source.vote_table, data, result, alpha)
     biases = measures_on(data).restate(examination.biases, sample, effects)
     judges = accuracy.judge_table(data, reference, alpha, seed)
+    ranks = of_criterion(result.ranks, data.scaling.criterion.name)
+    effective = examination.shared.effective_judges(alpha)
     return CriterionAudit(
         data=data,
         examined=len(sample.row),
         reference=reference.name,
         biases=worst_first(biases),
-        effective_judges=examination.shared.effective_judges(alpha),
+        effective_judges=effective,
         tables={
             "judges": judges,
             **choice_tables(reference, judges, alpha, seed),
             "by_model": accuracy.model_table(reference, alpha),
             "reliability": accuracy.reliability_table(reference, alpha),
             "shared_errors": examination.shared.table(alpha),
+            "effective_by_criterion": pd.DataFrame(
+                [effective] if effective else [], columns=Interval._fields, dtype=float
+            ),
             "damage": effects,
+            "average_damage": averaged_effects(effects, ranks),
             "misgraded": misgraded(source, data),
         },
     )

@@ -50,8 +50,11 @@ class Audit:
             ``answers``.
         shared_errors: ``judge``, ``other`` and the ``correlation`` of their errors, highest first.
         effective_judges: How many independent judges the panel is worth.
+        effective_by_criterion: The same for each criterion: ``estimate``, ``lower``, ``upper``.
         damage: ``task``, ``model``, ``judge``, its ``votes``, ``score`` and ``rank``, their
             ``shift`` from the ``corrected`` score, and the ``corrected_rank``.
+        average_damage: ``model``, ``judge``, and the mean ``shift`` over all the model's ``tasks``.
+            It is missing where the judge left out over a tenth of the rows of any task.
         format_failures: ``model``, ``judge`` and the ``rate`` at which the judge found no answer.
         misgraded: The rows most probably ``misgraded`` by the panel: their keys, ``probability`` of
             being correct, ``vote``, ``label``, a ``vote:JUDGE`` for each judge, ``extracted`` and
@@ -82,7 +85,9 @@ class Audit:
     reliability: pd.DataFrame
     shared_errors: pd.DataFrame
     effective_judges: Interval | None
+    effective_by_criterion: pd.DataFrame
     damage: pd.DataFrame
+    average_damage: pd.DataFrame
     format_failures: pd.DataFrame
     misgraded: pd.DataFrame
     probes: pd.DataFrame = field(default_factory=pd.DataFrame)
