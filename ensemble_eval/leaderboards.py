@@ -13,7 +13,7 @@ from ensemble_eval.charts.tables import RANK, Column, Figures, Table
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.tables import criteria
 
-_FACTS = ["raw", "raw_lower", "raw_upper", "answers", "labels", "basis", "judge_share"]
+_FACTS = ["raw", "raw_lower", "raw_upper", "answers", "labels", "tasks", "basis", "judge_share"]
 
 
 class Ranked(Protocol):

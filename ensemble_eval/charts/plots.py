@@ -1,6 +1,7 @@
 """Charts as Matplotlib figures. No window opens, and no global setting changes."""
 
 import io
+import textwrap
 import warnings
 
 import numpy as np
@@ -8,12 +9,13 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ensemble_eval.charts.shapes import Chart, Curves, Grid, Intervals
+from ensemble_eval.charts import wording
+from ensemble_eval.charts.shapes import MOST_LINES, Chart, Curves, Grid, Intervals
 
 # Okabe and Ito's colours, which stay apart for the colour-blind. Shapes and dashes differ too.
 _BLUE, _GREY, _RULE, _ALARM = "#0072b2", "#6b7280", "#e3e6ea", "#c62828"
 _CURVES = ((_BLUE, "-"), ("#d55e00", "--"), ("#009e73", "-."), ("#cc79a7", ":"), (_GREY, ":"))
-_MOST_LINES = 200
+_WIDEST_NOTE = 80
 
 
 class _Plot(Figure):
@@ -57,12 +59,16 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def _label_below(axes: Axes, title: str, note: str) -> None:
+    axes.set_xlabel(_literal("\n".join([title, *textwrap.wrap(note, _WIDEST_NOTE)])))
+
+
 def _inches(chart: Chart) -> tuple[float, float]:
     def room(labels: list[str]) -> float:
         return 0.075 * max(map(len, labels), default=0)
 
     if isinstance(chart, Intervals):
-        lines = chart.lines[:_MOST_LINES]
+        lines = chart.lines[:MOST_LINES]
         return 6.5 + room([line.label for line in lines]), 1.4 + 0.32 * len(lines)
     if isinstance(chart, Grid):
         width = max(4.5, 1 + 0.42 * len(chart.columns)) + room([*chart.rows])
@@ -71,7 +77,7 @@ def _inches(chart: Chart) -> tuple[float, float]:
 
 
 def _intervals(axes: Axes, chart: Intervals) -> None:
-    lines = chart.lines[:_MOST_LINES]
+    lines = chart.lines[:MOST_LINES]
     level = f"{100 * chart.level:g}% interval"
     places = np.arange(len(lines))
     estimate, lower, upper = np.transpose([line.span for line in lines])
@@ -97,7 +103,8 @@ def _intervals(axes: Axes, chart: Intervals) -> None:
     axes.set_xticks(ticks, [chart.axis.label(tick) for tick in ticks])
     axes.set_yticks(range(len(lines)), [_literal(line.label) for line in lines])
     axes.set(xlim=(ticks[0], ticks[-1]), ylim=(len(lines) - 0.4, -0.6))
-    axes.set_xlabel(f"{chart.measure}, with {level}")
+    cut = wording.only(len(lines), len(chart.lines), "rows")
+    _label_below(axes, f"{chart.measure}, with {level}", wording.joined(chart.note, cut))
     axes.grid(axis="x", color=_RULE)
     figures = axes.secondary_yaxis("right")
     ranked = chart.columns[:1] == ("Rank",)
@@ -160,7 +167,8 @@ def _curves(axes: Axes, chart: Curves) -> None:
     axes.minorticks_off()
     for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
         axis.set_ticks(scale.ticks, [_literal(scale.label(tick)) for tick in scale.ticks])
-    axes.set(xlabel=chart.x_title, ylabel=chart.y_title)
+    axes.set_ylabel(chart.y_title)
+    _label_below(axes, chart.x_title, chart.note)
     axes.grid(color=_RULE)
     named = filter(None, [*chart.curves, chart.marked])
     axes.legend(drawn, [_literal(curve.label) for curve in named], frameon=False)

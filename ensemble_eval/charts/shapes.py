@@ -13,6 +13,8 @@ from ensemble_eval.charts import wording
 
 MOST_IN_GRID = 60
 """Rows or columns of a heat map."""
+MOST_LINES = 200
+"""Rows of an interval chart."""
 
 
 class Span(NamedTuple):
@@ -128,6 +130,8 @@ class Cell(NamedTuple):
     shade: int
     """From -4 (orange) through 0 (none) to 4 (blue)."""
     bold: bool = False
+    detail: str = ""
+    """What there is no room for in the cell, such as the figure's interval."""
 
 
 def shade(value: float, full: float) -> int:
@@ -165,6 +169,7 @@ class Curves:
     curves: Sequence[Curve]
     marked: Curve | None = None
     """Points to call attention to."""
+    note: str = ""
 
 
 Chart = Intervals | Grid | Curves

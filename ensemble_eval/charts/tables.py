@@ -58,6 +58,8 @@ class Table:
     """Every row is shown, where another table would be cut short."""
     note: str = ""
     """What to know in order to read it."""
+    details_note: str = ""
+    """The same for its ``details``."""
 
     def __len__(self) -> int:
         return len(self.estimates.spans)
@@ -79,9 +81,10 @@ class Table:
         def text(one: Span | None, column: Figures) -> str:
             if one is None:
                 return wording.NOTHING
-            if not column.signed:
-                return self.units.figure(one.estimate)
-            return "{} ({} to {})".format(*map(self.units.gap, one))
+            write = self.units.gap if column.signed else self.units.figure
+            if not column.with_interval:
+                return write(one.estimate)
+            return "{} ({} to {})".format(*map(write, one))
 
         return {
             heading: [text(one, column) for one in column.spans]
@@ -96,9 +99,15 @@ class Table:
         headings = sorted(columns, key=lambda heading: heading != RANK)
         raw = self.raw.spans if self.raw and self.corrected else [None] * len(self)
         most = (_LONGEST_PART,) if len(self.names) > 1 else ()
+        labels = [
+            " · ".join(wording.name(names[row], *most) for names in self.names.values())
+            for row in range(len(self))
+        ]
+        bare = [label for label, one in zip(labels, self.estimates.spans, strict=True) if not one]
+        absent = f"There is no estimate for {wording.names(bare, last='or')}." * bool(bare)
         lines = [
             Line(
-                " · ".join(wording.name(names[row], *most) for names in self.names.values()),
+                labels[row],
                 estimate,
                 raw[row],
                 tuple(columns[heading][row] for heading in headings),
@@ -117,7 +126,7 @@ class Table:
             mark=self.mark,
             reach=self.reach,
             units=self.units,
-            note=self.note,
+            note=wording.joined(self.note, self.details_note, absent),
         )
 
 

@@ -32,6 +32,15 @@ def names(texts: Sequence[object], most: int = 3, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def only(shown: int, total: int, what: str) -> str:
+    """A sentence for a table or a chart that leaves some out, and otherwise nothing."""
+    return f"Only {shown:,} of the {total:,} {what} are shown." if shown < total else ""
+
+
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
 def is_named(value: object, key: str = "task") -> bool:
     """Whether the input gave this key, which otherwise holds a stand-in that nobody should see."""
     return pd.notna(value) and value != DEFAULT_KEYS[key]

@@ -39,13 +39,13 @@ def report(
         raise InputError(f"--out: {out} must end in .html.")
     from ensemble_eval.judging.progress import progress
     from ensemble_eval.views import exports
-    from ensemble_eval.views.page import write_page
+    from ensemble_eval.views.page import write_page, write_report
     from ensemble_eval.views.view import View
 
     with progress("Calibrating"), console.warnings_held():
         view = View.of(run)
     with progress("Writing the report"):
-        path = write_page(view, out)
+        path = write_page(view, out) if out else write_report(view)
         files = exports.export(view, export or (), run / "exports")
     console.tell(f"The report is in {path}")
     if files:

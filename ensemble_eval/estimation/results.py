@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -241,7 +241,9 @@ class Result:
         if not shown:
             tasks = wording.names(self.estimates["task"].unique(), 12)
             raise InputError(f"There is no task {task!r}. The tasks are {tasks}.")
-        return draw(*(one.table().chart() for one in shown[:_MOST_PLOTTED]))
+        *charts, last = (one.table().chart() for one in shown[:_MOST_PLOTTED])
+        cut = wording.only(_MOST_PLOTTED, len(shown), "leaderboards")
+        return draw(*charts, replace(last, note=wording.joined(last.note, cut)))
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         title = f"{self.method} estimates, {100 * self.level:g}% intervals, {self.target} target"

@@ -38,6 +38,8 @@ class WinTieLoss(Outcome):
         "opponent, a tie counting half. ",
         heat_map="The row's win rate against the column, head to head, in per cent. Bold on colour "
         "marks a clear result, whose {level} interval leaves out 50. The ranks count these.",
+        changes=("newly loses", "newly wins"),
+        worst_changes="The surest losses",
         disputes=("all judges against the label",) * 2,
         gap="Win rate, less a half, against",
         success="a win",

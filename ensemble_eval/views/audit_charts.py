@@ -7,7 +7,6 @@ from dataclasses import replace
 import pandas as pd
 
 from ensemble_eval.auditing import Audit
-from ensemble_eval.auditing.bias_effects import of_nearly_all_rows
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import (
     MOST_IN_GRID,
@@ -28,9 +27,7 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan
 from ensemble_eval.views.audit import ACCURACY, HABITS, RATES, AuditView, Measure
 
-_MOST_FINDINGS = 12
 _MOST_CURVES = 6
-_MOST_RIVALS = 10
 MOST_CRITERIA = 12
 _PLAIN = wording.RATINGS
 
@@ -75,7 +72,9 @@ def _agreement(part: AuditView) -> Intervals | None:
     title = f"{measure} with {part.against}"
     columns = tuple(one.heading[0].upper() + one.heading[1:] for one in shown)
     chart = Intervals(title, "Judge", measure, part.audit.level, lines, columns, units=units)
-    return chart if lines else None
+    bare = part.judges["judge"][part.judges[first.key].isna()].tolist()
+    note = f"It cannot be measured for {wording.names(bare, last='or')}." * bool(bare)
+    return replace(chart, note=note) if lines else None
 
 
 def _cell(row: Mapping[str, float], measure: Measure) -> str:
@@ -87,16 +86,15 @@ def _cell(row: Mapping[str, float], measure: Measure) -> str:
 def _comparisons(part: AuditView) -> Intervals | None:
     if part.audit.comparisons.empty:
         return None
-    table = part.comparisons(_MOST_RIVALS)
+    table = part.comparisons(len(part.judges))
     return table.chart() if len(table) else None
 
 
 def _biases(part: AuditView) -> Intervals | None:
     # Shared errors are a correlation, not a number of points.
-    found = part.biases.head(_MOST_FINDINGS)
     lines = [
         Line(wording.name(row["sentence"].partition(": ")[0], 100), ends)
-        for row in found.to_dict("records")
+        for row in part.biases.to_dict("records")
         if (ends := span(row, "effect"))
     ]
     chart = Intervals("The size of each bias", "Bias", "Points", part.audit.level, lines)
@@ -111,18 +109,18 @@ def _grid(
     title: str,
     caption: str,
 ) -> Grid | None:
-    table = table.dropna(subset=value)
-    if table.empty:
+    """``table`` has one row for each cell."""
+    if table[value].isna().all():
         return None
-    whole = table.pivot_table(value, *keys, sort=False)
+    rows = table[keys[0]].unique()
+    columns = rows if keys[1] == "other" else table[keys[1]].unique()
+    whole = table.set_index(list(keys))[value].unstack().reindex(index=rows, columns=columns)
     shown = whole.iloc[:MOST_IN_GRID, :MOST_IN_GRID]
-    if keys[1] == "other":
-        shown = shown.reindex(columns=shown.index)
     if shown.shape != whole.shape:
         caption += f" Only the first {MOST_IN_GRID} rows and columns are shown."
     cells = [[None if pd.isna(x) else cell(x) for x in row] for row in shown.to_numpy()]
-    rows, columns = ([wording.name(name) for name in axis] for axis in shown.axes)
-    return Grid(title, caption, rows, columns, cells)
+    down, across = ([wording.name(name) for name in axis] for axis in shown.axes)
+    return Grid(title, caption, down, across, cells)
 
 
 def _in_a_cell(units: wording.Units) -> wording.Units:
@@ -131,23 +129,28 @@ def _in_a_cell(units: wording.Units) -> wording.Units:
 
 
 def _bias_effects(part: AuditView, scale: Criterion) -> Grid | None:
-    effects, units = part.audit.damage, _in_a_cell(part.units)
-    whole, width = of_nearly_all_rows(effects), scale.high - scale.low
-    tasks = ", averaged over tasks" if effects["task"].nunique() > 1 else ""
+    effects, units = part.audit.average_damage, _in_a_cell(part.units)
+    width = scale.high - scale.low
+    tasks = ", averaged over all its tasks" * bool((effects["tasks"] > 1).any())
+    is_full = effects["shift"].count() == effects["model"].nunique() * effects["judge"].nunique()
+    blank = (
+        f" A blank is where the judge left out over a tenth of the rows{' of a task' * bool(tasks)}"
+        f"{', or rates on a scale of its own' * (not part.judges['on_scale'].all())}."
+    )
     return _grid(
-        whole,
+        effects,
         ("model", "judge"),
         "shift",
         lambda shift: Cell(units.gap(shift), shade(shift, 0.2 * width)),
         "If you believed one judge",
-        f"Points by which each judge alone would put a model above (+) or below (−) its estimate"
-        f"{tasks}."
-        + " Figures that leave out over a tenth of the rows are not shown."
-        * (len(whole) < len(effects)),
+        "Points by which each judge alone would put a model above (+) or below (−) its estimate"
+        f"{tasks}.{blank * (not is_full)}",
     )
 
 
 def _by_model(part: AuditView) -> Grid | None:
+    if part.audit.by_model["model"].nunique() < 2:
+        return None
     metric, units = part.metric, _in_a_cell(part.metric.units)
     mark = f" ({metric.units.mark})" if metric.units.mark else ""
     return _grid(
@@ -187,9 +190,8 @@ def _calibration_curves(part: AuditView, scale: Criterion) -> dict[str, Chart]:
     """For the best judges: what the reference gives where the judge gives so much."""
     low, high, units = scale.low, scale.high, part.units
     charts: dict[str, Chart] = {}
-    for judge, on_scale, own in part.curves():
-        if len(own) < 2 or len(charts) == _MOST_CURVES:
-            continue
+    found = [curve for curve in part.curves() if len(curve[-1]) > 1]
+    for judge, on_scale, own in found[:_MOST_CURVES]:
         mean, lower, upper = (
             list(zip(own["stated"], own[name].fillna(end), strict=True))
             for name, end in (("observed", low), ("observed_lower", low), ("observed_upper", high))
@@ -202,6 +204,8 @@ def _calibration_curves(part: AuditView, scale: Criterion) -> dict[str, Chart]:
         else:
             x, across = even_axis(own["stated"], _PLAIN), f"{across}, on its own scale"
         chart = Curves(wording.name(judge), across, f"Mean of {part.against}", x, y, curves)
+        if len(charts) + 1 == _MOST_CURVES:
+            chart = replace(chart, note=wording.only(_MOST_CURVES, len(found), "judges' curves"))
         charts[f"curve-{len(charts) + 1}"] = chart
     return charts
 

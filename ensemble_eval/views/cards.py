@@ -76,7 +76,9 @@ class Card:
     models: list[str]
     id: str
     repeat: str
-    kind: str
+    kinds: list[str]
+    uncut: str
+    """Those of its names that are too long to show whole, for the search."""
     label: str
     """What the filter calls its label."""
     outcome: str
@@ -127,13 +129,15 @@ def cards(disputes: Disputes, room: int) -> Iterator[Card]:
                 named = f"labelled about {_nearest(label, outcome.scale_of(criterion)):g}"
             texts = list(_texts(row, models, most, outcome))
             cast = _votes(disputes, at, votes[at - start], outcome)
+            names = (str(row[key]) for key in ("task", "id", *outcome.systems))
             yield Card(
                 task=_name(row["task"]) if wording.is_named(row["task"]) else "",
                 criterion=_name(criterion) if wording.is_named(criterion, "criterion") else "",
                 models=models,
                 id=wording.name(row["id"]),
                 repeat="" if row.get("repeat", "0") == "0" else _name(row["repeat"]),
-                kind=disputes.kind[at],
+                kinds=disputes.kinds_of[at],
+                uncut=" ".join(name for name in names if len(name) > len(wording.name(name))),
                 label=named,
                 outcome=told,
                 votes=cast | {"Raters": raters},

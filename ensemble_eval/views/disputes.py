@@ -1,6 +1,9 @@
 """The rows on which judges, labels or raters disagree."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +32,8 @@ class Disputes:
     source: Source
     evidence: Evidence
     """Its ``label`` is what the raters settled on."""
-    kind: Array
+    kinds: pd.DataFrame
+    """A column for each kind of dispute, true on every row that has it."""
     likely: Array
     """The label or, without one, the calibrated probability or the expected rating."""
     said: Array
@@ -40,7 +44,18 @@ class Disputes:
     """Where there are several: ``row``, ``rater`` and ``value``."""
 
     def __len__(self) -> int:
-        return len(self.kind)
+        return len(self.kinds)
+
+    @cached_property
+    def kinds_of(self) -> list[list[str]]:
+        """By row."""
+        return [list(compress(self.kinds, row)) for row in self.kinds.to_numpy().tolist()]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The rows of each kind that occurs, the most common first. A row may be of several."""
+        counts = self.kinds.sum().sort_values(ascending=False, kind="stable")
+        return {str(kind): int(count) for kind, count in counts.items() if count}
 
     def texts(self, part: slice) -> pd.DataFrame:
         """The keys and the texts of these disputes."""
@@ -87,11 +102,12 @@ class Disputes:
 
     @property
     def table(self) -> pd.DataFrame:
-        """Keys, ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE`` each, text, and any
-        ``reasoning:JUDGE``."""
+        """Keys, the first kind of ``dispute``, the calibrated figure, ``label``, a ``vote:JUDGE``
+        each, text, any ``reasoning:JUDGE``, and all its ``kinds``."""
         text, keys = self.texts(slice(None)), list(self.source.vote_table.keys)
         text = transcripts.as_columns(text, self.source.outcome.responses)
-        figures = {"dispute": self.kind, self.source.outcome.expectation: self.likely}
+        figures: dict[str, Any] = {"dispute": [kinds[0] for kinds in self.kinds_of]}
+        figures[self.source.outcome.expectation] = self.likely
         figures["label"] = self.evidence.label
         if len(self.raters):
             each = self.raters["rater"] + " " + self.raters["value"].map("{:g}".format)
@@ -100,7 +116,7 @@ class Disputes:
         votes = self.votes(slice(None)).add_prefix("vote:")
         reasoning = self.reasoning(slice(None)).add_prefix("reasoning:")
         parts = [text[keys].assign(**figures), votes, text.drop(columns=keys), reasoning]
-        return pd.concat(parts, axis=1)
+        return pd.concat(parts, axis=1).assign(kinds=list(map("; ".join, self.kinds_of)))
 
 
 def find_disputes(source: Source, result: Result) -> Disputes:
@@ -141,7 +157,7 @@ def find_disputes(source: Source, result: Result) -> Disputes:
     return Disputes(
         source=source,
         evidence=evidence,
-        kind=np.array(list(cases), object)[kind[order]],
+        kinds=pd.DataFrame({name: found[rows[order]] for name, found in cases.items()}),
         likely=likely[order],
         said=said[order],
         dissents=dissents[order],

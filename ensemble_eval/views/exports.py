@@ -11,6 +11,7 @@ from ensemble_eval.charts import wording
 from ensemble_eval.charts.shapes import Chart
 from ensemble_eval.views import plots
 from ensemble_eval.views.audit_charts import audit_charts, frontier_chart, rater_charts
+from ensemble_eval.views.listed import with_texts
 from ensemble_eval.views.view import View
 from ensemble_eval.writing import safe_csv, write_whole
 
@@ -121,23 +122,27 @@ def tables_of(view: View) -> dict[str, pd.DataFrame]:
         "judge-scores": result.judge_scores,
     }
     if view.new_failures is not None:
-        tables["new-failures"] = view.new_failures.drop(columns="row")
+        tables["new-failures"] = with_texts(view.source, view.new_failures)
     if view.unsupported is not None:
-        tables["least-supported"] = view.unsupported.drop(columns="row")
+        tables["least-supported"] = with_texts(view.source, view.unsupported)
     if audit:
         names = "judges", "comparisons", "choice", "findings", "damage"
         tables |= {name: getattr(audit, name) for name in names}
     if plan:
         tables["frontier"] = plan.frontier.drop(columns=["judges", "cascade"])
     changed = [
-        questions[["task", "id"]].assign(
-            **dict.fromkeys(view.run.outcome.result_facets, one.criterion),
-            model=one.model,
-            baseline=one.baseline,
-            newly=verb.rpartition("newly ")[2].removesuffix(" on"),
+        with_texts(
+            view.source,
+            questions[["task", "id", "row", "row_was"]].assign(
+                **dict.fromkeys(view.run.outcome.result_facets, one.criterion),
+                model=one.model,
+                baseline=one.baseline,
+                newly=verb.rpartition("newly ")[2].removesuffix(" on"),
+            ),
         )
         for one in view.changes
         for verb, questions in one.sides
+        if len(questions)
     ]
     if changed:
         tables["changes"] = pd.concat(changed)
@@ -158,6 +163,8 @@ def charts_of(view: View) -> dict[str, Chart]:
         charts[f"leaderboard-{_slug(number, leaderboard.name)}"] = tables.ranking(
             [leaderboard]
         ).chart()
+        if len(leaderboard.gaps):
+            charts[f"gaps-{_slug(number, leaderboard.name)}"] = tables.gaps(leaderboard).chart()
     if len(first.gaps):
         charts["who-beats-whom"] = plots.who_beats_whom(first)
     named = {

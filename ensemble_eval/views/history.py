@@ -1,23 +1,20 @@
-"""The questions on which a run's latest models differ from an earlier one."""
+"""The questions on which each of a run's later models differs from an earlier one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
 
 import pandas as pd
 
 from ensemble_eval.charts import wording
 from ensemble_eval.estimation.results import Result
-from ensemble_eval.run.growth import models_in_order, steps
+from ensemble_eval.run.gate import Gate
+from ensemble_eval.run.growth import steps
 from ensemble_eval.run.source import Source
+from ensemble_eval.store import Run
 from ensemble_eval.tables import WEIGHT
-from ensemble_eval.transcripts import Transcript
-from ensemble_eval.views.cards import Chat, Text, as_shown
-from ensemble_eval.views.support import weakest
-from ensemble_eval.writing import shortened
 
-_MOST_MODELS, _MOST_LISTED, _LONGEST_TEXT, _LONGEST_CHAT = 3, 30, 300, 20_000
-_LONGEST_IN_CONTEXT = 4000
+_HEAD_TO_HEAD = ("loses on", "wins on")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,8 @@ class Change:
     model: str
     baseline: str
     fails: pd.DataFrame
-    """Surest first: ``task``, ``id``, and the two answers' places, ``row`` and ``row_was``."""
+    """Surest first: ``task``, ``id``, ``model``, ``baseline``, and the places of their two
+    answers, ``row`` and ``row_was``."""
     passes: pd.DataFrame
     criterion: str
     verbs: tuple[str, str]
@@ -43,44 +41,73 @@ class Change:
         return wording.for_criterion(self.criterion)
 
 
-def changes(source: Source, result: Result, baseline: str | None) -> list[Change]:
-    """The latest models against the baseline; with none, the latest against the one before it."""
-    run = source.run
-    if not run or not (baseline or steps(run)):
+def changes(source: Source, result: Result, gate: Gate | None) -> list[Change]:
+    """The gate's models against its baseline, then each added model against the one before it.
+    The latest come first."""
+    pairs = list(_successions(source.run))[::-1] if source.run else []
+    if gate:
+        pairs = [*((model, gate.baseline) for model in gate.gaps["model"].unique()), *pairs]
+    if not pairs:
         return []
-    models = models_in_order(run)[::-1]
-    if baseline is None:
-        models, baseline = models[:1], models[:2][-1]
-    rows = result.answers.rename(columns={source.outcome.expectation: "expected"}).reset_index(
-        names="row"
-    )
+    outcome = source.outcome
+    rows = result.answers.rename(columns={outcome.expectation: "expected"}).reset_index(names="row")
     rows = rows.assign(question=source.vote_table.votes.question).dropna(subset="expected")
-    return [
-        _change(source, part, model, baseline, str(criterion))
-        for model in [name for name in models if name != baseline][:_MOST_MODELS]
-        for criterion, part in rows.groupby(source.outcome.result_criteria(rows))
-        if {model, baseline} <= set(part["model"].unique())
-    ]
+    rows = outcome.both_ways(rows, ["expected"]).rename(columns={outcome.systems[0]: "model"})
+    own = dict(iter(rows.groupby([outcome.result_criteria(rows), "model"], observed=True)))
+    found = (
+        _change(source, own[criterion, model], own[criterion, baseline], criterion)
+        for model, baseline in dict.fromkeys(pairs)
+        for criterion in dict.fromkeys(criterion for criterion, _ in own)
+        if {(criterion, model), (criterion, baseline)} <= own.keys()
+    )
+    return [change for change in found if change]
+
+
+def _successions(run: Run) -> Iterator[tuple[str, str]]:
+    """Each model that an addition brought, and the last one that the run held before. In a
+    comparison, the last of those that it met."""
+    if not (starts := [start for start, _ in steps(run)]):
+        return
+    sides = run.index()[list(run.outcome.systems)].to_numpy()
+    # A model that is in every pair is what the others are measured by, and no forerunner.
+    fixed = {model for model in sides[0] if (sides == model).any(axis=1).all()}
+    for start, end in pairwise([*starts, len(sides)]):
+        held, added = list(pd.unique(sides[:start].ravel())), sides[start:end]
+        for model in pd.unique(added.ravel()):
+            if held and model not in held:
+                met = set(added[(added == model).any(axis=1)].ravel())
+                yield model, max(held[::-1], key=lambda one: (one not in fixed, one in met))
 
 
 def _change(
-    source: Source, rows: pd.DataFrame, model: str, baseline: str, criterion: str
-) -> Change:
-    keys = ["question", *["criterion"] * source.outcome.weighted]
-    taken = {"task": "first", "id": "first", "row": "first", "expected": "mean"}
-    taken |= {WEIGHT: "mean"} if source.outcome.weighted else {}
-    own, other = (
-        rows[rows["model"] == name].groupby(keys).agg(taken) for name in (model, baseline)
+    source: Source, own: pd.DataFrame, other: pd.DataFrame, criterion: str
+) -> Change | None:
+    """None where the two have no question in common."""
+    outcome, model, baseline = source.outcome, own["model"].iloc[0], other["model"].iloc[0]
+    keys, verbs = (
+        ["question", *["criterion"] * outcome.weighted],
+        outcome.on(criterion).words.changes,
     )
+    if outcome.has_opponent and (met := own["model_b"] == baseline).any():
+        own, other, verbs = own[met], other[other["model_b"] == model], _HEAD_TO_HEAD
+    elif outcome.has_opponent:
+        keys.append("model_b")
+    taken = {"task": "first", "id": "first", "row": "first", "expected": "mean"}
+    taken |= {WEIGHT: "mean"} if outcome.weighted else {}
+    own, other = (rows.groupby(keys, observed=True).agg(taken) for rows in (own, other))
     both = own.join(other.add_suffix("_was"), how="inner")
-    both = _as_scores(both) if source.outcome.weighted else both
+    if both.empty:
+        return None
+    both = _as_scores(both) if outcome.weighted else both
+    if "model_b" in keys:
+        means = both[["expected", "expected_was"]].groupby("question").mean()
+        both = both.groupby("question").first().assign(**means)
     now, was = both["expected"], both["expected_was"]
     both = both.loc[(now - was).abs().sort_values(ascending=False, kind="stable").index]
-    outcome = source.outcome.on(criterion)
-    fails, passes = outcome.is_worse(now, was, criterion), outcome.is_worse(was, now, criterion)
-    return Change(
-        model, baseline, both.loc[fails], both.loc[passes], criterion, outcome.words.changes
-    )
+    both = both[["task", "id", "row", "row_was"]].assign(model=model, baseline=baseline)
+    is_worse = outcome.on(criterion).is_worse
+    fails, passes = is_worse(now, was, criterion), is_worse(was, now, criterion)
+    return Change(model, baseline, both.loc[fails], both.loc[passes], criterion, verbs)
 
 
 def _as_scores(both: pd.DataFrame) -> pd.DataFrame:
@@ -91,63 +118,3 @@ def _as_scores(both: pd.DataFrame) -> pd.DataFrame:
     moved = parts.diff(axis=1).iloc[:, 1] * scores.diff(axis=1).iloc[:, 1]
     lines = both.assign(**scores, moved=moved).sort_values("moved", kind="stable")
     return lines.groupby("question").tail(1).droplevel("criterion")
-
-
-def quoted(source: Source, changed: pd.DataFrame) -> list[dict[str, str]]:
-    """The ``task``, ``id`` and ``question`` of the first of these questions."""
-    rows = source.text(changed["row"].head(_MOST_LISTED).to_numpy())
-    shown = rows[["task", "id", "question"]].astype("str")
-    return shown.map(lambda text: shortened(text.strip(), _LONGEST_TEXT)).to_dict("records")
-
-
-class Listed(NamedTuple):
-    """A question as the page lists it, with its one or two responses."""
-
-    task: str
-    id: str
-    texts: list[Text]
-    chats: list[Chat]
-    model: str = ""
-    outcome: str = ""
-    """Its label or its probability, where the list goes by that."""
-
-
-def listed(source: Source, changed: pd.DataFrame) -> Iterator[Listed]:
-    """The first of these questions."""
-    head = changed.head(_MOST_LISTED)
-    places = {"Before": "row_was", "Now": "row"} if "row_was" in head else {"": "row"}
-    sides = (
-        as_shown(source.text(head[name].to_numpy()), source.outcome) for name in places.values()
-    )
-    doubted = weakest(source, head["row"].to_numpy()).to_numpy()
-    records = (side.to_dict("records") for side in sides)
-    for (sentence, passage), *own in zip(doubted, *records, strict=True):
-        row = own[-1]
-        given = {
-            "Criterion": row["asked"],
-            "Question": row["question"],
-            "Reference": " | ".join(row["references"]),
-        }
-        chats = []
-        for heading, response in zip(places, (one["response"] for one in own), strict=True):
-            if isinstance(response, Transcript):
-                chats.append(Chat.of(heading or "Conversation", response, _LONGEST_CHAT))
-            else:
-                given[heading or "Response"] = response
-        given |= {source.outcome.words.extracted: sentence, "Nearest passage": passage}
-        most = _LONGEST_TEXT
-        if source.outcome.against == "context":
-            given["Context"], most = row["context"], _LONGEST_IN_CONTEXT
-        texts = [Text.of(name, text.strip(), most) for name, text in given.items() if text]
-        yield Listed(row["task"], row["id"], texts, chats)
-
-
-def listed_as_judged(source: Source, answers: pd.DataFrame) -> Iterator[Listed]:
-    """The same for answers of any model, each with its ``label`` or its ``probability``."""
-    outcome = source.outcome
-    for one, row in zip(listed(source, answers), answers.itertuples(), strict=False):
-        if pd.isna(row.label):
-            told = outcome.expected_text(row.probability)
-        else:
-            told = f"labelled {outcome.label_text(row.label, [row.model])}"
-        yield one._replace(model=row.model, outcome=told)

@@ -4,11 +4,10 @@ import base64
 import datetime
 import hashlib
 import platform
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from importlib import metadata, resources
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +15,16 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
+from ensemble_eval.auditing.results import by_criterion
 from ensemble_eval.charts import wording
-from ensemble_eval.charts.shapes import Chart, Grid, Intervals
+from ensemble_eval.charts.shapes import MOST_LINES, Chart, Grid, Intervals
 from ensemble_eval.charts.tables import Table
 from ensemble_eval.labels.page.document import chat_style
 from ensemble_eval.leaderboards import is_corrected
 from ensemble_eval.messages import counted, unticked
 from ensemble_eval.run.alarms import latest
 from ensemble_eval.run.power import row_noun, step
-from ensemble_eval.tables import criteria
-from ensemble_eval.views import history, plots
+from ensemble_eval.views import gaps, plots
 from ensemble_eval.views.audit_charts import (
     MOST_CRITERIA,
     audit_charts,
@@ -33,7 +32,7 @@ from ensemble_eval.views.audit_charts import (
     rater_charts,
 )
 from ensemble_eval.views.cards import cards, whole
-from ensemble_eval.views.conclusion.api import own_estimates
+from ensemble_eval.views.listed import listed, listed_as_judged
 from ensemble_eval.views.summary import summary
 from ensemble_eval.views.view import View
 from ensemble_eval.writing import REPORT, SUMMARY, write_whole
@@ -41,7 +40,7 @@ from ensemble_eval.writing import REPORT, SUMMARY, write_whole
 # These keep the page under 5 MB, however many answers, models and tasks there are.
 _MOST_BYTES = 4_900_000
 _MOST_BYTES_LISTED = 1_500_000
-_MOST_LINES = 200
+_MOST_CHANGES_LISTED = 24
 _LINES_IN_A_SECTION = 1200
 _CELLS_AS_A_LINE = 25
 _LONGEST_TEXT = 3000
@@ -71,7 +70,7 @@ def render(view: View) -> str:
         lstrip_blocks=True,
         finalize=_as_text,
     )
-    environment.globals |= {"wording": wording, "counted": counted, "most_lines": _MOST_LINES}
+    environment.globals |= {"wording": wording, "counted": counted, "most_lines": MOST_LINES}
     environment.filters |= {"unticked": unticked, "whole": whole}
     environment.tests |= {
         "intervals": lambda chart: isinstance(chart, Intervals),
@@ -107,7 +106,7 @@ def _disputed(view: View, environment: jinja2.Environment, room: int) -> str:
         shown.append(html)
         cut += card.cuts
     command = step(view.source, "", "report", "--export", "csv").command
-    kinds, noun = dict(Counter(disputes.kind).most_common()), row_noun(view.source)
+    kinds, noun = disputes.counts, row_noun(view.source)
     note = view.outcome.words.disputes_note
     return str(macros.section(shown, kinds, len(disputes), cut, noun, note, command))
 
@@ -118,12 +117,15 @@ def _listed(view: View, environment: jinja2.Environment, questions: pd.DataFrame
     lists = [
         view.new_failures,
         view.unsupported,
-        *(rows for one in view.changes for _, rows in one.sides),
+        *(rows for one in view.changes[:_MOST_CHANGES_LISTED] for _, rows in one.sides),
     ]
+    if not any(questions is rows for rows in lists):
+        return []
     room = _MOST_BYTES_LISTED // max(1, sum(len(rows) > 0 for rows in lists if rows is not None))
     shown = []
-    listed = history.listed_as_judged if questions is view.unsupported else history.listed
-    for row in listed(view.source, questions):
+    for row in (listed_as_judged if questions is view.unsupported else listed)(
+        view.source, questions
+    ):
         html = macros.question(row)
         if (room := room - len(html.encode())) < 0:
             break
@@ -140,8 +142,7 @@ def _as_text(value: Any) -> Any:
 def _sections(view: View) -> dict[str, Any]:
     run, result, audit, plan = view.run, view.result, view.audit, view.plan
     outcome, tables = view.outcome, view.tables
-    main, others, disputes = view.main, view.others, view.disputes
-    first_gaps = _gap_charts(view)
+    first_gaps = gaps.first_charts(view)
     raters = tables.raters()
     return {
         "folder": run.path.resolve().name,
@@ -151,6 +152,8 @@ def _sections(view: View) -> dict[str, Any]:
         "exact": (result.estimates["basis"] == "exact").all(),
         "unchecked": (result.estimates["basis"] == "unchecked").any(),
         "facts": _facts(view),
+        "counts": view.counts,
+        "gate": view.gate,
         "conclusion": view.conclusion,
         "failures": view.failures,
         "warnings": view.warnings,
@@ -158,30 +161,29 @@ def _sections(view: View) -> dict[str, Any]:
         "new_failures": view.new_failures,
         "alarmed": len(result.trend) and latest(result.trend)["alarm"].any(),
         "baseline": _charts([view.against_baseline]),
-        "leaderboards": _fitting(
-            (tables.ranking([one]).chart() for one in [*main, *others]), len(main)
-        ),
-        "next_battles": view.next_battles(_MOST_LINES),
+        "leaderboards": _leaderboards(view),
+        "next_battles": view.next_battles(MOST_LINES),
         "slices": _fitting((table.chart() for table in tables.slices()), 0),
         "questions": [one for one in map(outcome.scale_of, outcome.criteria) if one.yes],
         "noun": row_noun(view.source) + "s",
         "own_means": _fitting(view.own_means(), 0),
         "shares": _fitting(view.shares(), int(len(view.leaderboards) == 1)),
         "raters": [*_charts([raters]), *rater_charts(audit, outcome).values()],
-        "repeats": [*plots.repeats(result), *_charts(tables.repeats())],
+        "repeats": plots.repeats(result),
+        "repeats_tables": _charts(tables.repeats()),
         "in_order": _charts(view.in_order()),
         "losses": view.losses,
         "unsupported": view.unsupported,
         "changes": view.changes,
-        "gaps": _fitting(chain(first_gaps, _further_gap_charts(view)), len(first_gaps)),
+        "gaps": _fitting(chain(first_gaps, gaps.further_charts(view)), len(first_gaps)),
         "checks": view.checks,
         "audit": audit,
         "audit_charts": audit_charts(audit, outcome) if audit else {},
-        "most_criteria": MOST_CRITERIA,
+        "audited_criteria": (MOST_CRITERIA, len(by_criterion(audit)) if audit else 0),
         "plan": plan,
         "frontier": frontier_chart(plan, outcome.units) if plan and len(plan.frontier) else None,
         "plans": _some_plans(view),
-        "disputes": disputes,
+        "disputes": view.disputes,
         "disputed": _DISPUTED,
         "reasons": view.reasons,
         "judges": run.judges,
@@ -196,20 +198,6 @@ def _charts(tables: Iterable[Table | None]) -> list[Chart]:
     return [table.chart() for table in tables if table]
 
 
-def _gap_charts(view: View) -> list[Chart]:
-    heat_maps = [plots.who_beats_whom(one) for one in view.main[:1] if len(one.ranks) > 2]
-    return [*heat_maps, *_charts([view.gaps()])]
-
-
-def _further_gap_charts(view: View) -> Iterator[Chart]:
-    """One for each leaderboard after the first."""
-    for one in view.worth_a_table([*view.main[1:], *view.others]):
-        if len(one.ranks) > 2:
-            yield plots.who_beats_whom(one)
-        elif len(one.gaps):
-            yield view.tables.gaps(one).chart()
-
-
 def _fitting(charts: Iterable[Chart], prominent: int) -> dict[str, Any]:
     """As many charts as a section has room for. The first few are open, and the rest folded."""
     kept: list[Chart] = []
@@ -218,7 +206,7 @@ def _fitting(charts: Iterable[Chart], prominent: int) -> dict[str, Any]:
         if isinstance(chart, Grid):
             room -= len(chart.rows) * (0.5 + len(chart.columns) / _CELLS_AS_A_LINE)
         elif isinstance(chart, Intervals):
-            room -= 2 + min(len(chart.lines), _MOST_LINES)
+            room -= 2 + min(len(chart.lines), MOST_LINES)
         if cut := room < 0:
             break
         kept.append(chart)
@@ -226,17 +214,31 @@ def _fitting(charts: Iterable[Chart], prominent: int) -> dict[str, Any]:
 
 
 def _facts(view: View) -> list[str]:
-    result, table = view.result, own_estimates(view.result)
-    models = table[list(view.outcome.systems)].stack().nunique()
-    count = criteria(table).nunique()
+    counts = view.counts
     return [
-        counted(models, "model"),
-        counted(table["task"].nunique(), "task"),
-        *[f"{count} criteria"] * (count > 1),
-        counted(int(table["answers"].sum()), row_noun(view.source)),
-        counted(len(result.judges), "judge"),
-        f"{int(table['labels'].sum()):,} labelled",
+        counted(counts["models"], "model"),
+        counted(counts["tasks"], "task"),
+        *[f"{counts['criteria']} criteria"] * (counts["criteria"] > 1),
+        counted(counts["rows"], row_noun(view.source)),
+        counted(counts["judges"], "judge"),
+        f"{counts['labelled']:,} labelled",
     ]
+
+
+def _leaderboards(view: View) -> dict[str, Any]:
+    """One model's figures on several tasks make one chart for each criterion."""
+    shown = [*view.main * (not view.has_its_score_in_the_headline), *view.others]
+    groups, prominent = [[one] for one in shown], len(view.main)
+    if view.counts["models"] == 1:
+        alike = groupby(shown, lambda one: (one.criterion, one.task is None))
+        groups, prominent = [list(own) for _, own in alike], len(shown)
+    tables = (
+        view.tables.ranking(
+            own, f"Each task{wording.for_criterion(own[0].criterion)}" * (len(own) > 1)
+        )
+        for own in groups
+    )
+    return _fitting((table.chart() for table in tables), prominent)
 
 
 def _some_plans(view: View) -> list[dict[str, Any]]:

@@ -1,9 +1,11 @@
 """The parts of a result that are heat maps or curves."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts import wording
@@ -14,6 +16,7 @@ from ensemble_eval.charts.shapes import (
     Curve,
     Curves,
     Grid,
+    Span,
     even_axis,
     shade,
     span,
@@ -27,61 +30,81 @@ _MARKS = {
     "count it too.",
     "†": "The winner does worse against all opponents, so the ranks leave these two open.",
     wording.NOTHING: "These two never met.",
+    f"{wording.NOTHING}*": "These two never met, but their results against other opponents clearly "
+    "differ, so the ranks count it.",
 }
 _ROOMY_UP_TO = 16
-_MOST_TASKS, _MOST_CURVES = 6, 4
+_MOST_CURVES, _MOST_CHARTS = 4, 48
 
 
 def who_beats_whom(leaderboard: Leaderboard) -> Grid:
     """A cell is coloured by the rule that makes the ranks."""
     models = [wording.name(model) for model in leaderboard.ranks["model"][:MOST_IN_GRID]]
     cells: list[list[Cell | None]] = [[None] * len(models) for _ in models]
-    outcome = leaderboard.outcome
-    units = replace(outcome.units, digits=outcome.units.digits - (len(models) > _ROOMY_UP_TO))
+    outcome, is_dense = leaderboard.outcome, len(models) > _ROOMY_UP_TO
     for gap in leaderboard.gaps.query(f"second < {len(models)}").to_dict("records"):
         for row, column, side in (("first", "second", 1), ("second", "first", -1)):
-            cells[gap[row]][gap[column]] = _cell(gap, side, units)
+            cells[gap[row]][gap[column]] = _cell(gap, side, outcome.units, is_dense)
     caption = outcome.words.heat_map.format(
-        unit=units.of_gap and f", in{units.of_gap}", level=f"{100 * leaderboard.level:g}%"
+        unit=outcome.units.of_gap and f", in{outcome.units.of_gap}",
+        level=f"{100 * leaderboard.level:g}%",
     )
-    marks = {cell.text[-1] for row in cells for cell in row if cell}
+    marks = {cell.text.lstrip("0123456789") for row in cells for cell in row if cell}
     caption += "".join(f" {mark} {text}" for mark, text in _MARKS.items() if mark in marks)
     if len(leaderboard.ranks) > len(models):
         caption += f" Only the best {len(models)} models are shown."
     return Grid(f"{leaderboard.name}: who beats whom", caption, models, models, cells)
 
 
-def _cell(gap: dict[str, Any], side: int, units: wording.Units) -> Cell:
+def _cell(gap: dict[str, Any], side: int, units: wording.Units, is_dense: bool) -> Cell:
     """The gap or, where models meet, the win rate."""
     if "head_to_head" not in gap:
-        return Cell(units.gap(side * gap["estimate"]), 4 * side * gap["ahead"], gap["clear"])
-    met = span(gap, "head_to_head")
-    text = f"{50 + 100 * side * (met.estimate - 0.5):.0f}" if met else wording.NOTHING
-    if won := met and (met.lower > 0.5) - (met.upper < 0.5):
-        return Cell(text + "†" * (won < 0), 4 * side * won, True)
-    return Cell(text + "*" * gap["clear"], 2 * side * gap["ahead"])
+        lead, *ends = (side * gap[name] for name in Span._fields)
+        text = replace(units, digits=units.digits - is_dense).gap(lead)
+        detail = "{}{} ({} to {})".format(
+            units.gap(lead), units.of_gap, *map(units.gap, sorted(ends))
+        )
+        return Cell(text, 4 * side * gap["ahead"], gap["clear"], detail)
+    if not (met := span(gap, "head_to_head")):
+        return Cell(
+            wording.NOTHING + "*" * gap["clear"], 2 * side * gap["ahead"], False, "never met"
+        )
+    rate, *ends = (0.5 + side * (figure - 0.5) for figure in met)
+    text, detail = f"{100 * rate:.0f}", units.ranged(rate, *sorted(ends))
+    if won := (met.lower > 0.5) - (met.upper < 0.5):
+        return Cell(text + "†" * (won < 0), 4 * side * won, True, detail)
+    return Cell(text + "*" * gap["clear"], 2 * side * gap["ahead"], False, detail)
 
 
-def repeats(result: Result) -> Iterator[Curves]:
-    """Each statistic against k, for the best few models of the first tasks."""
-    tasks = result.repeats["task"].unique()
-    shown = result.repeats[result.repeats["task"].isin(tasks[:_MOST_TASKS])]
-    grouped = shown.groupby(["task", criteria(shown), "statistic"], sort=False)
-    for (task, criterion, statistic), table in grouped:
-        best = table.groupby("model")["estimate"].first().nlargest(_MOST_CURVES).index
-        table = table[table["model"].isin(best)]
-        curves = []
-        for model, own in table.groupby("model", sort=False):
-            estimate, lower, upper = (
-                list(zip(own["k"], own[name], strict=True))
-                for name in ("estimate", "lower", "upper")
-            )
-            curves.append(Curve(wording.name(model), estimate, [*lower, *upper[::-1]]))
-        x = Axis(tuple(sorted(table["k"].unique())), "{:.0f}".format, log=True)
-        y = even_axis([*table["lower"], *table["upper"]])
-        title = statistic + (f" on {wording.name(task)}" if len(tasks) > 1 else "")
+def repeats(result: Result) -> list[Curves]:
+    """Each statistic against k. A chart holds a few models, so the rest go on in the next."""
+    table, found = result.repeats.dropna(subset="estimate"), []
+    grouped = table.groupby(["task", criteria(table), "statistic"], sort=False)
+    for (task, criterion, statistic), rows in grouped:
+        title = statistic + (f" on {wording.name(task)}" if table["task"].nunique() > 1 else "")
         title += wording.for_criterion(criterion)
-        yield Curves(title, "Samples (k)", statistic, x, y, curves)
+        best = rows.groupby("model")["estimate"].first().sort_values(ascending=False, kind="stable")
+        groups = np.array_split(best.index.to_numpy(), math.ceil(len(best) / _MOST_CURVES))
+        for number, models in enumerate(groups, 1):
+            found.append(
+                (title + f" ({number} of {len(groups)})" * (len(groups) > 1), rows, models)
+            )
+    charts = [_against_k(*one) for one in found[:_MOST_CHARTS]]
+    if cut := wording.only(len(charts), len(found), "charts"):
+        charts[-1] = replace(charts[-1], note=f"{cut} The exported tables have every figure.")
+    return charts
+
+
+def _against_k(title: str, rows: pd.DataFrame, models: Iterable[str]) -> Curves:
+    """The axes hold all the ``rows``, so that one statistic's charts can be read together."""
+    curves = []
+    for model in models:
+        own = rows[rows["model"] == model]
+        estimate, lower, upper = (list(zip(own["k"], own[x], strict=True)) for x in Span._fields)
+        curves.append(Curve(wording.name(model), estimate, [*lower, *upper[::-1]]))
+    x = Axis(tuple(sorted(rows["k"].unique())), "{:.0f}".format, log=True)
+    y = even_axis([*rows["lower"], *rows["upper"]])
+    return Curves(title, "Samples (k)", rows["statistic"].iloc[0], x, y, curves)
 
 
 def shares(result: Result) -> Iterator[Grid]:

@@ -5,7 +5,7 @@ import pandas as pd
 from ensemble_eval.charts import wording
 from ensemble_eval.charts.tables import Table
 from ensemble_eval.messages import counted, unticked
-from ensemble_eval.views import history, support
+from ensemble_eval.views import history, listed, support
 from ensemble_eval.views.exports import as_markdown, to_markdown
 from ensemble_eval.views.view import View
 
@@ -16,9 +16,14 @@ _MOST_CHANGES, _MOST_PERIODS, _MOST_REPEATS, _MOST_MODELS = 6, 12, 12, 200
 
 def summary(view: View) -> str:
     said = view.conclusion
-    parts = [f"### {_text(said.headline)}", _text(said.remarks), _text(said.basis)]
-    parts += map(_text, view.other_failures[:_MOST_ROWS])
-    figures = view.trend_tables(_MOST_PERIODS)[:_MOST_CHANGES] or view.overview()
+    # With no table, the words have to give the interval.
+    lead = said.lead if view.has_its_score_in_the_headline else said.remarks
+    parts = [f"### {_text(said.headline)}", _text(lead), _text(said.basis)]
+    parts += map(_text, _first(view.other_failures, _MOST_ROWS))
+    series = view.trend_tables(_MOST_PERIODS)
+    figures = series[:_MOST_CHANGES]
+    if not (series or view.has_its_score_in_the_headline):
+        figures = view.overview()
     figures += view.tables.repeats(_MOST_REPEATS)
     # A comparison's gaps to the baseline are pairs, which come after its leaderboard.
     tables = (
@@ -27,23 +32,29 @@ def summary(view: View) -> str:
         else [view.against_baseline, *figures]
     )
     parts += [_table(table) for table in tables if table]
+    parts.append(wording.only(_MOST_CHANGES, len(series), "series"))
     if view.new_failures is not None:
         parts += _folded(view.outcome.words.worst_changes, _questions(view, view.new_failures))
     if view.unsupported is not None:
         parts += _folded(support.TITLE, support.lines(view.unsupported, _MOST_QUESTIONS))
     for change in view.changes[:_MOST_CHANGES]:
         parts += _change(view, change)
+    parts.append(wording.only(_MOST_CHANGES, len(view.changes), "comparisons with earlier models"))
     # An indented block is code whatever it holds, which a fence is not.
     parts += [
         f"**Next:** {_text(said.step.text)}",
         f"    {wording.name(said.step.command, _LONGEST)}",
     ]
-    parts += _folded(counted(len(view.warnings), "warning"), view.warnings[:_MOST_WARNINGS])
+    parts += _folded(counted(len(view.warnings), "warning"), _first(view.warnings, _MOST_WARNINGS))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _text(text: str) -> str:
     return as_markdown(wording.name(unticked(text), _LONGEST))
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines[:most] + [f"And {len(lines) - most:,} more."] * (len(lines) > most)
 
 
 def _table(table: Table) -> str:
@@ -77,7 +88,7 @@ def _change(view: View, change: history.Change) -> list[str]:
 def _questions(view: View, rows: pd.DataFrame) -> list[str]:
     return [
         ": ".join(filter(None, [f"{row['id']}{wording.on_task(row['task'])}", row["question"]]))
-        for row in history.quoted(view.source, rows.head(_MOST_QUESTIONS))
+        for row in listed.quoted(view.source, rows.head(_MOST_QUESTIONS))
     ]
 
 

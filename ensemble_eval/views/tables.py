@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_eval.charts import wording
+from ensemble_eval.charts.shapes import Span
 from ensemble_eval.charts.tables import Column, Figures, Table
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import (
@@ -27,8 +28,12 @@ from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
 
 _CELL = ["task", "criterion", "model", "model_a", "model_b"]
 _MOST_OF_THE_ROWS = 0.9
-_ALL_PAIRS_UP_TO = 4
+ALL_PAIRS_UP_TO = 4
 FEW_PAIRS = 15
+_AT_EQUAL_LENGTH = (
+    "At equal length is the win rate to expect if both responses were equally long. The result "
+    "goes by the plain win rate, so a model that wins by writing more can be under 50% here."
+)
 _MEANINGS = {
     "pass@k": "at least one passes",
     "pass^k": "all pass",
@@ -74,27 +79,32 @@ class Tables:
                 name: Figures.of(rows, name)
                 for name in rows.filter(["win", "tie", "loss"]).dropna(axis=1, how="all")
             }
+            note = ""
             if "length_controlled" in rows and rows["length_controlled"].notna().any():
+                note = _AT_EQUAL_LENGTH
                 details["at equal length"] = Figures.of(
                     rows, "length_controlled", with_interval=True
                 )
-            tables.append(replace(self._estimates(title, rows, ["result"]), details=details))
+            table = self._estimates(title, rows, ["result"])
+            tables.append(replace(table, details=details, details_note=note))
         return tables
 
-    def gaps(self, leaderboard: Leaderboard) -> Table:
-        """Every gap among a few models. Among many, each model's lead over the next."""
-        every = len(leaderboard.ranks) <= _ALL_PAIRS_UP_TO
+    def gaps(self, leaderboard: Leaderboard, every: bool = False) -> Table:
+        """Every gap among a few models. Among many, by default each model's lead over the next."""
+        every = every or len(leaderboard.ranks) <= ALL_PAIRS_UP_TO
         gaps = leaderboard.gaps if every else leaderboard.gaps.query("second == first + 1")
-        which = "Gaps" if every and len(gaps) > 1 else "Gaps between neighbours"
+        which = "The gap" if len(gaps) == 1 else "Every gap" if every else "Gaps between neighbours"
+        how = f" in {self.outcome.words.measure}" * self.outcome.has_opponent
+        how = how or f", paired by question{leaderboard.outcome.words.gaps_note}"
         return self._differences(
-            f"{leaderboard.name}. {which}, paired by question{leaderboard.outcome.words.gaps_note}",
+            f"{leaderboard.name}. {which}{how}",
             gaps,
             {"pair": (gaps["model_a"] + " over " + gaps["model_b"]).tolist()},
             ["clear" if clear else "unclear" for clear in gaps["clear"]],
         )
 
     def against_baseline(self, gate: Gate) -> Table:
-        names = wording.keys_shown(gate.gaps, ["model", "criterion", "task"])
+        names = wording.keys_shown(gate.gaps, ["model", "criterion", *["task"] * (self._tasks > 1)])
         words = self.outcome.on(*criteria(gate.gaps).unique()).words
         title = f"{words.gap} the baseline, {wording.name(gate.baseline)}"
         if gate.asked and (gate.gaps["basis"] == LABELS).any():
@@ -125,9 +135,10 @@ class Tables:
         cell = list(several.filter(_CELL))
         keys = [*(key for key in cell if key != "task" or self._tasks > 1), "k"]
         for statistic, rows in several.groupby("statistic", sort=False):
-            if most and len(rows) > most:
-                rows = rows[rows["k"] == rows.groupby(cell)["k"].transform("max")]
             title = f"With k samples of a question: {statistic}, {_MEANINGS[str(statistic)]}"
+            largest = rows["k"] == rows.groupby(cell)["k"].transform("max")
+            if most and len(rows) > most and not largest.all():
+                title, rows = f"{title}, for the largest k", rows[largest]
             title += ". A pass is free of the failure" * bool(self.outcome.on_failures(rows).any())
             table = estimates_table(title, rows, keys, self.outcome, self.result.level)
             tables.append(
@@ -140,13 +151,19 @@ class Tables:
 
     def in_order(self, models: Sequence[str]) -> list[Table]:
         """For each criterion, the models' figures over all tasks, in this order."""
-        averages = self.result.averages.dropna(subset="estimate").assign(task=None)
+        figures, is_paired = self.result.averages, self.outcome.has_opponent
+        if is_paired:
+            ranks = self.result.ranks
+            figures = ranks[ranks["task"].isna() | (self._tasks == 1)].filter(
+                ["model", *Span._fields]
+            )
         tables = []
-        for criterion, _, rows in parts(averages):
+        for criterion, _, rows in parts(figures.dropna(subset="estimate").assign(task=None)):
             rows = rows.iloc[np.argsort(pd.Index(models).get_indexer(rows["model"]))]
             spoken = self.outcome.on(criterion)
-            figures = f"{spoken.words.figure}s" if spoken.yes else "Scores"
-            title = f"{figures}{wording.for_criterion(criterion)} in the order added"
+            what = f"{spoken.words.figure}s" if spoken.yes or is_paired else "Scores"
+            title = f"{what}{wording.for_criterion(criterion)} in the order added"
+            title += ", against the average opponent" * is_paired
             title += ", averaged over tasks" * (self._tasks > 1)
             tables.append(self._estimates(title, rows, ["model"], judges=False))
         return tables
@@ -170,6 +187,8 @@ class Tables:
             judged = rows["judged"] if is_sliced else share_judged(self._cast, rows)
             if is_sliced or (judged < _MOST_OF_THE_ROWS).any():
                 columns = {"judged": wording.numbers(judged, ".0%")} | columns
+        if "tasks" in rows and (rows["tasks"] < self._tasks).any():
+            columns["tasks"] = [f"{count:.0f} of {self._tasks}" for count in rows["tasks"]]
         if result.method == "raw":
             columns.pop("basis", None)
         elif self.full and "judge_share" in rows:
@@ -187,6 +206,12 @@ class Tables:
         self, title: str, gaps: pd.DataFrame, names: dict[str, Sequence[str]], verdicts: list[str]
     ) -> Table:
         columns: dict[str, Column] = {}
+        if "margin" in gaps:
+            # On a failure mode it is a rise that the margin limits.
+            limits = gaps["margin"] * np.where(self.outcome.on_failures(gaps), 1, -1)
+            columns["margin"] = replace(
+                Figures.of(gaps.assign(margin=limits), "margin"), signed=True
+            )
         if "left_out" in gaps and gaps["left_out"].any():
             columns["shared questions"] = wording.numbers(gaps["shared"], ",.0f")
             columns["left out"] = wording.numbers(gaps["left_out"], ",.0f")

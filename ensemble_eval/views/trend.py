@@ -21,32 +21,37 @@ from ensemble_eval.tables import criteria
 _MOST_SERIES, _MOST_TICKS, _LONGEST_TICK = 24, 4, 11
 
 
-def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each with its title: the averages over tasks, those with a last alarm, then the rest."""
+def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFrame, str]]:
+    """Each with its title and note: averages over tasks, those with a last alarm, then the rest."""
     trend = result.trend
     keys = list(trend.filter(["task", "criterion", "model"]))
     parts = [rows for _, rows in trend.dropna(subset="estimate").groupby(keys, dropna=False)]
     parts.sort(key=lambda rows: (pd.notna(rows["task"].iloc[0]), not rows["alarm"].iloc[-1]))
-    for rows in parts[:_MOST_SERIES]:
+    cut = wording.only(_MOST_SERIES, len(parts), "series")
+    for number, rows in enumerate(parts[:_MOST_SERIES]):
         first = rows.iloc[0].to_dict()
         over = ", averaged over tasks" * pd.isna(first["task"])
         words = outcome.on(first.get("criterion", "")).words
-        yield f"{words.figure}{series_name(first, trend)} by period{over}", rows
+        yield (
+            f"{words.figure}{series_name(first, trend)} by period{over}",
+            rows,
+            "" if number else cut,
+        )
 
 
 def tables(result: Result, outcome: Outcome, most: int | None = None) -> list[Table]:
     """For each series, its ``most`` latest periods."""
     found = []
-    for title, rows in _series(result, outcome):
+    for title, rows, note in _series(result, outcome):
         if most and len(rows) > most:
             title, rows = f"{title}: the last {most} of {len(rows)}", rows.tail(most)
-        found.append(_table(title, rows, ["period"], result, outcome))
+        found.append(replace(_table(title, rows, ["period"], result, outcome), note=note))
     return found
 
 
 def latest_table(result: Result, outcome: Outcome, most: int) -> Table:
     """One table of about ``most`` rows: the latest periods of each series."""
-    series = [rows for _, rows in _series(result, outcome)]
+    series = [rows for _, rows, _ in _series(result, outcome)]
     # A task that has no alarm is spoken for by the average.
     if any(rows["task"].isna().all() for rows in series):
         series = [rows for rows in series if rows["task"].isna().all() or rows["alarm"].iloc[-1]]
@@ -74,7 +79,10 @@ def _table(
 
 
 def charts(result: Result, outcome: Outcome) -> list[Curves]:
-    return [_chart(title, rows, result, outcome) for title, rows in _series(result, outcome)]
+    return [
+        replace(_chart(title, rows, result, outcome), note=note)
+        for title, rows, note in _series(result, outcome)
+    ]
 
 
 def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> Curves:

@@ -21,14 +21,16 @@ from ensemble_eval.leaderboards import Leaderboard, main_leaderboards
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan, plan
 from ensemble_eval.run.alarms import ALARM, trend_failures
-from ensemble_eval.run.gate import Gate, stored_gate
+from ensemble_eval.run.gate import Gate, stored_gate, stored_rule
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.harness import Misgrading, misgrading
 from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source, open_run, open_source
 from ensemble_eval.store import Run
+from ensemble_eval.tables import criteria
 from ensemble_eval.views import history, plots, support, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
+from ensemble_eval.views.conclusion.api import labels_given, own_estimates
 from ensemble_eval.views.conclusion.cautions import not_said_otherwise
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
@@ -56,7 +58,8 @@ class View:
     def of(cls, run: Run | str | Path) -> "View":
         source = open_run(run)
         result = source.calibrate()
-        return cls(source, result, stored_gate(source, result))
+        assert source.run
+        return cls(source, result, stored_gate(source, result), stored_rule(source.run))
 
     @property
     def run(self) -> Run:
@@ -104,6 +107,31 @@ class View:
             *(self.gate.warnings if self.gate else ()),
             *not_said_otherwise(self.source, self.result),
         ]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The run's size. A label that is ``labelled`` on one row also holds for identical
+        answers, which makes so many rows ``covered``."""
+        table = own_estimates(self.result)
+        return {
+            "models": table[list(self.outcome.systems)].stack().nunique(),
+            "tasks": table["task"].nunique(),
+            "criteria": criteria(table).nunique(),
+            "rows": int(table["answers"].sum()),
+            "judges": len(self.result.judges),
+            "labelled": labels_given(self.source),
+            "covered": int(table["labels"].sum()),
+        }
+
+    @property
+    def has_its_score_in_the_headline(self) -> bool:
+        """So that a table of the one model's main figure would only repeat it."""
+        if len(self.main) != 1 or len(self.main[0].ranks) > 1:
+            return False
+        (only,) = self.main
+        if "judged" in self.tables.ranking([only]).columns:
+            return False
+        return only.outcome.units.figure(only.ranks["estimate"][0]) in self.conclusion.headline
 
     @property
     def leaderboards(self) -> list[Leaderboard]:
@@ -178,13 +206,12 @@ class View:
 
     def in_order(self) -> list[Table]:
         """Each model's own figure in the order added, for a run that has grown."""
-        grown = steps(self.run) and not self.head_to_head and self.result.trend.empty
+        grown = steps(self.run) and self.counts["models"] > 1 and self.result.trend.empty
         return self.tables.in_order(models_in_order(self.run)) if grown else []
 
     @cached_property
     def changes(self) -> list[history.Change]:
-        baseline = self.gate.baseline if self.gate else None
-        return [] if self.head_to_head else history.changes(self.source, self.result, baseline)
+        return history.changes(self.source, self.result, self.gate)
 
     @cached_property
     def audit(self) -> Audit | None:

@@ -1,7 +1,6 @@
 """Which rows are disputed, and which of them the page shows."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
@@ -26,8 +25,8 @@ def test_every_row_with_opinions_at_odds_is_listed_once(kind, skills, labelled, 
     each = opinions.groupby(keys)["verdict"]
     at_odds = each.max() - each.min() >= 2 if kind == "rating" else each.nunique() > 1
     assert sorted(map(tuple, disputes.table[keys].to_numpy())) == list(at_odds.index[at_odds])
-    kinds = set(disputes.kind)
-    assert set(disputes.kind[: len(kinds)]) == kinds
+    first = disputes.table["dispute"]
+    assert set(first[: first.nunique()]) == set(first)
 
 
 def test_nq301_shows_its_split_votes(data_dir):
@@ -35,14 +34,20 @@ def test_nq301_shows_its_split_votes(data_dir):
     verdicts = readers.read_verdicts(folder / "verdicts.csv.gz")
     labels = readers.read_answers(folder / "answers.jsonl.gz")
     disputes = find_disputes(*calibrated("score", verdicts, labels))
-    assert (len(disputes.table), Counter(disputes.kind)[SPLIT]) == (819, 519)
+    assert (len(disputes.table), disputes.counts[SPLIT]) == (819, 519)
     first = list(cards(disputes, 10**6))[:12]
     assert {card.label for card in first} >= {"labelled right", "labelled wrong"}
     assert {sum(vote.dissents for vote in card.votes[""]) for card in first} > {3}
 
 
+def test_vicuna80_counts_every_flip(data_dir):
+    folder = data_dir / "pairs" / "vicuna80"
+    verdicts = readers.read_pair_verdicts(folder / "verdicts.csv.gz")
+    assert find_disputes(*calibrated("compare", verdicts, verdicts[:0])).counts[ORDER] == 730
+
+
 def test_a_flip_between_orders_is_a_dispute_with_each_response_by_its_model(compared):
-    assert list(compared.disputes.kind) == [ORDER] * 12
+    assert compared.disputes.kinds_of == [[ORDER]] * 12
     for card in cards(compared.disputes, 10**6):
         first, second = card.models
         texts = {text.heading: text.body for text in card.texts}

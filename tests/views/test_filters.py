@@ -93,11 +93,27 @@ def test_the_counts_are_those_of_the_data(tab, scored):
 
 
 def test_the_search_reads_texts_and_not_headings(tab, scored):
-    assert [choose(tab, search=word) for word in ("reference", "careful", "weak")] == [0, 0, 0]
+    assert [choose(tab, search=word) for word in ("reference", "careful")] == [0, 0]
     assert choose(tab, search="35") == (scored.disputes.table["id"] == "35").sum() > 0
     tab.click("#clear")
     assert choose(tab) == len(scored.disputes)
     assert tab.evaluate("document.getElementById('search').value") == ""
+
+
+def test_the_search_finds_a_model_a_task_and_a_phrase(tab, scored):
+    table = scored.disputes.table
+    weak, sums, seventh = table["model"] == "weak", table["task"] == "sums", table["id"] == "7"
+    expected = {
+        "WEAK": weak,
+        "eak sums": weak & sums,
+        '"question  number7."': seventh,
+        "“Question number7.” weak": seventh & weak,
+        "'question number7.'": seventh,
+        '"question number7.': seventh,
+    }
+    for asked, rows in expected.items():
+        assert choose(tab, search=asked) == rows.sum() > 0, asked
+    assert choose(tab, search='"number7. question"') == 0 < choose(tab, search="number7. question")
 
 
 def test_the_filters_hold_after_back(tab, scored, tmp_path):

@@ -76,8 +76,8 @@ def test_who_beats_whom_reads_from_row_to_column(compared):
     grid = who_beats_whom(compared.leaderboards[0])
     assert grid.rows == ["x", "y", "z"]
     rate = compared.result.estimates.query("model_a == 'z'")["estimate"].item()
-    assert grid.cells[2][0] == (f"{100 * rate:.0f}", -4, True) and grid.cells[1][1] is None
-    assert grid.cells[0][2] == (f"{100 - 100 * rate:.0f}", 4, True)
+    assert grid.cells[2][0][:3] == (f"{100 * rate:.0f}", -4, True) and grid.cells[1][1] is None
+    assert grid.cells[0][2][:3] == (f"{100 - 100 * rate:.0f}", 4, True)
 
 
 def test_a_section_that_fails_says_so_and_the_rest_is_written(scored, monkeypatch, tmp_path):

@@ -97,7 +97,7 @@ def conclude(
     if main and (bare := [one for one in result.scales["criterion"] if one not in ranked]):
         remarks.append(f"There is no estimate for {names(bare, last='or')} yet.")
     caution = "These figures may be wrong: read the warning first." * bool(grave(result))
-    basis = _exactness(source) or _basis(result, row_noun(source))
+    basis = _exactness(source) or _basis(source, result)
     return Conclusion(
         headline=finding.headline,
         figures=finding.figures,
@@ -176,8 +176,13 @@ def _exactness(source: Source) -> str:
     return f"{said}. They cover {count:,} of {counted(len(vote_table.keys), noun)}."
 
 
-def _basis(result: Result, noun: str) -> str:
-    table = own_estimates(result)
+def labels_given(source: Source) -> int:
+    """The rows that people labelled. The estimates also count the answers identical to those."""
+    return int((source.vote_table.votes.labelled & ~source.vote_table.certain).sum())
+
+
+def _basis(source: Source, result: Result) -> str:
+    table, noun = own_estimates(result), row_noun(source)
     labels, rows = int(table["labels"].sum()), int(table["answers"].sum())
     judged = table[table["judge_share"] != 0]
     unchecked = int((judged["basis"] == "unchecked").sum())
@@ -187,6 +192,11 @@ def _basis(result: Result, noun: str) -> str:
         return f"Every {noun} has a label, so the figures rest on people, not on the judges."
     if labels:
         text = f"The judges were checked against labels on {labels:,} of {counted(rows, noun)}."
+        if (given := labels_given(source)) < labels:
+            text = (
+                f"{counted(given, 'label')} checked the judges. With identical {noun}s, that is "
+                f"{labels:,} of the {rows:,}."
+            )
         return text + f" No label reaches {counted(unchecked, 'unchecked figure')}." * (
             unchecked > 0
         )

@@ -6,10 +6,21 @@ const byId = (id) => document.getElementById(id);
 const texts = (card, selector) => [...card.querySelectorAll(selector)].map((e) => e.textContent);
 const number = (count) => count.toLocaleString("en");
 
+// A phrase may run over a line's end, and a phone's keyboard curls its quotes.
+const plain = (text) =>
+  text.toLowerCase().replace(/\s+/g, " ").replace(/[“”„]/g, '"').replace(/[‘’]/g, "'");
+
+// Each word, or phrase in quotes, must occur somewhere in a row.
+function terms(asked) {
+  const found = plain(asked).matchAll(/"([^"]*)"?|'([^']+)'(?= |$)|[^ "]+/g);
+  return [...found].map(([word, double, single]) => double ?? single ?? word).filter(Boolean);
+}
+
 const cards = [...document.querySelectorAll("#disputed article")].map((element) => ({
   element,
-  text: texts(element, "dd").join("\n").toLowerCase(),
-  id: texts(element, ".id")[0].toLowerCase(),
+  text: [...texts(element, "dd, .model, .task, .criterion, .id"), element.dataset.uncut ?? ""]
+    .map(plain)
+    .join("\n"),
   kind: texts(element, ".kind"),
   model: texts(element, ".model"),
   task: texts(element, ".task"),
@@ -23,13 +34,12 @@ let limit = PAGE;
 
 // Returns the cards that match. Each choice in a menu counts those that it would leave.
 function update() {
-  const asked = byId("search").value.trim().toLowerCase();
-  const words = asked ? asked.split(/\s+/) : [];
+  const words = terms(byId("search").value);
   const chosen = menus.filter((menu) => menu.value).map((menu) => [menu.name, menu.value]);
   const counts = new Map(menus.map((menu) => [menu.name, new Map()]));
   const found = [];
   for (const card of cards) {
-    const matches = card.id === asked || words.every((word) => card.text.includes(word));
+    const matches = words.every((word) => card.text.includes(word));
     const missed = chosen.filter(([name, value]) => !card[name].includes(value));
     for (const [name, tally] of matches ? counts : []) {
       if (missed.some(([other]) => other !== name)) continue;
@@ -55,7 +65,7 @@ function update() {
 
 // A long text is folded, unless the search found a word in it.
 function fold(card, words) {
-  const holds = (text) => words.some((word) => text.textContent.toLowerCase().includes(word));
+  const holds = (text) => words.some((word) => plain(text.textContent).includes(word));
   for (const text of card.querySelectorAll(".long")) {
     if (text.nextElementSibling?.className !== "opener") {
       const opener = Object.assign(document.createElement("dd"), { className: "opener" });
@@ -133,6 +143,21 @@ const widths = new ResizeObserver((entries) => {
   }
 });
 for (const table of document.querySelectorAll(".sideways + .scroll")) widths.observe(table);
+
+// A heat map's cell has no room for its interval, and a phone shows no tooltip.
+for (const grid of document.querySelectorAll(".grid")) {
+  if (!grid.querySelector("[title]")) continue;
+  const line = Object.assign(document.createElement("p"), { className: "picked", role: "status" });
+  line.textContent = "Select a cell to see its interval.";
+  grid.parentElement.after(line);
+  grid.addEventListener("click", ({ target }) => {
+    if (!target.title) return;
+    const [row, column] = [target.parentElement.cells[0], grid.rows[0].cells[target.cellIndex]];
+    line.textContent = `${row.textContent} against ${column.textContent}: ${target.title}`;
+    grid.querySelector(".chosen")?.classList.remove("chosen");
+    target.classList.add("chosen");
+  });
+}
 
 // Paper has nothing to click on.
 const folded = [];

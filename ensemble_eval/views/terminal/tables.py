@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ensemble_eval.charts.shapes import Grid, Span
 from ensemble_eval.charts.tables import Column, Figures, Table
-from ensemble_eval.charts.wording import NOTHING
+from ensemble_eval.charts.wording import NOTHING, joined
 from ensemble_eval.views.terminal.layout import Columns, fits, header, show_table
 
 _WIDEST_HEADING = 15
@@ -56,11 +56,12 @@ def show(table: Table) -> None:
     judges: Columns = {header(judge): scores for judge, scores in table.judges.items()}
     few = any(cell.startswith("(") for scores in judges.values() for cell in scores)
     note = "A count in brackets is how few rows a judge's own score rests on." * few
+    explained = joined(table.note, table.details_note)
     if fits(names, *groups, judges):
-        note = f"{table.note} {note}".strip()
+        note = joined(explained, note)
         show_table(table.title, names, *groups, judges, note=note, whole=table.whole)
         return
-    show_table(table.title, names, *groups, note=table.note, whole=table.whole)
+    show_table(table.title, names, *groups, note=explained, whole=table.whole)
     if len(judges) > max(len(table), _FEW_JUDGES):
         heads = (header(" ".join(system)) for system in zip(*names.values(), strict=True))
         names = {"judge": list(table.judges)}
