@@ -179,7 +179,7 @@ def test_a_run_warns_where_a_conversation_is_not_shown_whole(server):
     run = judge(table, panel(server, "{policy}: {messages}"))
     assert sent(server) == [f"P: {FENCED}"] and "conversation" not in warnings_of(run)
     assert "1 verdict on only the last answer" in warnings_of(judge(table, panel(server)))
-    table[0]["messages"] = [*CHAT, {"role": "tool", "content": "x" * 30_000}]
+    table[0]["messages"] = [*CHAT, {"role": "tool", "content": "x" * 500_000}]
     run = judge(table, panel(server, "{conversation}"))
     assert "rude-check gave 1 verdict on conversations with parts left out" in warnings_of(run)
 
