@@ -14,6 +14,7 @@ TICKET = "row-[a-z]{12}"
 """The id of a sheet's row. It has no digits, so no spreadsheet takes it for a number or a date."""
 
 _BYTES_SEARCHED = 4_000_000
+_UNSEARCHABLE = (".ods", ".numbers", ".xls", ".xlsb")
 
 
 def is_page(path: Path) -> bool:
@@ -40,8 +41,9 @@ def waiting(run: Run) -> list[Path]:
     for written in (run.path / name for name in run.database.get("sheets", ())):
         for path in _named_like(written) - found:
             tickets = _tickets_in(path)
-            # The sheet itself may have lost its ids, which must be said.
-            if tickets & asked or (path == written and not tickets):
+            # A sheet that has lost its ids, or hides them, must be named in a warning.
+            is_sheet = path == written or (path.suffix in _UNSEARCHABLE and not is_page(written))
+            if tickets & asked or (is_sheet and not tickets):
                 found.add(path)
     found = {path for path in found if path.exists() and not is_page(path)}
     return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
@@ -60,7 +62,7 @@ def _tickets_in(path: Path) -> set[str]:
     with suppress(OSError, zipfile.BadZipFile):
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as book:
-                parts = (name for name in book.namelist() if name.endswith((".xml", ".iwa")))
+                parts = (name for name in book.namelist() if name.endswith(".xml"))
                 starts = [book.open(name).read(_BYTES_SEARCHED) for name in parts]
         else:
             with path.open("rb") as file:
