@@ -110,4 +110,5 @@ def audit(
         write_misgraded(result.misgraded, file)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Name another file with --out.") from error
-    console.tell(f"The {len(result.misgraded)} rows most probably misgraded are in {file}")
+    if len(result.misgraded):
+        console.tell(f"The rows most probably misgraded ({len(result.misgraded):,}) are in {file}")

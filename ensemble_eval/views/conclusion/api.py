@@ -189,7 +189,8 @@ def _basis(source: Source, result: Result) -> str:
     if result.method == "raw":
         return "The figures are unchecked: the intervals take the judges' votes to be right."
     if labels >= rows:
-        return f"Every {noun} has a label, so the figures rest on people, not on the judges."
+        judges = ", not on the judges" * bool(result.judges)
+        return f"Every {noun} has a label, so the figures rest on people{judges}."
     if labels:
         text = f"The judges were checked against labels on {labels:,} of {counted(rows, noun)}."
         if (given := labels_given(source)) < labels:

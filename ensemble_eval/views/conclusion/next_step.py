@@ -79,11 +79,11 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
 
 
 def _battles(source: Source, result: Result, main: list[Leaderboard]) -> Step | None:
-    if not (wanted := next_battles(result, main, _MOST_RIVALS - 1)):
+    if not (wanted := next_battles(result, main, 1)):
         return None
     text = (
-        f"Bring more battles with --add: {names(wanted.names['pair'])} would settle the most "
-        "ranks. To list more pairs:"
+        f"Add battles, with --add: {wanted.names['pair'][0]} would settle the most ranks. The "
+        "full output lists other pairs."
     )
     return step(source, text, source.outcome.command, "--full")
 
