@@ -23,6 +23,9 @@ _WEEK_OF_A_YEAR = r"(?i)^(\d{4})\W*w(?:eek|k)?\W*(\d\d?)$|^w(?:eek|k)?\W*(\d\d?)
 _A_YEAR = r"\d{4}|\d\W+\w+\W+\d\d|'\d\d"
 _RANGE = r"(?i)^([a-z]+\.? \d\d?) ?[-–] ?(?:[a-z]+\.? )?\d\d?\b"
 _VERSION = r"(?i)[a-z _-]*\d+(\.\d+)*"
+# A version such as 1.2.10 looks like a date, and the next one like a year later.
+_DOTTED = r"(?:0|[1-9]\d?)(?:\.(?:0|[1-9]\d{0,2}))+"
+_FAR_APART = pd.Timedelta(days=300)
 _ZONE = r"(?<=\d:\d\d)((?::\d\d)?(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$"
 # Seconds since 1970 have ten digits from 2001 on.
 _UNIX_TIME = re.compile(r"\d{10}(\d{3}){0,3}(\.\d+)?")
@@ -108,6 +111,9 @@ def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | 
     if not (dated := written.map(_A_DATE.search).notna()).any():
         return None
     short = written.str.extract(_SHORT_DATE).dropna()
+    dotted = written.str.fullmatch(_DOTTED).all()
+    if dotted and (len(short) < len(written) or (short[[0, 2]] == "0").any(axis=None)):
+        return None
     first, second = (short[part].astype(int).max() > 12 for part in (0, 2))
     if first and second:
         _refuse(values, "some dates have the day first, and some the month. Write them one way")
@@ -117,6 +123,14 @@ def _times(values: pd.Series, written: pd.Series, grouped: bool) -> pd.Series | 
         if unread.all():
             return None
         _refuse(values, f"{shown(written[unread].iloc[0])} is no date. Write it as 2026-03-02")
+    if dotted and times.sort_values().diff().max() > _FAR_APART:
+        if not times.iloc[np.argsort(_ranks(values, written))].is_monotonic_increasing:
+            _refuse(
+                values,
+                f"{shown(written[0])} may be a date or a version, and the order depends on it. "
+                "Write dates as 2026-03-02, and versions as v1.2.10",
+            )
+        return None
     for other in others:
         # Where each date is a period of its own, only their order matters much.
         exact = grouped or (times != times.dt.normalize()).any()

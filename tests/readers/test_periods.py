@@ -34,6 +34,9 @@ def names(values, unit=None):
         ["Feb 23-Mar 1", "Mar 2-8", "Mar 9 - 15"],
         ["26-02-23", "26-03-02"],
         ["v1.2.1000", "v1.3.5"],
+        ["1.2.9", "1.2.10", "1.3.0"],
+        ["1.2.10", "1.2.11", "1.3.11"],
+        ["23.2.26", "2.3.26", "6.4.26"],
         [-2, -1, 0],
         ["-2", "-1", "0"],
         list(range(1, 53)),
@@ -132,3 +135,8 @@ def test_dates_are_put_in_their_true_order_or_refused(dates, form):
         assert "day or the month first" in str(error) and "/" in form
     else:
         assert found == [date.strftime(form) for date in sorted(dates)]
+
+
+def test_values_that_may_be_dates_or_versions_are_refused_where_the_order_depends_on_it():
+    with pytest.raises(InputError, match="may be a date or a version"):
+        names(["1.2.10", "1.2.11", "1.3.10"])
