@@ -8,7 +8,7 @@ import pandas as pd
 
 from ensemble_eval.messages import shown
 from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.conversations import as_messages, is_conversation
+from ensemble_eval.readers.conversations import are_exchanges, as_messages, is_conversation
 from ensemble_eval.readers.schemas import ANSWERS, Schema, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.turns import ConversationError
@@ -18,7 +18,7 @@ HISTORY = ("chat_history", "conversation_history", "history")
 """These may hold only the turns before the row's question."""
 NAMES = (
     *("messages", "conversation", "conversations", "traj", "trajectory", "turns", "transcript"),
-    *("chat", "dialogue", "dialog", *HISTORY, "request", "request_body", "body"),
+    *("chat", "dialogue", "dialog", *HISTORY, "request", "request_body", "body", "contents"),
 )
 """In order of preference. A pair's have ``_a`` and ``_b``, or ``_1`` and ``_2``, after them."""
 
@@ -53,7 +53,8 @@ def chat_columns(
     if schema.paired:  # the turns that both responses reply to
         asks = "question" in columns or _has(free, "question")
         field, shared = ("messages_a", HISTORY) if asks else ("question", NAMES)
-        holding = [name for name in shared if name in free and _holds_chats(free[name], "")]
+        filled = [name for name in shared if name in free and _first_cells(free[name])]
+        holding = [name for name in filled if _holds_chats(free[name], name)]
         is_free = field not in columns and not found.get(field)
         if holding and is_free and _is_read(free[holding[0]], source):
             found[field] = str(free[holding[0]].name).strip()
@@ -87,6 +88,8 @@ def _holds_chats(column: pd.Series, name: str) -> bool:
         return False
     if not (cells := _first_cells(column)):
         return name in MESSAGES.values()
+    if name in HISTORY and all(map(are_exchanges, cells)):
+        return True
     return any(map(is_conversation, cells)) or all(map(_is_a_request, cells))
 
 
@@ -113,4 +116,6 @@ def _is_a_request(cell: Any) -> bool:
 
 
 def _is_blank(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell in ("", "[]")
     return not len(cell) if hasattr(cell, "__len__") else not as_text(cell)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ensemble_eval.errors import InputError
@@ -16,6 +17,7 @@ from ensemble_eval.messages import shown
 from ensemble_eval.readers import cells, values
 from ensemble_eval.readers.chat_columns import HISTORY, chat_columns
 from ensemble_eval.readers.conversations import SYSTEM, as_messages, is_conversation, linked, parsed
+from ensemble_eval.readers.failures import without
 from ensemble_eval.readers.replies import ToolUse, replies_in, with_reply_texts
 from ensemble_eval.readers.schemas import ANSWERS, PAIRS, Schema, plain
 from ensemble_eval.readers.source import Source
@@ -127,10 +129,8 @@ def without_unanswered(table: pd.DataFrame, fields: list[str], source: Source) -
         or (fields != ["messages"] and not any(sides))
         for sides in zip(*(table[field] for field in fields), strict=True)
     ]
-    for name, is_kept in zip(table["id"], kept, strict=True):
-        if not is_kept:
-            source.leave_out("conversation", "with no turn of the assistant's", name)
-    return table if all(kept) else table[kept]
+    reasons = np.where(kept, "", "with no turn of the assistant's").astype(object)
+    return without(table, reasons, "conversation", source)
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
 from typing import Any
 
 from ensemble_eval.messages import shown, words_of
@@ -21,6 +21,7 @@ _TEXT = (
 )
 _WEIGHT = ("weight", "points", "point")
 _CHILDREN = "sub_tasks"
+_CELLS = 20
 _NUMBERING = re.compile(r"(?:.* )?(?:id|index|idx|number|order|no)")
 _WRITTEN_OUT = re.compile(r"""\s*(?:\[\s*[{"']|\{\s*["'])""")
 _CURE = 'Write a list, as in [{"criterion": "Names the capital.", "weight": 2}].'
@@ -47,6 +48,11 @@ def lists_criteria(cell: Any) -> bool:
         return isinstance(cell[0], str)
     names = set(_lower(cell[0]))
     return not names.isdisjoint([*_WEIGHT, *_TEXT[:2]])
+
+
+def are_checklists(column: Iterable[Any]) -> bool:
+    """Whether a column's first filled cells are meant as checklists."""
+    return any(map(lists_criteria, islice(filter(as_text, column), _CELLS)))
 
 
 def as_checklist(cell: Any) -> list[Entry]:

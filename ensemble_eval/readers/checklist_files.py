@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.messages import counted, listing
+from ensemble_eval.messages import listing
 from ensemble_eval.readers import values
-from ensemble_eval.readers.cells import as_text
-from ensemble_eval.readers.checklist_cells import lists_criteria
+from ensemble_eval.readers.checklist_cells import are_checklists
 from ensemble_eval.readers.checklists import as_rubrics, with_checklists
 from ensemble_eval.readers.columns import Columns, parse_columns
 from ensemble_eval.readers.frames import table_frames, whole_table
@@ -24,16 +22,16 @@ from ensemble_eval.readers.source import Source
 _MENTION = re.compile("rubric|checklist|criteri", re.IGNORECASE)
 _GRADES = {"judge", *VERDICTS.names("verdict"), *LABELS.names("label")}
 _KEYS = ["task", "id", "model"]
-_CELLS = 20
 _LONG_LINE = 50_000
 
 
 def is_a_checklist(table: pd.DataFrame) -> bool:
     """Whether a table has a checklist on each row, or a ``criterion`` with a ``weight``."""
     headers = {plain(name): column for name, column in table.items()}
-    columns = [headers[name] for name in CHECKLISTS.names("rubric") if name in headers]
-    cells = (cell for column in columns[:1] for cell in column if as_text(cell))
-    return is_checklist(headers) or any(map(lists_criteria, islice(cells, _CELLS)))
+    columns = [
+        headers[name] for name in (*CHECKLISTS.names("rubric"), "criteria") if name in headers
+    ]
+    return is_checklist(headers) or any(map(are_checklists, columns[:1]))
 
 
 def holds_checklists(paths: Paths, columns: Columns = None, *, answers: bool = False) -> bool:
@@ -130,16 +128,16 @@ class Checklists:
                 row,
             )
         self._unanswered -= set(wanted["id"])
-        source.note(f"checklists from {name}")
+        if "rubric" in answers or {"criterion", "weight"} <= {*answers}:
+            source.warn(f"it has checklists of its own, so those in {name} were not used for it.")
+        else:
+            source.note(f"checklists from {name}")
         absent = added.columns.difference([*answers, "model"], sort=False)
         return answers.assign(**{column: added[column].array for column in absent})
 
     def tell_unanswered(self) -> None:
-        if missing := sorted(self._unanswered):
-            self.sources[0].warn(
-                f"the score leaves out {counted(len(missing), 'question')} with no answer "
-                f"({listing(missing, 3)})."
-            )
+        if self._unanswered:
+            self.sources[0].warn_of_unanswered(self._unanswered)
 
 
 def _checklists(one: Input, columns: Mapping[str, str]) -> pd.DataFrame:

@@ -13,16 +13,22 @@ from ensemble_eval.readers.records import frame
 from ensemble_eval.readers.schemas import CHECKLISTS, FIELDS, plain
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.wide import FLAGS, REASONING, RECORDED
-from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, FAILED_ON_FORMAT, QUESTION_WEIGHT
+from ensemble_eval.tables import (
+    ANSWER_KEYS,
+    DEFAULT_KEYS,
+    FAILED_ON_FORMAT,
+    QUESTION_WEIGHT,
+    WEIGHT,
+)
 
 GRADER = "grader"
 """The judge of the verdicts that stand in a checklist's entries, and name none."""
 
-_MARKS = {
+_GRADES = {
     **dict.fromkeys(["criteria_met", "criterion_met", "met", "verdict"], RECORDED + GRADER),
-    **dict.fromkeys(["explanation", "reasoning"], REASONING + GRADER),
     "human_label": "label",
 }
+_MARKS = _GRADES | dict.fromkeys(["explanation", "reasoning"], REASONING + GRADER)
 _OF_AN_ENTRY = ("criterion", "weight", "tags", "label", "rater")
 # HealthBench's own answers, which a run would otherwise store again for each criterion.
 _IDEAL_ANSWERS = "ideal_completions_data"
@@ -39,8 +45,8 @@ def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
             "checklists, the criteria have weights and every question weighs the same."
         )
         table = table.rename(columns={"weight": "original_weight"})
-    if "rubric" not in table:
-        return table
+    if "rubric" not in table:  # the criteria are those of the verdicts or the labels
+        return table if "criterion" in table else _without_whole_grades(table, [], source)
     found = []
     for row, cell in table["rubric"].items():
         try:
@@ -52,15 +58,24 @@ def with_checklists(table: pd.DataFrame, source: Source) -> pd.DataFrame:
             ) from None
         if not found[-1]:
             raise source.error("the rubric is empty. List its criteria, or delete the row.", row)
-    whole = [name for name in table if name == "label" or name.startswith(RECORDED)]
+    table = _without_whole_grades(table, ["label"], source)
+    table = table.rename(columns={"criterion": "original_criterion"})
+    return table.assign(rubric=pd.Series(found, table.index, dtype=object))
+
+
+def _without_whole_grades(table: pd.DataFrame, also: list[str], source: Source) -> pd.DataFrame:
+    whole = [name for name in table if name in also or name.startswith(RECORDED)]
     if used := [name for name in whole if values.where(table[name], bool).any()]:
         source.warn(
             f"{listing(used)} was not used, since it grades whole answers and not their criteria. "
             "Give those grades in a table with a criterion column."
         )
-    table = table.drop(columns=[*whole, *FLAGS, FAILED_ON_FORMAT], errors="ignore")
-    table = table.rename(columns={"criterion": "original_criterion"})
-    return table.assign(rubric=pd.Series(found, table.index, dtype=object))
+    return table.drop(columns=[*whole, *FLAGS, FAILED_ON_FORMAT], errors="ignore")
+
+
+def is_marked(rubric: list[Entry]) -> bool:
+    """Whether a checklist also says which of its criteria an answer meets."""
+    return any(name == "label" or name in _GRADES for entry in rubric for name in entry)
 
 
 def check_one_response(lines: pd.DataFrame, ledger: Ledger, source: Source) -> None:
@@ -179,15 +194,17 @@ def with_criteria_of(
 
 def with_question_weights(table: pd.DataFrame, named: str | None, source: Source) -> pd.DataFrame:
     """Beside answers a ``weight`` may be a patient's or a parcel's, so the user says."""
-    headers = {plain(name): name for name in table}
+    table = table.rename(columns={QUESTION_WEIGHT: f"original_{QUESTION_WEIGHT}"})
+    headers = {plain(name).removeprefix("original_"): name for name in table}
+    headers |= {plain(name): name for name in table}
     if named and plain(named) in headers:
         source.note(f"each question's weight from the column {shown(named)}")
         weights = values.weights(table[headers[plain(named)]].rename("weight"), source)
         return table.assign(**{QUESTION_WEIGHT: weights})
     if named:
         source.warn(f"it has no column {shown(named)}, so it gives its questions no weights.")
-    elif named is None and "weight" in headers:
-        header = headers["weight"]
+    elif named is None and (found := [one for one in (WEIGHT, QUESTION_WEIGHT) if one in headers]):
+        header = headers[found[0]].removeprefix("original_")
         source.warn(
             f"the column {shown(header)} was not used, so every question weighs the same. If it "
             f"is each question's weight in the score, add --columns weight={header}. If it is "

@@ -1,5 +1,6 @@
 """Which of a table's columns is which of ours."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,6 +10,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.messages import listing, shown
 from ensemble_eval.readers import cures, raters, ratings, values
 from ensemble_eval.readers.chat_columns import NAMES, chat_columns, is_answered
+from ensemble_eval.readers.checklist_cells import are_checklists
 from ensemble_eval.readers.schemas import FIELDS, GRADES, INDEXES, RATED, Schema, plain
 from ensemble_eval.readers.source import Source
 
@@ -41,6 +43,7 @@ class Header:
 
 # A wrong guess at one of these would change the scores, so two candidates are an error.
 _NEVER_GUESSED = {"response", "references", "label"}
+_OF_A_JUDGE = re.compile("(?i)^(?:verdict|reasoning):")
 
 
 def parse_columns(columns: Columns) -> dict[str, str]:
@@ -133,6 +136,8 @@ def rename(
     """The table under our column names. Its other columns keep theirs."""
     headers = [str(name).strip() for name in table.columns]
     columns = chat_columns(table, schema, columns, source)
+    if "rubric" in schema.fields:
+        columns = _listed_criteria(table, schema) | columns
     own = _own(headers, columns, source) if "rater" in schema.fields else {}
     found = find_columns([name for name in headers if name not in own], schema, columns, source)
     value = "verdict" if "judge" in schema.fields else "label"
@@ -178,7 +183,9 @@ def rename(
     names: list[str] = []
     for header in headers:
         name = ours.get(header) or (
-            f"original_{header}" if plain(header) in schema.fields else header
+            f"original_{header}"
+            if plain(header) in schema.fields
+            else _OF_A_JUDGE.sub(lambda prefix: prefix[0].lower(), header)
         )
         while name in names:
             name += "_"
@@ -190,6 +197,14 @@ def rename(
     if (own_name := columns.get("repeat") and found.get("repeat")) and own_name not in names:
         table[own_name] = table["repeat"]
     return table
+
+
+def _listed_criteria(table: pd.DataFrame, schema: Schema) -> dict[str, str]:
+    """A column ``criteria`` holds one criterion on each row, or a whole checklist."""
+    headers = {plain(name): name for name in table}
+    if "criteria" not in headers or not headers.keys().isdisjoint(schema.names("rubric")):
+        return {}
+    return {"rubric": "criteria"} if are_checklists(table[headers["criteria"]]) else {}
 
 
 def _own(headers: Sequence[str], columns: Mapping[str, str], source: Source) -> dict[str, str]:

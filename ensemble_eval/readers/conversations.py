@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ensemble_eval.messages import shown
@@ -42,6 +43,8 @@ def as_messages(value: Any) -> list[Turn]:
     """
     if isinstance(value, str):
         value = parsed(value) if value.strip() else None
+    if isinstance(value, LISTS) and are_exchanges(value) and value[0][0] not in ROLES:
+        value = alternating(*zip(*value, strict=True))
     messages: list[Turn] = []
     for entry in _entries(value):
         # Where each call is a record of its own, they belong to the turn before.
@@ -65,6 +68,18 @@ def is_conversation(value: Any) -> bool:
         return False
     inside = (part for part in _inside(value) if not isinstance(part, str))
     return _is_turn(value) or any(map(is_conversation, inside))
+
+
+def are_exchanges(value: Any) -> bool:
+    """Whether a value is a history as Gradio and LLaMA-Factory keep it: a question and its answer,
+    and then the next."""
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ConversationError):
+            value = parsed(value)
+    if not isinstance(value, LISTS) or not len(value):
+        return False
+    pairs = all(isinstance(pair, LISTS) and len(pair) == 2 for pair in value)
+    return pairs and all(isinstance(text, str) for pair in value for text in pair)
 
 
 def parsed(text: str) -> Any:

@@ -1,7 +1,7 @@
 """Replies that never arrived. They are missing, whereas a model's own silence is wrong."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ from ensemble_eval.readers import values
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.keys import TEXTS
 from ensemble_eval.readers.source import Source
+from ensemble_eval.readers.turns import Turn
 from ensemble_eval.readers.wide import RECORDED
+from ensemble_eval.tables import ANSWER_KEYS, DEFAULT_KEYS, PAIR_KEYS, RATING_KEYS
 
 ERROR = "whose request ended in an error"
 CUT_OFF = "cut off before any answer text"
@@ -58,19 +60,59 @@ def without_failures(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     responses = table["response"].str.strip()
     stand_ins = responses.str.match(_STAND_IN).to_numpy()
     lacking = (responses == "").to_numpy() | stand_ins
+    lacking |= _last_turns(table, _is_silent)
+    awaited = _last_turns(table, lambda turn: turn["role"] != "assistant")
     others = [name for name in table if name not in TEXTS]
     for name in others:
         if _FLAG_COLUMNS.get(words_of(name)) == ERROR:
             pairs = zip(responses.tolist(), values.text(table[name]).tolist(), strict=True)
             lacking |= np.array([_only_repeats(*pair) for pair in pairs], bool)
-    keep = np.ones(len(table), bool)
+            # A conversation may well end on another's turn, so only an outage shows a lost reply.
+            lacking |= awaited & values.where(table[name], _names_an_outage)
+    reasons = np.full(len(table), "", object)
     places = np.flatnonzero(lacking)
     for place, row in zip(places, table[others].iloc[places].to_dict("records"), strict=True):
-        if why := next(_failures_in(row), ERROR if stand_ins[place] else ""):
-            source.leave_out("answer", why, row["id"])
-            source.dropped.append(row)
-            keep[place] = False
-    return table if keep.all() else table[keep]
+        reasons[place] = next(_failures_in(row), ERROR if stand_ins[place] else "")
+    return without(table, reasons, "answer", source)
+
+
+def without(table: pd.DataFrame, reasons: np.ndarray, noun: str, source: Source) -> pd.DataFrame:
+    """Tidy rows, less those that have a reason to be left out."""
+    if not (lost := reasons != "").any():
+        return table
+    rows = table[lost].drop(columns=TEXTS, errors="ignore")
+    first = _first_lines(rows)
+    for row, why in zip(rows[first].to_dict("records"), reasons[lost][first], strict=True):
+        source.leave_out(noun, why, row["id"])
+        source.dropped.append(row)
+    return table[~lost]
+
+
+def _first_lines(rows: pd.DataFrame) -> np.ndarray:
+    """An answer may have a line for each criterion and each rater."""
+    return ~rows.duplicated(rows.columns.intersection([*ANSWER_KEYS, *PAIR_KEYS])).to_numpy()
+
+
+def _last_turns(table: pd.DataFrame, test: Callable[[Turn], bool]) -> np.ndarray:
+    """Which rows have a conversation whose last turn passes a test."""
+    if "messages" not in table:
+        return np.zeros(len(table), bool)
+    return np.array([bool(chat) and test(chat[-1]) for chat in table["messages"]], bool)
+
+
+def _is_silent(turn: Turn) -> bool:
+    return turn["role"] == "assistant" and not turn["content"].strip() and "tool_calls" not in turn
+
+
+def _names_an_outage(said: str) -> bool:
+    return bool(_OUTAGE.search(words_of(said)))
+
+
+def may_tell_of_a_failure(name: str) -> bool:
+    """Whether a column of this name may say why a request or a grader failed."""
+    words = words_of(name)
+    patterns = (_FINISH_COLUMN.fullmatch, _ERROR_COLUMN.search, _GRADERS_ERROR.fullmatch)
+    return words in _FLAG_COLUMNS or any(matches(words) for matches in patterns)
 
 
 def _only_repeats(response: str, error: str) -> bool:
@@ -84,9 +126,13 @@ def without_failed_verdicts(table: pd.DataFrame, source: Source) -> pd.DataFrame
     judges = [name for name in table if name.startswith(RECORDED)]
     if not judges or not (failed := graders_failures(table)).any():
         return table
-    for name in table["id"][failed]:
-        source.leave_out("verdict", "on which the grader failed", name)
+    count_failed_verdicts(table[failed], source)
     return table.assign(**{name: table[name].mask(failed) for name in judges})
+
+
+def count_failed_verdicts(rows: pd.DataFrame, source: Source) -> None:
+    for name in rows.drop_duplicates(rows.columns.intersection(RATING_KEYS))["id"]:
+        source.leave_out("verdict", "on which the grader failed", name)
 
 
 def graders_failures(votes: pd.DataFrame) -> np.ndarray:
@@ -96,17 +142,23 @@ def graders_failures(votes: pd.DataFrame) -> np.ndarray:
         if _GRADERS_ERROR.fullmatch(words_of(name)):
             failed |= values.where(votes[name], _is_set)
         elif _ERROR_COLUMN.search(words_of(name)):
-            failed |= values.where(votes[name], lambda said: _OUTAGE.search(words_of(said)))
+            failed |= values.where(votes[name], _names_an_outage)
     return failed
 
 
-def answers_asked_for(kept: pd.DataFrame, lost: Sequence[object]) -> pd.DataFrame:
+def answers_asked_for(kept: pd.DataFrame, source: Source) -> pd.DataFrame:
     """For each id that a file lost an answer to: ``task``, ``id``, ``model``, and the ``samples``
     that were asked for. ``kept`` has the keys of the file's other answers.
 
-    A failure seldom says whose it is, so a file's models are taken to have been asked alike, and it
-    goes to the task that has the fewest answers under its id.
+    Where a failure does not say whose it is, a file's models are taken to have been asked alike,
+    and it goes to the task that has the fewest answers under its id.
     """
+    lost, keys = source.lost, ["task", "id", "model"]
+    named = pd.DataFrame(source.dropped, dtype=object).reindex(columns=keys)
+    named = named.map(as_text).replace({"task": {"": DEFAULT_KEYS["task"]}})
+    if len(named) == len(lost) and (named != "").all(axis=None):
+        asked = pd.concat([named, kept[keys].merge(named.drop_duplicates())])
+        return asked.groupby(keys).size().reset_index(name="samples")
     models, tasks = kept["model"].unique(), kept["task"].unique()
     counts = pd.Series([as_text(name) for name in lost]).value_counts()
     had = kept[kept["id"].isin(counts.index)].groupby(["id", "task"]).size().unstack()

@@ -15,6 +15,7 @@ from ensemble_eval.readers.logs import detect
 from ensemble_eval.readers.logs.log import Log, Setup, laid_out
 from ensemble_eval.readers.source import Source
 from ensemble_eval.readers.variants import settings_of, suffixes
+from ensemble_eval.writing import DATABASE
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -92,7 +93,7 @@ def as_input(path: Path) -> Input:
 
 def files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        if "run.sqlite" in names and Path(parent) != folder:  # a run of ours, with label sheets
+        if DATABASE in names and Path(parent) != folder:  # a run of ours, with label sheets
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))

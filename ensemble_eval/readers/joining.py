@@ -51,11 +51,8 @@ class References:
         return answers.assign(**added.drop(columns=["model", "repeat"], errors="ignore"))
 
     def tell_unanswered(self) -> None:
-        if missing := sorted(self._unanswered):
-            self.sources[0].warn(
-                f"the score leaves out {counted(len(missing), 'question')} with no answer "
-                f"({listing(missing, 3)})."
-            )
+        if self._unanswered:
+            self.sources[0].warn_of_unanswered(self._unanswered)
 
 
 def has_references(columns: Mapping[str, str], one: Input) -> bool:

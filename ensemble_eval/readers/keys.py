@@ -117,12 +117,23 @@ class Ledger:
         self._lines.update(hashes.tolist())
         return hashes.duplicated().to_numpy() | earlier
 
-    def ids_by_rater(self, table: pd.DataFrame, system: Sequence[str]) -> pd.DataFrame:
+    def ids_by_rater(
+        self, table: pd.DataFrame, system: Sequence[str], source: Source
+    ) -> pd.DataFrame:
         """As ``invent_ids``, but an answer that stands once for each of its raters has one id."""
         texts = table[table.columns.intersection(["task", "repeat", *system, *TEXTS])].map(str)
         texts = texts.assign(attachments=attachments.of_rows(table))
-        turn = self._occurrences(texts.assign(rater=values.text(table["rater"])))
-        answers = pd.util.hash_pandas_object(texts.assign(turn=turn), index=False)
+        if source.wide_labels:
+            rows = pd.util.hash_pandas_object(texts)  # with the number of the row
+            first = ~rows.duplicated().to_numpy()
+            turns = self._occurrences(texts[first].assign(file=source.name))
+            texts = texts.assign(unlabelled=False, turn=np.take(turns, pd.factorize(rows)[0]))
+        else:
+            # A line with no rater and no label is nobody's copy of another.
+            said = values.where(table["rater"], bool) | values.where(table["label"], bool)
+            texts = texts.assign(unlabelled=~said)
+            texts["turn"] = self._occurrences(texts.assign(rater=values.text(table["rater"])))
+        answers = pd.util.hash_pandas_object(texts, index=False)
         new = ~answers.duplicated().to_numpy() & [one not in self._ids for one in answers.tolist()]
         invented = self.invent_ids(table[new], system).filter(["id", "repeat"])
         self._ids |= zip(answers[new].tolist(), invented.to_dict("records"), strict=True)

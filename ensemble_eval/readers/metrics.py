@@ -27,8 +27,10 @@ def is_a_tools_metric(judge: str) -> bool:
     return tool in tools and bool(metric)
 
 
-def with_ragas_metrics(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFrame:
-    """Ragas writes a plain table, with a column of numbers for each metric."""
+def with_ragas_metrics(
+    table: pd.DataFrame, schema: Schema, source: Source, weight: str
+) -> pd.DataFrame:
+    """Ragas writes a plain table, with a column of numbers for each metric. ``weight`` is none."""
     headers = set(map(plain, source.headers.values()))
     its_own = not headers.isdisjoint(_RAGAS_HEADERS)
     if not its_own and "contexts" not in headers:
@@ -36,6 +38,7 @@ def with_ragas_metrics(table: pd.DataFrame, schema: Schema, source: Source) -> p
     metrics = [
         name
         for name in other_columns(table, schema)
+        if plain(name) != plain(weight)
         if plain(name) in _RAGAS_METRICS
         or (its_own and not name.startswith(RECORDED) and holds_votes(table, name, schema))
     ]
@@ -110,7 +113,8 @@ def with_reward(table: pd.DataFrame, schema: Schema, source: Source, chosen: str
         return table
     note = "a judge from the column 'reward'"
     fits = note in source.notes or (not source.rows and holds_votes(table, "reward", schema))
-    if chosen != "reward" and (chosen or schema.rubric or schema.grounded or not fits):
+    of_the_task = not (schema.rubric or schema.checklist or schema.grounded)
+    if chosen != "reward" and (chosen or not of_the_task or not fits):
         return table
     source.note(note)
     return with_exact_reward(table.rename(columns={"reward": f"{RECORDED}reward"}), source)

@@ -75,6 +75,7 @@ def own_columns(headers: Sequence[str], named: Mapping[str, str], source: Source
 def by_rater(table: pd.DataFrame, own: Mapping[str, str], source: Source) -> pd.DataFrame:
     """A table with a column for each rater, as a line for each label. No row is left out."""
     source.note(f"a rater from each of the columns {listing(list(own))}")
+    source.wide_labels = "rater" not in table
     given = [(rater, table[header]) for header, rater in own.items()]
     if "label" in table:
         given.append((names_in(table).array, table["label"]))

@@ -19,6 +19,7 @@ from ensemble_eval.readers.raters import by_file, check_unnamed, names_in
 from ensemble_eval.readers.rubric import CHECKLIST, Scale
 from ensemble_eval.readers.schemas import (
     ANSWERS,
+    GROUNDED_ANSWERS,
     LABELS,
     PAIR_LABELS,
     PAIR_VERDICTS,
@@ -270,7 +271,12 @@ def _read(
         for one in logs:
             _check(schema, mapping, one)
         rubric = CHECKLIST if schema.checklist else schema.rubric
-        read = stream_pairs if schema.paired else partial(stream_answers, rubric=rubric)
+        answers = GROUNDED_ANSWERS if schema.grounded else ANSWERS
+        read = (
+            stream_pairs
+            if schema.paired
+            else partial(stream_answers, rubric=rubric, schema=answers)
+        )
         chunks = _told(read([one.file.path for one in logs], mapping))
         if tidy is tidy_truths:
             kept = [*schema.keys, "label", "rater"]

@@ -1,6 +1,6 @@
 """Where a table came from, so that every message can name the file and the row."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ensemble_eval.errors import InputError
@@ -24,6 +24,8 @@ class Source:
     """It is JSON that is not a list, so that its one record may be the whole table."""
     unnested: bool = False
     """Its records lay under keys, which are now columns."""
+    wide_labels: bool = False
+    """Each rater has a column, so that one row of it is one answer."""
     rows: int = 0
     place: tuple[object, int] = (None, 0)
     """The number and the size of the record that a log's reader is at."""
@@ -33,7 +35,7 @@ class Source:
     """For each task whose references count the choices, where the count starts."""
     notes: list[str] = field(default_factory=list)
     dropped: list[dict[str, object]] = field(default_factory=list)
-    """A table's answers that were left out as failures, without their texts."""
+    """The rows and traces that were left out as failures, without their texts."""
     _warnings: list[str] = field(default_factory=list)
     _missing: dict[tuple[str, str], list[object]] = field(default_factory=dict)
 
@@ -65,6 +67,12 @@ class Source:
     def warn(self, text: str) -> None:
         if text not in self._warnings:
             self._warnings.append(text)
+
+    def warn_of_unanswered(self, ids: Collection[str]) -> None:
+        self.warn(
+            f"the score leaves out {counted(len(ids), 'question')} with no answer "
+            f"({listing(sorted(ids), 3)})."
+        )
 
     def leave_out(self, noun: str, why: str, name: object) -> None:
         """Count an answer or a verdict that is missing through somebody else's failure."""

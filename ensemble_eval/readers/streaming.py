@@ -69,7 +69,7 @@ class Chunk:
     """Where answers were left out as failures: ``task``, ``id``, ``model``, and the ``samples``
     that were asked for."""
     dropped: Sequence[Mapping[str, object]] = ()
-    """Of those, a table's own rows."""
+    """Of those, the rows of tables and traces."""
     named_after_file: bool = False
     """The rows named no model."""
     share_read: float = 0.0
@@ -149,11 +149,12 @@ def stream(paths: Paths, schema: Schema, columns: Columns, whole: bool = False) 
                 rows = one_criterion_a_row(rows, one.file.source)
             share = (before + one.file.position) / size
             held = replace(chunk, rows=rows.reset_index(drop=True), share_read=share)
+            rows = _once_each(chunk.rows, schema)
             for side in ("model_a", "model_b") if schema.paired else ("model",):
-                kept.append(chunk.rows.filter(["task", "id"]).assign(model=chunk.rows.get(side)))
+                kept.append(rows.filter(["task", "id"]).assign(model=rows.get(side)))
         before += one.file.size
-        if held and one.file.source.rows and (lost := one.file.source.lost):
-            asked = answers_asked_for(pd.concat(kept), lost)
+        if held and one.file.source.rows and one.file.source.lost:
+            asked = answers_asked_for(pd.concat(kept), one.file.source)
             held = replace(held, lost=asked, dropped=one.file.source.dropped)
     sources = [one.file.source for one in inputs]
     if held is None:
@@ -164,6 +165,13 @@ def stream(paths: Paths, schema: Schema, columns: Columns, whole: bool = False) 
     sources += [*references.sources, *checklists.sources, *folders]
     notes, warnings = summarise(sources, schema.noun)
     yield replace(held, notes=notes, warnings=warnings)
+
+
+def _once_each(rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """An answer may have a line for each criterion and each rater."""
+    if schema.paired or rows.columns.intersection(["criterion", "rater"]).empty:
+        return rows
+    return rows.drop_duplicates(ANSWER_KEYS)
 
 
 def _set_checklists_aside(
@@ -255,6 +263,7 @@ class _Reader:
 
     def chunks(self, one: Input) -> Iterator[Chunk]:
         source = one.file.source
+        needs_references = self.schema.keys == ANSWER_KEYS and not self.schema.grounded
         unreferenced: list[object] = []
         with one.file.guard():
             for table, verdicts in self._from_log(one) if one.log else self._from_table(one):
@@ -269,16 +278,12 @@ class _Reader:
                     table = with_question_weights(table, self.columns.get(WEIGHT), source)
                 rows = tidy_rows(table, self.schema, source, self._ledger)
                 self._ledger.check_spelling(rows, source)
-                # These have a row for each criterion and rater.
-                is_long = one.log in self._traces or self.schema.checklist
-                source.rows += len(rows[ANSWER_KEYS].drop_duplicates() if is_long else rows)
-                if (
-                    self.schema.keys == ANSWER_KEYS and not self.schema.grounded
-                ):  # others need no reference
-                    lacking = rows["references"].map(len) == 0
-                    for flag in rows.columns.intersection(FLAGS):
-                        lacking &= ~rows[flag]
-                    unreferenced += rows.index[lacking].tolist()
+                source.rows += len(once := _once_each(rows, self.schema))
+                if needs_references:
+                    lacking = once["references"].map(len) == 0
+                    for flag in once.columns.intersection(FLAGS):
+                        lacking &= ~once[flag]
+                    unreferenced += once.index[lacking].tolist()
                 yield Chunk(rows, verdicts, named_after_file=nameless)
         if not source.rows and not one.log:
             problem = f"it is empty: there are no {self.schema.noun} in it."
@@ -303,7 +308,7 @@ class _Reader:
                     "add --columns probability=probability."
                 )
             source, chosen = one.file.source, self.columns.get("verdict", "")
-            table = with_ragas_metrics(table, self.schema, source)
+            table = with_ragas_metrics(table, self.schema, source, self.columns.get(WEIGHT, ""))
             yield with_own_grades(table, self.schema, source, chosen), None
 
     def _from_log(self, one: Input) -> Iterator[tuple[pd.DataFrame, pd.DataFrame | None]]:

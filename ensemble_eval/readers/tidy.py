@@ -25,6 +25,7 @@ from ensemble_eval.readers.checklists import (
 )
 from ensemble_eval.readers.columns import missing_column, rename
 from ensemble_eval.readers.failures import (
+    count_failed_verdicts,
     graders_failures,
     without_failed_verdicts,
     without_failures,
@@ -153,15 +154,17 @@ def tidy_rows(
     if "id" not in table:
         system = [name for name in schema.keys if name.startswith(("model", "criterion"))]
         by_rater = {"rater", "label"} <= {*table} and {*MESSAGES, *MESSAGES.values()} & {*table}
-        invent = Ledger.ids_by_rater if by_rater and len(table) else Ledger.invent_ids
         numbered = "repeat" in table
-        table = invent(ledger or Ledger(), table, system)
+        if by_rater and len(table):
+            table = (ledger or Ledger()).ids_by_rater(table, system, source)
+        else:
+            table = (ledger or Ledger()).invent_ids(table, system)
         if "repeat" in table and not numbered:
             if cure := weights_cure(table):
                 raise source.error(f"it holds several runs. {cure}")
             table = with_repeats_apart(table, source)
     if "response" in table and "response" in schema.fields:
-        table = one_sample_a_row(table, source)
+        table = one_sample_a_row(table, schema, source)
     sides = [name for response, name in MESSAGES.items() if response not in table]
     only_chats = [name for name in sides if name in table and name in schema.fields]
     if chats:
@@ -263,8 +266,9 @@ def _converted(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
         if name in table and (name in schema.fields or name in FLAGS)
     }
     if "response" in schema.fields:
-        recorded = (name for name in table if name.startswith(RECORDED))
-        changed |= {name: schema.outcomes(table, name, source) for name in recorded}
+        for name in (name for name in table if name.startswith(RECORDED)):
+            changed[name], failed = _verdicts(table, name, schema, source)
+            count_failed_verdicts(table[failed], source)
     if "label" in table and "label" in schema.fields:
         changed["label"] = schema.outcomes(table, "label", source)
     table = table.assign(**changed)
@@ -275,7 +279,6 @@ def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
     """Verdicts on answers or on pairs that already have our column names."""
     table = with_quoted_conversations(lengthen(table, schema, source), schema)
     keys = _keys(table, schema, source)
-    failed = _says(table["verdict"], values.FAILED)
     table = _converted(with_keys(table, keys), schema, source)
     if schema.paired and "shown_first" in table:
         first = values.sides(table, "shown_first", source)
@@ -283,12 +286,7 @@ def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
             raise source.error("shown_first must be a, b or empty.", (first == "tie").idxmax())
         table, keys = table.assign(shown_first=first), keys.assign(shown_first=first)
     check_unique(keys, source, _cure(table, schema))
-    verdict = schema.outcomes(table, "verdict", source)
-    # Beside "passed", "failed" is about the answer and not about the judge.
-    if failed.any() and _says(table["verdict"], {"passed"}).any():
-        wrong = _says(table["verdict"], {"failed"})
-        failing = schema.outcomes(table.assign(verdict="fail"), "verdict", source)
-        verdict, failed = verdict.mask(wrong, failing.to_numpy()), failed & ~wrong
+    verdict, failed = _verdicts(table, "verdict", schema, source)
     status = verdict.isna().to_numpy().astype(np.int8)
     status[failed | graders_failures(table)] = 2
     if "status" in table:
@@ -298,6 +296,19 @@ def tidy_votes(table: pd.DataFrame, schema: Schema, source: Source) -> pd.DataFr
         verdict=verdict.mask(status > 0) if status.any() else verdict,
         status=values.spelled(["ok", "abstained", "failed"], status, table.index, compact),
     )
+
+
+def _verdicts(
+    table: pd.DataFrame, name: str, schema: Schema, source: Source
+) -> tuple[pd.Series, np.ndarray]:
+    """A column of verdicts, and where it says that the judge failed."""
+    failed = _says(table[name], values.FAILED)
+    # Beside "passed", "failed" is about the answer and not about the judge.
+    if failed.any() and _says(table[name], {"passed"}).any():
+        wrong = _says(table[name], {"failed"})
+        table = table.assign(**{name: values.text(table[name]).mask(wrong, "fail").array})
+        failed &= ~wrong
+    return schema.outcomes(table, name, source), failed
 
 
 def _says(verdicts: pd.Series, words: set[str]) -> np.ndarray:

@@ -10,7 +10,13 @@ from ensemble_eval.readers.columns import OtherTableError, missing_column
 from ensemble_eval.readers.directions import counts_something_else
 from ensemble_eval.readers.schemas import ANSWERS, PAIRS, Schema, plain
 from ensemble_eval.readers.source import Source
-from ensemble_eval.tables import EXACT_JUDGE, HARNESS_SCORED, LOG_LIKELIHOOD
+from ensemble_eval.tables import (
+    EXACT_JUDGE,
+    HARNESS_SCORED,
+    LOG_LIKELIHOOD,
+    QUESTION_WEIGHT,
+    WEIGHT,
+)
 
 RECORDED = "verdict:"
 """In a table of answers, a column ``verdict:NAME`` holds the verdicts that NAME already gave."""
@@ -21,7 +27,17 @@ REASONING = "reasoning:"
 FLAGS = (LOG_LIKELIHOOD, HARNESS_SCORED)
 """Boolean columns that an answer passes on to its verdicts."""
 
-_NOT_VOTES = ANSWERS.known({}) | PAIRS.known({}) | {*FLAGS, EXACT_JUDGE, "trained_on", "index"}
+_PERIODS = {
+    unit + ending
+    for unit in ("day", "week", "month", "quarter", "year", "period", "release", "version", "epoch")
+    for ending in ("", "_id", "_index", "_no", "_num", "_number")
+}
+_NOT_VOTES = {
+    *ANSWERS.known({}),
+    *PAIRS.known({}),
+    *(*FLAGS, EXACT_JUDGE, "trained_on", "index", WEIGHT, QUESTION_WEIGHT),
+    *(*_PERIODS, "date", "time", "timestamp"),
+}
 
 
 def lengthen(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ensemble_eval.messages import listing, shown, words_of
-from ensemble_eval.readers import ratings, values
+from ensemble_eval.readers import ratings, support, values
 from ensemble_eval.readers.cells import as_text
 from ensemble_eval.readers.directions import counts_something_else, is_a_measure
 from ensemble_eval.readers.rubric import UNNAMED, Rubric
@@ -168,6 +168,8 @@ class Roles:
 
     def _is_a_grade(self, kind: Kind) -> bool:
         name, seen = kind[0], self._seen[kind]
+        if self._grounded and self._is_chosen(kind):
+            support.check_direction(name, self._source)
         if self._grounded and not self._is_chosen(kind):
             self._unused[name] = (
                 "If one says whether the context supports the response, add --columns label=NAME "

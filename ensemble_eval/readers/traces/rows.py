@@ -12,6 +12,7 @@ from ensemble_eval.messages import counted, listing, shown
 from ensemble_eval.readers.cells import as_references, as_text
 from ensemble_eval.readers.conversations import SYSTEM
 from ensemble_eval.readers.inputs import Input
+from ensemble_eval.readers.keys import TEXTS
 from ensemble_eval.readers.logs.log import laid_out
 from ensemble_eval.readers.records import Numbered, Record, batches, frame
 from ensemble_eval.readers.schemas import FIELDS, Schema, plain
@@ -130,6 +131,7 @@ class Traces:
                 named[said.missing].append(name)
             elif said.missing:
                 source.leave_out("trace", said.missing, row.get("id") or name)
+                source.dropped.append({key: row[key] for key in row if key not in TEXTS})
             else:
                 if said.others:
                     source.note("without the calls to a model that are outside each conversation")
