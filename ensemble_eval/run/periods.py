@@ -36,13 +36,30 @@ def of_files(run: Run, request: Request, read: Callable[[], Iterable[Chunk]]) ->
     """The input's rows. Files that name no model and share no period are one system's."""
     column = _column_that_parts_the_files(run, request, read)
     held = pd.DataFrame(columns=[*run.outcome.answer_keys, column], dtype="str")
+    rated = []
     for chunk in read():
         if column:
             chunk = _told_apart(run, request, chunk.of_model(DEFAULT_KEYS["model"]), held, column)
             held = pd.concat([held, chunk.rows[held.columns].astype("str")])
             notes = (note.replace(NAMED_AFTER_FILE, "all of one system") for note in chunk.notes)
             chunk = replace(chunk, notes=tuple(notes))
+        others = chunk.rows.columns.drop(run.keys, errors="ignore")
+        if "rater" in others and (period := request.period_column(run, others)):
+            rated.append(chunk.rows[[*run.outcome.answer_keys, period]].astype("str"))
         yield chunk
+    if rated:
+        _check_one_period_each(run, request, pd.concat(rated).drop_duplicates())
+
+
+def _check_one_period_each(run: Run, request: Request, lines: pd.DataFrame) -> None:
+    """Lines with the same texts and different raters are read as one answer."""
+    keys, column = run.outcome.answer_keys, lines.columns[-1]
+    if len(again := lines[lines.duplicated(keys)]):
+        raise InputError(
+            f"{request.first}: the same answer ({name_rows(again, keys)}) stands in several "
+            f"periods. If those are different answers, add --columns "
+            f"{shlex.quote(f'repeat={column}')}. If not, give its raters' lines the same {column}."
+        )
 
 
 def _column_that_parts_the_files(

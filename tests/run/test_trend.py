@@ -181,6 +181,12 @@ def test_ids_that_each_period_uses_again_are_refused_with_a_cure_that_works():
     assert [row["raw"] for row in added] == [row["raw"] for row in whole]
 
 
+def test_one_text_that_two_raters_labelled_in_two_periods_is_not_merged_in_silence():
+    rows = pd.DataFrame({"week": ["w1", "w2"], "rater": ["ann", "bo"]})
+    rows = rows.assign(question="Open?", response="Yes.", label=1, **{"verdict:j": 1})
+    assert "--columns repeat=week" in refusal("score", save(rows, "a.csv"), *OVER)
+
+
 def test_rows_with_no_verdict_shut_the_gate_only_if_they_could_hide_a_fall():
     rows = weeks(GOOD, GOOD)
     save(rows[["id", "label"]], "l.csv")
