@@ -107,13 +107,19 @@ for _command in (label, audit, plan, report, generate, train, example):
     _add(_command, Grouped)
 
 
+def _skip_last_collection() -> None:
+    # transformers imports Triton if it is installed. Left uncollected, it prints a page of leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     # Imports make millions of objects that live to the end. Searching them for cycles, as they
     # come and again at exit, would take a fifth of a short command's time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         app(prog_name="ensemble-eval")
     except Exception:

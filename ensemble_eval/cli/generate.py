@@ -71,11 +71,12 @@ def generate(
 ) -> None:
     """Have a model answer questions, greedily. Repeat the command to carry on."""
     from ensemble_eval import generating
+    from ensemble_eval.judges.llm.options import OF_OWN_VERDICTS
     from ensemble_eval.judging.progress import stages
     from ensemble_eval.tasks import load_questions
 
     given = {"name": name, "max_tokens": max_tokens} | dict(map(_option, option or []))
-    for key in given.keys() & {"mode", "rubric", "max_characters"}:
+    for key in given.keys() & {"mode", "rubric", "max_characters", *OF_OWN_VERDICTS}:
         raise InputError(f"The option '{key}' is for judges. Leave it out.")
     if data and len(tasks) > 1:
         raise InputError("--data holds the rows of one task. Name only that task.")

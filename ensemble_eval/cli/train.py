@@ -1,7 +1,5 @@
 """``ensemble-eval train``."""
 
-import atexit
-import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -91,8 +89,6 @@ def train(
 ) -> None:
     """Train a judge of your own, and see if it beats the shipped one. Repeat to carry on."""
     require_extra("train", "torch", "transformers", "accelerate", "onnx")
-    # Left uncollected at exit, torch's Triton prints a page of leaks below the advice.
-    atexit.unregister(gc.freeze)
     from ensemble_eval.cli import train_data
 
     given = {

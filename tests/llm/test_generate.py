@@ -1,4 +1,7 @@
 import csv
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import pytest
 from typer.testing import CliRunner
@@ -184,3 +187,20 @@ def test_a_file_that_holds_something_else_is_left_alone(serve, tmp_path):
     outcome = generate(questions, "--model", serve(lambda _: says("A")).spec, "--out", questions)
     assert outcome.exit_code == 2 and "line 1" in outcome.output
     assert questions.read_bytes() == before
+
+
+def test_an_option_that_only_judges_read_is_refused(serve, tmp_path):
+    questions = write_rows(tmp_path / "questions.jsonl", [{"question": "Q?"}])
+    model = serve(lambda _: says("A")).spec
+    given = [questions, "--model", model, "--out", tmp_path / "answers.jsonl"]
+    result = CliRunner().invoke(app, ["generate", *map(str, given), "--option", "verdict_field=a"])
+    assert result.exit_code == 2 and "is for judges" in result.output
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="xgrammar brings it only on x86 Linux")
+def test_a_command_that_has_loaded_triton_ends_quietly():
+    program = "import triton; from ensemble_eval.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, "--version"], capture_output=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
