@@ -16,6 +16,10 @@ from ensemble_eval.judges.llm.packing import Pack, pack, shared_length
 
 _ASSUMED_CONTEXT = 4096
 _STINT = 8
+# An attention mask has an entry for each two tokens. So a prompt that is longer than a piece is
+# read alone, a piece at a time, and a padded batch is held to this many entries.
+_PIECE = 4096
+_LARGEST_MASK = 1 << 29
 
 
 def load_model(name: str, options: Options) -> tuple[Any, Any]:
@@ -60,10 +64,13 @@ class TransformersEngine:
     def next_tokens(self, prompts: Sequence[list[int]]) -> list[list[tuple[int, float]]]:
         logits: dict[int, Any] = {}
         packable = [n for n, prompt in enumerate(prompts) if len(prompt) <= self._shareable]
-        if packable:
-            shared = self._share([prompts[n] for n in packable])
-            for tree in pack([prompts[n][shared:] for n in packable], self._pack_size):
-                numbers = [packable[n] for n in tree.paths]
+        short = [n for n in packable if len(prompts[n]) <= _PIECE]
+        # In sorted order, each finds the most of itself in the prefix that the last one left.
+        long = sorted(set(packable) - set(short), key=prompts.__getitem__)
+        for group in filter(None, [short, *([n] for n in long)]):
+            shared = self._share([prompts[n] for n in group])
+            for tree in pack([prompts[n][shared:] for n in group], self._pack_size):
+                numbers = [group[n] for n in tree.paths]
                 logits.update(zip(numbers, self._run_pack(tree, shared), strict=True))
         for n in set(range(len(prompts))) - set(packable):
             logits[n] = self.model(self._tensor([prompts[n]]), logits_to_keep=1).logits[0, -1]
@@ -88,7 +95,8 @@ class TransformersEngine:
         for n in sorted(range(len(jobs)), key=lambda n: (bool(jobs[n].pattern), len(jobs[n].ids))):
             first, job = jobs[group[0] if group else n], jobs[n]
             alike = (bool(job.pattern), job.max_tokens) == (bool(first.pattern), first.max_tokens)
-            if not alike or len(job.ids) > 1.15 * len(first.ids) + job.max_tokens / 2:
+            full = group and (len(group) + 1) * len(job.ids) ** 2 > _LARGEST_MASK
+            if full or not alike or len(job.ids) > 1.15 * len(first.ids) + job.max_tokens / 2:
                 yield group
                 group = []
             group.append(n)
@@ -152,9 +160,8 @@ class TransformersEngine:
         known = shared_length(prefix, self._prefix)
         if known < length:
             cache = self._cache(known)
-            self.model(
-                self._tensor([prefix[known:]]), logits_to_keep=1, **{self._cache_argument: cache}
-            )
+            for piece in self._tensor([prefix[known:]]).split(_PIECE, dim=1):
+                self.model(piece, logits_to_keep=1, **{self._cache_argument: cache})
             self._prefix = prefix
             self._prefix_states = [(layer.keys, layer.values) for layer in cache.layers]
         return length

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ensemble_eval.judges import JudgeError, PairItem
+from ensemble_eval.judges.llm import transformers_engine
 from ensemble_eval.judges.llm.backend import Prompt
 from ensemble_eval.judges.llm.chat import ChatTokenizer
 from ensemble_eval.judges.llm.engine import Job, Written
@@ -72,6 +73,24 @@ def test_sharing_and_batching_change_nothing(tiny, architecture, settings):
     assert not written[2].cut_off
     for ids, text in zip(PROMPTS, written, strict=True):
         assert text.ids == alone(ids)[: 20 if text.cut_off else len(text.ids)]
+
+
+def test_long_prompts_are_read_in_pieces(tiny, monkeypatch):
+    """Read at once, they need memory by the square of their length."""
+    engine = TransformersEngine(str(tiny()), Options())
+    prompts = [[5, *range(10, 30)], [5, *range(40, 60)], [5, *range(10, 25), 7], [5, 6]]
+    jobs = [Job(ids, 3) for ids in prompts]
+    tops, written = engine.next_tokens(prompts), engine.write(jobs)
+
+    monkeypatch.setattr(transformers_engine, "_PIECE", 6, raising=False)
+    monkeypatch.setattr(transformers_engine, "_LARGEST_MASK", 100, raising=False)
+    sizes = []
+    embeddings = engine.model.get_input_embeddings()
+    embeddings.register_forward_pre_hook(lambda _, given: sizes.append(given[0].numel()))
+    for top, whole in zip(engine.next_tokens(prompts), tops, strict=True):
+        assert dict(top) == pytest.approx(dict(whole), abs=1e-4)
+    assert engine.write(jobs) == written
+    assert max(sizes) == 6
 
 
 def test_direct_verdicts_are_probabilities_that_neighbours_do_not_move(smol):
