@@ -47,7 +47,9 @@ def recites(said: str, item: Item) -> bool:
     if max(map(relevance, parts)) < least:
         return True
     is_whole = len(set().union(*map(_trigrams, copies))) >= _COPIED * len(known)
-    return is_whole and len(context) >= _SEVERAL and min(map(relevance, copies)) < least
+    # With no question, or none that has a word of the context, nothing calls for all of it.
+    all_asked_for = 0 < least <= min(map(relevance, copies))
+    return is_whole and len(context) >= _SEVERAL and not all_asked_for
 
 
 def _stems(text: str) -> set[str]:

@@ -58,7 +58,7 @@ class _Fragment(NamedTuple):
 def forfeits(item: Item) -> bool:
     """Whether the response says nothing, only guesses, or only recites its context."""
     said = cleaned(item.response, item.question)
-    if said and item.question and item.criterion == SUPPORT:
+    if said and item.criterion == SUPPORT:
         return recites(said, item)
     return not said or (item.criterion is None and _is_guessing(said, item))
 

@@ -198,6 +198,8 @@ def test_a_reward_pays_nothing_for_reciting_the_context():
     reward = trl_reward(context="passages", grader=ee.Grader(["grounded"]))
     for prompt in (question, f"Use our orders guide.\n{whole}\nQuestion: {question}"):
         assert reward([prompt] * 5, said, passages=[passages] * 5) == [1, 1, 0, 0, 0]
+    for prompt in ("", "Summarise this."):
+        assert reward([prompt] * 2, [GOOD, whole], passages=[passages] * 2) == [1, 0]
 
 
 def simulated(rows=240):
