@@ -10,7 +10,7 @@ from ensemble_eval.auditing.measures import measures_of
 from ensemble_eval.auditing.trials import SAME, Asker, Trial, of_answers
 from ensemble_eval.calibration.shares import Array, Interval, share
 from ensemble_eval.errors import InputError
-from ensemble_eval.judges.abilities import Prompted, offers
+from ensemble_eval.judges.abilities import ROW_TEXTS, Prompted, offers
 from ensemble_eval.judging.panel import Panel
 from ensemble_eval.judging.progress import progress
 from ensemble_eval.judging.stored import rebuilt
@@ -46,7 +46,8 @@ def probe(
         sample = (order[criteria == record.criterion] if record.criterion else order)[:size]
         rows, question = source.text(sample), data.question[sample]
         if offers(judge, Prompted):
-            judge.choose_variables(record.variables, bool(record.criterion))
+            offered = {text: text for text in ROW_TEXTS} | record.variables
+            judge.choose_variables(offered, bool(record.criterion))
         with progress(f"Probing {record.name}") as advance:
             asker = Asker(judge, record, outcome, advance, _columns(source, record, rows))
             trials = of_answers if record.by_correctness else measures_of(outcome).trials

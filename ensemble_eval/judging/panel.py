@@ -37,6 +37,8 @@ class Panel:
     recorded: tuple[str, ...] = ()
     """The imported judges to use. Empty means all of them."""
     stages: tuple[Stage, ...] = ()
+    left_out: frozenset[str] = frozenset()
+    """The imported judges that a run holds and does not use."""
     default: bool = False
     """Nobody asked for these judges."""
     measures: str = ""
@@ -113,7 +115,9 @@ def build_member(judge: Any, options: dict[str, Any], call: Call) -> Member:
     version = judge.version
     if spec and options and is_plug_in(spec):
         # A plug-in's version seldom follows its options, and its verdicts usually do.
-        settings = json.dumps(_without_secrets(options), sort_keys=True, default=str)
+        # In a list, "key" is as likely to name a field, and a digest gives no secret away.
+        shaping = _without_secrets(options, in_lists=False)
+        settings = json.dumps(shaping, sort_keys=True, default=str)
         version += "+" + sha256(settings.encode()).hexdigest()[:8]
     # The judge is built again from these, and an address in a prompt is part of its text.
     ours = spec and not is_plug_in(spec)
@@ -146,11 +150,13 @@ def _check(judge: Any, called: str, call: Call) -> None:
         )
 
 
-def _without_secrets(value: Any) -> Any:
+def _without_secrets(value: Any, in_lists: bool = True) -> Any:
     """A spec or options as a run folder may hold them: with no key, in a field or an address."""
     if isinstance(value, dict):
         kept = (key for key in value if not _SECRET_NAME.search(str(key)))
-        return {str(key): _without_secrets(value[key]) for key in kept}
+        return {str(key): _without_secrets(value[key], in_lists) for key in kept}
+    if in_lists and isinstance(value, list | tuple):
+        return [_without_secrets(one) for one in value]
     if isinstance(value, str) and "://" in value:
         return _SECRET_IN_ADDRESS.sub(lambda found: found[1] or "", value)
     return value

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.calls import Call
-from ensemble_eval.judges.llm.keys import key_variable
+from ensemble_eval.judges.llm.keys import THIS_MACHINE, key_variable
 from ensemble_eval.judges.llm.options import Spec
 from ensemble_eval.judges.llm.own_prompts import OwnPrompt, is_inline
 from ensemble_eval.judging.panel import Member, build_member
@@ -20,7 +20,6 @@ from ensemble_eval.judging.panel_files import TIED_TO
 from ensemble_eval.judging.specs import is_plug_in
 from ensemble_eval.store.records import JudgeRecord
 
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _THE_USERS_CHOICE = {
     "api_key_env": "sends the key that api_key_env names",
     "trust_remote_code": "runs its model's own code",
@@ -45,8 +44,12 @@ def rebuilt(records: Sequence[JudgeRecord], call: Call) -> tuple[Member, ...]:
         for one in records
     )
     for record, member in zip(records, members, strict=True):
-        if not record.version.startswith(member.record.version) and _may_be_any_file(record):
+        if record.version.startswith(member.record.version):
+            continue
+        if _may_be_any_file(record):
             refuse(record, "has a prompt file that has changed")
+        if "extra_body" in record.options:
+            refuse(record, "may have had a key in extra_body, which a run does not keep")
     return members
 
 
@@ -72,7 +75,7 @@ def _sends_key_in_clear(spec: str) -> bool:
     """A host's key goes to no other host, but the run must not strip its encryption on the way."""
     url = Spec.parse(spec.removeprefix("extractor:")).url if "openai:" in spec else ""
     address = urlsplit(url)
-    exposed = address.scheme == "http" and address.hostname not in _THIS_MACHINE
+    exposed = address.scheme == "http" and address.hostname not in THIS_MACHINE
     return exposed and bool(os.environ.get(key_variable(url, None)))
 
 

@@ -18,7 +18,6 @@ from ensemble_eval.store.records import FREE_JUDGES
 from ensemble_eval.tables import name_rows
 
 OFFER = "To check whether each response is supported by its context, add --judge grounded."
-_CONTEXT_CUT = "context cut to max_characters"
 
 
 def as_measured(outcome: Outcome, panel: Panel | None, request: Request) -> Outcome:
@@ -87,18 +86,13 @@ def about_judges(run: Run, panel: Panel | None) -> list[str]:
 
 
 def about_unchecked(run: Run, verdicts: pd.DataFrame) -> list[str]:
-    """The rows on which a judge of the context abstained, or saw only a part of it."""
+    """The rows on which a judge of the context abstained."""
     if run.outcome.against != "context" or "note" not in verdicts:
         return []
     notes = verdicts["note"].fillna("").astype("str")
     abstained = verdicts[(verdicts["status"] == "abstained") & (notes != "")]
-    warnings = [
+    return [
         f"{judge} abstains on {counted(len(own), 'row')} ({name_rows(own, run.keys)}): {note}. "
         "Those count as neither supported nor unsupported."
         for (judge, note), own in abstained.groupby(["judge", "note"])
-    ]
-    return warnings + [
-        f"{judge} saw only a part of the context on {counted(len(own), 'row')}, and may miss the "
-        "support there. To show all, use a model with more context, or a higher max_characters."
-        for judge, own in verdicts[notes.str.contains(_CONTEXT_CUT)].groupby("judge")
     ]

@@ -14,8 +14,8 @@ from ensemble_eval.store import Run, verdicts
 from ensemble_eval.tables import name_rows
 
 _UNSEEN = {
-    CUT_NOTE: "{judge} gave {rows} on conversations with parts left out, as each verdict's note "
-    "says. To show all, use a model with more context, or a higher max_characters.",
+    CUT_NOTE: "{judge} gave {rows} on texts with parts left out, as each verdict's note says. "
+    "To show all, use a model with more context, or a higher max_characters.",
     LAST_ANSWER_NOTE: "{judge} gave {rows} on only the last answer of a conversation. To show it "
     "every turn, put the variable 'conversation' in its prompt.",
 }
@@ -41,7 +41,7 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
             "which may have gone on to say the opposite. Repeat the command that judged this run: "
             "it asks for those again, and for no others."
         )
-    warnings += _about_unseen(table) + _about_calls(table, run.outcome.answer_keys)
+    warnings += _about_unseen(run, table) + _about_calls(table, run.outcome.answer_keys)
     warnings += about_unchecked(run, table)
     failed = table[(table["status"] == "failed") & table["judge"].isin(live)]
     return warnings + [
@@ -51,9 +51,10 @@ def about_run(run: Run, table: pd.DataFrame) -> list[str]:
     ]
 
 
-def _about_unseen(table: pd.DataFrame) -> list[str]:
-    """The conversations that a judge did not see whole."""
+def _about_unseen(run: Run, table: pd.DataFrame) -> list[str]:
+    """The texts that a judge did not see whole. An extractor needs only a response's end."""
     notes = table.reindex(columns=["judge", "note"]).dropna().astype("str")
+    notes = notes[~notes["judge"].isin([one.name for one in run.judges if one.needs_references])]
     return [
         warning.format(judge=judge, rows=counted(len(own), "verdict"))
         for note, warning in _UNSEEN.items()

@@ -66,7 +66,9 @@ def _asked_for(outcome: Outcome, request: Request) -> Panel | None:
 
 def _own_panel(run: Run) -> Panel:
     live = [judge for judge in run.judges if judge.source == "live"]
-    return Panel(rebuilt(live, run.outcome.call), stages=run.stages)
+    imported = frozenset().union(*run.database.get("imported", {}).values())
+    left_out = imported - {judge.name for judge in run.judges}
+    return Panel(rebuilt(live, run.outcome.call), stages=run.stages, left_out=left_out)
 
 
 def record_panel(
@@ -186,6 +188,7 @@ def _record(run: Run, request: Request, panel: Panel | None) -> None:
         )
         for digest, names in run.database.get("imported", {}).items()
         for name in names
+        if not (panel and name in panel.left_out)
     }
     if panel and panel.recorded:
         if absent := [name for name in panel.recorded if name not in others]:

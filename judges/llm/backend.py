@@ -22,6 +22,10 @@ class Prompt:
         system = [{"role": "system", "content": self.system}] if self.system else []
         return [*system, {"role": "user", "content": self.user}]
 
+    @property
+    def characters(self) -> int:
+        return len(self.system) + len(self.user)
+
     def rough_tokens(self) -> int:
         return rough_tokens(self.system + self.user) + _CHAT_FRAME_TOKENS
 

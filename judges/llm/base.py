@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply, Request
 from ensemble_eval.judges.llm.keys import excerpt
 from ensemble_eval.judges.llm.model import Model
@@ -110,10 +111,15 @@ class ModelJudge(ABC):
                 waiting[number] = _Attempt(row, self._most, *self._ask(row), Reply())
                 yield number, waiting[number].request
 
-        asked: Iterable[tuple[int, Request]] = requests()
-        while asked:
-            again = []
-            for number, reply in self._model.run(asked):
+        again: list[tuple[int, Request]] = []
+
+        def replies() -> Iterator[tuple[int, Reply]]:
+            yield from self._model.run(requests())
+            while again:
+                yield from self._model.run([again.pop() for _ in range(len(again))])
+
+        try:
+            for number, reply in replies():
                 attempt = waiting.pop(number)
                 reply.add_costs(attempt.spent)
                 if reply.too_long and (shorter := self._shorter(attempt, reply)):
@@ -124,17 +130,22 @@ class ModelJudge(ABC):
                 yield number, read(attempt.row, reply)
                 while settled:
                     yield settled.popleft()
-            asked = again
+        except JudgeError:
+            # The rows that wait for another attempt are failures, whose bills must still count.
+            for number, attempt in waiting.items():
+                if attempt.spent.input_tokens:
+                    yield number, read(attempt.row, attempt.spent)
+            raise
         yield from settled
 
     def _shorter(self, refused: _Attempt[Row], spent: Reply) -> _Attempt[Row] | None:
         """The next attempt at a prompt that was too long, if its texts may be cut further."""
-        size = len(refused.request.prompt.user)
+        size = refused.request.prompt.characters
         most, fewest = min(refused.most, size), self._options.max_characters or FEWEST_CHARACTERS
         while most > fewest:
             most = max(most * 2 // 3, fewest)
             request, note = self._ask(refused.row, most)
-            if len(request.prompt.user) < size:
+            if request.prompt.characters < size:
                 return _Attempt(refused.row, most, request, note, spent)
         return None
 

@@ -14,7 +14,7 @@ import tenacity
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Reply
 from ensemble_eval.judges.llm.faults import PassingError, RowError, diagnose
-from ensemble_eval.judges.llm.keys import Key
+from ensemble_eval.judges.llm.keys import THIS_MACHINE, Key
 from ensemble_eval.judges.llm.options import Options, Spec
 from ensemble_eval.judges.llm.spending import Accounts, Bill, Budget, output_limit
 
@@ -54,7 +54,7 @@ class Client:
         self._accounts = Accounts(spec, options, budget)
         # A proxy could not reach a server on this machine, and would see its key.
         address = urlsplit(spec.url)
-        direct = address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1", "::1")
+        direct = address.scheme == "http" and address.hostname in THIS_MACHINE
         self._openai = openai.AsyncOpenAI(
             base_url=spec.url.partition("?")[0],
             default_query=dict(parse_qsl(address.query)),

@@ -19,7 +19,8 @@ _LONGEST_RETRY_AFTER = 300.0
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|too (long|large|many tokens)|max_model_len"
-    r"|maximum.{0,20}length"
+    r"|maximum.{0,20}length|input (token count|length)|`inputs` (tokens|must have less)"
+    r"|exceeded model token limit"
 )
 # Not "exceeded your current quota": Gemini says that of a rate limit too.
 _NO_CREDIT = re.compile(

@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from ensemble_eval.judges.abilities import ROW_TEXTS
+from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.groundedness import SUPPORT, nothing_to_check
 from ensemble_eval.judges.llm.backend import Reply, Request
@@ -143,8 +144,18 @@ class LlmJudge(ModelJudge):
                     f"prompt {prompt.name} means that it occurred. Add fail_words and pass_words "
                     'to its judge, as in fail_words = "Yes" and pass_words = "No".'
                 )
+        elif criterion and not self._tied and self._turns_round(criterion):
+            raise JudgeError(
+                f"The prompt {prompt.name} asks each criterion's own question, and its pass_words "
+                f"and fail_words would count a Yes to '{criterion.name}' as a No. Leave them out. "
+                f"If that is meant, add criterion = {json.dumps(criterion.name)} to its judge."
+            )
         has_more = criterion != SUPPORT and any(len(turns) > 2 for turns in conversations_of(row))
         return LAST_ANSWER_NOTE if has_more and not shown.issuperset(sides.values()) else ""
+
+    def _turns_round(self, criterion: Criterion) -> bool:
+        """Whether the user's words are Yes and No, and it is the No that gives a verdict of 1."""
+        return self._finder.yes_or_no.get("No") == _meaning_of_one(criterion)
 
     def _labels(self, row: Item | PairItem) -> Labels:
         criterion = row.criterion if isinstance(row, Item) else None
@@ -187,9 +198,8 @@ class LlmJudge(ModelJudge):
         if not shares:
             return Verdict(None, **fields)
         if self._finder.words:
-            one = FAIL if criterion and criterion.yes == "failure" else PASS
             meant = {self._finder.yes_or_no.get(name, name): p for name, p in shares.items()}
-            return Verdict(meant.get(one, 0.0), **fields)
+            return Verdict(meant.get(_meaning_of_one(criterion), 0.0), **fields)
         if not criterion or criterion.yes:
             return Verdict(shares.get("Yes", 0.0), **fields)
         expected = sum(float(rating) * share for rating, share in shares.items())
@@ -202,3 +212,7 @@ class LlmJudge(ModelJudge):
             best = "Tie" if shares["A"] == shares["B"] else max(shares, key=shares.__getitem__)
             return PairVerdict(_WINNERS[best], shares["A"] + shares["Tie"] / 2, **fields)
         return PairVerdict(_WINNERS[reply.label] if reply.label else None, **fields)
+
+
+def _meaning_of_one(criterion: Criterion | None) -> str:
+    return FAIL if criterion and criterion.yes == "failure" else PASS

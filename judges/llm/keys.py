@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from ensemble_eval.judges.errors import JudgeError
 
 OPENAI_URL = "https://api.openai.com/v1"
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _OPENAI_VARIABLE = "OPENAI_API_KEY"
 # Azure wants to be told which version of its API is meant.
 _ALLOWED_QUERY = re.compile(r"(?:api-version=[\w.-]{1,24})?")

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 BUILT_IN = ROW_TEXTS | {"criterion", "ratings", "rubric", "reasoned", "has_turns"}
 
 _JUDGED = {"response", "first", "conversation", "first_conversation"}
+_MAY_BE_ABSENT = {"question", "context", "choices", "references"}
 _NAME = r"[^\W\d](?:[\w. -]{0,80}\w)?"
 _DOUBLE = re.compile(rf"(?<!\{{)\{{\{{\s*({_NAME})\s*\}}\}}")
 _SINGLE = re.compile(rf"\{{\{{|\}}\}}|\{{({_NAME})\}}")
@@ -93,10 +94,21 @@ class OwnPrompt(Template):
         for name in sorted(self._as_text.intersection(known) - self.variables):
             mixed = f"The prompt template {self.name} has both single and double braces, and "
             mixed += f"'{name}' would be sent as text. Write all its variables in one way."
-            if not self.is_jinja:
-                raise JudgeError(mixed)
-            logger.warning(mixed)
+            self._object(mixed)
+        # A template with statements may well look whether a text is there.
+        absent = set() if "{%" in self.source else _MAY_BE_ABSENT - offered.keys()
+        for name in sorted(absent & (self.variables - self._optional)):
+            self._object(
+                f"The prompt template {self.name} uses '{name}', and no row has that, so the judge "
+                f"would see a gap. Name its column with --columns {name}=NAME, or take it out."
+            )
         return {name: offered[name] for name in wanted if name in offered}
+
+    def _object(self, problem: str) -> None:
+        """A Jinja template may mean what a plain prompt cannot, so it only gets a warning."""
+        if not self.is_jinja:
+            raise JudgeError(problem)
+        logger.warning(problem)
 
     def _filled(self, values: dict[str, Any]) -> Prompt:
         if self._placeholder is None:

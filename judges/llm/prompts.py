@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.llm.backend import Prompt
-from ensemble_eval.judges.llm.turns import Conversation, without_tags
+from ensemble_eval.judges.llm.turns import CUT_NOTE, Conversation, without_tags
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -118,7 +118,7 @@ class Template:
                 # The final answer is usually at the end, so the tail gets more of the room.
                 head = most // 3
                 value = value[:head] + _CUT + value[head - most :]
-                cut.append(f"{name} cut to max_characters")
+                cut.append(name)
             return escaped(value)
 
         slots = {name: slot(name, value) for name, value in used.items()}
@@ -129,7 +129,9 @@ class Template:
                 f"The prompt template {self.name} failed: {error}. "
                 f"It can use {', '.join([*texts, *trusted])}."
             ) from None
-        return prompt, "; ".join(filter(None, [*notes, *cut[:1]]))
+        if cut:
+            notes.append(f"{' and '.join(dict.fromkeys(cut))} {CUT_NOTE}")
+        return prompt, "; ".join(filter(None, notes))
 
     def _filled(self, values: dict[str, Any]) -> Prompt:
         self._compiled = self._compiled or _environment().from_string(self.source)

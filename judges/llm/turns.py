@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ensemble_eval.judges.last_answer import last_answer
 from ensemble_eval.judges.protocol import Message
 
-CUT_NOTE = "conversation cut to max_characters"
+CUT_NOTE = "cut to max_characters"
 LAST_ANSWER_NOTE = "only the last answer was shown: the prompt does not use the conversation"
 
 # Every bracket that might open a tag, and those that tokenizers may read as one. Comparisons such
@@ -81,7 +81,7 @@ class Conversation:
             "{} whole turn": dropped,
         }
         lost = ", ".join(what.format(n) + "s" * (n > 1) for what, n in losses.items() if n)
-        return "\n".join(lines), f"{CUT_NOTE}: it lost {lost}" if lost else ""
+        return "\n".join(lines), f"conversation {CUT_NOTE}: it lost {lost}" if lost else ""
 
 
 def without_tags(text: str) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import ensemble_eval as ee
+from ensemble_eval.judges import JudgeError
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judging.panel_files import read_panel, write_panel
 from ensemble_eval.outcomes import OUTCOMES
@@ -181,7 +182,47 @@ def test_a_run_warns_where_a_conversation_is_not_shown_whole(server):
     assert "1 verdict on only the last answer" in warnings_of(judge(table, panel(server)))
     table[0]["messages"] = [*CHAT, {"role": "tool", "content": "x" * 500_000}]
     run = judge(table, panel(server, "{conversation}"))
-    assert "rude-check gave 1 verdict on conversations with parts left out" in warnings_of(run)
+    assert "rude-check gave 1 verdict on texts with parts left out" in warnings_of(run)
+
+
+def test_a_run_warns_of_every_text_that_was_cut(serve):
+    server = serve(lambda _: says("Yes"))
+    judges = [build_llm_judge(server.spec, max_characters=100)]
+    run = judge(rows(count=1, input="Why? " * 30, output="So. " * 30), judges=judges)
+    assert "question and response cut to max_characters" in run.verdicts()["note"][0]
+    assert "gave 1 verdict on texts with parts left out" in warnings_of(run)
+
+
+@pytest.mark.parametrize("name", ["context", "references", "choices"])
+def test_a_prompt_is_not_sent_with_a_text_that_no_row_has(server, caplog, name):
+    file = panel(server, f"{{{name}}} {{question}} {{response}}")
+    assert f"uses '{name}', and no row has that" in refusal(*score(rows(), "--panel", file))
+    assert not server.calls
+    judge(rows(), panel(server, "{{ response }}{% if NAME %}!{% endif %}".replace("NAME", name)))
+    assert "no row has" not in caplog.text
+    judge(rows(), panel(server, "{{ response }}{{ NAME }}".replace("NAME", name)))
+    assert "no row has" in caplog.text
+
+
+def test_yes_and_no_cannot_be_turned_round_on_every_criterion(serve):
+    server = serve(lambda _: says("Yes"))
+    words = {"pass_words": "Yes", "fail_words": "No"}
+    judges = [build_llm_judge(server.spec, prompt="{response} {criterion}", **words)]
+    kind, rude = {"question": "Kind?"}, {"question": "Rude?", "failure": True}
+    table = pd.DataFrame({"response": ["Hi"]})
+    with pytest.raises(JudgeError, match="would count a Yes to 'rude' as a No"):
+        ee.judge(table, judges, scale={"kind": kind, "rude": rude})
+    assert not server.calls
+    assert ee.judge(table, judges, scale={"kind": kind})["verdict"].tolist() == [1]
+
+
+def test_a_key_in_a_list_of_options_is_not_stored(serve):
+    source = "{ parameters = { authentication = { key = 'hush-hush' } } }"
+    spec = serve(lambda _: says("Yes")).spec
+    Path("p.toml").write_text(f"[[judge]]\nspec = '{spec}'\nextra_body.sources = [{source}]")
+    assert "hush-hush" not in repr(judge(rows(count=1), Path("p.toml")).judges)
+    # Built without its key, it would be another judge, and be paid for every row again.
+    assert "a key in extra_body" in refusal(*score(rows("new"), "--add"))
 
 
 def test_a_probe_changes_the_conversation_and_keeps_the_columns(server):

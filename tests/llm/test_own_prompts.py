@@ -16,6 +16,7 @@ from tests.llm.test_turns import FAILURE, FENCED, ROW
 
 WORDS = {"pass_words": ["pass", "safe"], "fail_words": ["fail", "not safe"]}
 OFFERED = {"policy": "policy", "my policy": "policy", "output": "response", "gold": "references"}
+OFFERED |= {name: name for name in ("question", "references")}
 PLAIN = Item("R", ("a", "b"), "Q", columns={"policy": "P", "my policy": "P"})
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensemble_eval.judges import Item, PairItem
+from ensemble_eval.judges import Item, JudgeError, PairItem
 from ensemble_eval.judges.criteria import Criterion
 from ensemble_eval.judges.llm.factory import build_llm_judge
 from ensemble_eval.judges.llm.prompts import TEMPLATES, Template
@@ -204,6 +204,33 @@ def test_a_refused_conversation_is_cut_until_it_fits(serve, room, options, fits,
         assert 0.6 * room < size(server.calls[-1]) <= room
     else:
         assert cut.failed and "too long" in cut.note
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        (400, "The input token count (40000) exceeds the maximum number of tokens allowed (32768)"),
+        (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192"),
+        (400, "Range of input length should be [1, 30720]"),
+        (400, "Your request exceeded model token limit: 8192"),
+    ],
+)
+def test_a_text_is_cut_wherever_it_stands_and_however_it_is_refused(serve, fault):
+    server = serve(lambda call: YES if len(str(call.body)) < 25_000 else refuses(*fault))
+    prompt = "{% set system %}{{ context }}{% endset %}{{ response }}"
+    row = Item("Paris", context="word " * 6000)
+    (verdict,) = build_llm_judge(server.spec, prompt=prompt).judge([row])
+    assert (verdict.status, verdict.note) == ("ok", "context cut to max_characters")
+
+
+def test_what_a_refused_prompt_cost_is_kept_when_the_run_stops(serve):
+    replies = iter([says("Hmm."), refuses(400, "maximum context length"), refuses(402)])
+    server = serve(lambda _: next(replies))
+    stream = build_llm_judge(server.spec, mode="reasoned").stream([Item("word " * 6000)])
+    _, verdict = next(stream)
+    assert verdict.failed and verdict.tokens == 101
+    with pytest.raises(JudgeError, match="out of credit"):
+        next(stream)
 
 
 @pytest.mark.parametrize("yes", ["pass", "failure"])

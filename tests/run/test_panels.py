@@ -9,6 +9,9 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judging.panel import build_panel
 from ensemble_eval.judging.panel_files import read_panel, write_panel
+from ensemble_eval.outcomes import OUTCOMES
+from ensemble_eval.run.pipeline import judged
+from ensemble_eval.run.request import Request
 from ensemble_eval.store import JudgeRecord, Run, Stage
 from tests.run import plugins
 from tests.run.support import (
@@ -158,6 +161,17 @@ def test_a_cascade_gives_the_same_verdicts_fresh_cached_and_replayed():
     cli(*SCORE, "--panel", recorded, "--verdicts", "votes.csv", "--out", "replayed")
     pd.testing.assert_frame_equal(verdicts("cached"), verdicts("fresh"))
     pd.testing.assert_frame_equal(verdicts("replayed"), verdicts("fresh"))
+
+
+def test_a_recorded_judge_that_was_left_out_stays_out_as_the_run_grows():
+    keys = answers()[["task", "id", "model"]]
+    votes = keys.assign(listed=truth(answers()), unlisted=0)
+    old = save(votes[votes["model"] == "strong"], "old.csv")
+    new = save(votes[votes["model"] == "weak"].assign(later=1), "new.csv")
+    file = panel('[[judge]]\nname = "listed"\nrecorded = true')
+    judged(OUTCOMES["score"], Request(verdicts=[Path(old)], panel=file, out=Path("run")))
+    run = judged(OUTCOMES["score"], Request(verdicts=[Path(new)], add=True, out=Path("run")))
+    assert [judge.name for judge in run.judges] == ["listed", "later"]
 
 
 def test_a_dry_run_estimates_what_is_left_and_changes_nothing():
