@@ -155,7 +155,7 @@ def _sections(view: View) -> dict[str, Any]:
         "counts": view.counts,
         "gate": view.gate,
         "conclusion": view.conclusion,
-        "failures": view.failures,
+        "failures": view.other_failures,
         "warnings": view.warnings,
         "trend": list(zip(view.trend_charts(), _charts(view.trend_tables()), strict=True)),
         "new_failures": view.new_failures,

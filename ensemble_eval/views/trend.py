@@ -100,7 +100,8 @@ def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> 
     if is_corrected(result) and points("raw"):
         curves.append(Curve("The judges' vote", points("raw")))
     last = max(len(rows) - 1, 1)
-    ticks = np.unique(np.linspace(0, last, min(_MOST_TICKS, last + 1)).round())
+    evenly = (count for count in range(_MOST_TICKS, 2, -1) if last % (count - 1) == 0)
+    ticks = np.unique(np.linspace(0, last, next(evenly, _MOST_TICKS)).round())
     x = Axis(tuple(ticks), lambda place: [*names, ""][int(place)])
     values = rows[["lower", "upper", "raw"]].stack().dropna()
     y = even_axis(values, outcome.units)

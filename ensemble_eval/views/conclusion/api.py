@@ -195,7 +195,7 @@ def _basis(source: Source, result: Result) -> str:
         text = f"The judges were checked against labels on {labels:,} of {counted(rows, noun)}."
         if (given := labels_given(source)) < labels:
             text = (
-                f"{counted(given, 'label')} checked the judges. With identical {noun}s, that is "
+                f"{counted(given, 'label')} checked the judges. With identical answers, that is "
                 f"{labels:,} of the {rows:,}."
             )
         return text + f" No label reaches {counted(unchecked, 'unchecked figure')}." * (
