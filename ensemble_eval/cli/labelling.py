@@ -191,8 +191,12 @@ class Labelling:
     def _scoring(self) -> str:
         """The command that uses the labels, with the gate that they are to decide."""
         words = ["ensemble-eval", self.run.outcome.command, str(self.run.path)]
-        if baseline := self.gap[0] if self.gap else self.run.database.get("baseline"):
-            words += ["--baseline", baseline, *Rule(**self.run.database.get("gate") or {}).flags]
+        if self.gap:
+            words += ["--baseline", self.gap[0], *Rule(**self.run.database.get("gate", {})).flags]
+        elif baseline := self.run.database.get("baseline"):
+            from ensemble_eval.run.gate import stored_rule
+
+            words += ["--baseline", baseline, *stored_rule(self.run).flags]
         return shlex.join(words)
 
     def _what_next(self, way: str, ended: bool) -> None:

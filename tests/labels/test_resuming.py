@@ -92,6 +92,12 @@ def test_a_gates_round_ends_with_its_gap_and_its_command(tab):  # noqa: F811
     assert f"{100 * (gap['upper'] - gap['lower']):.3g} points wide" in told
 
 
+def test_an_ordinary_round_ends_with_the_command_that_last_scored_the_run():
+    Run.open(RUN).database.put("gate", {"if_worse": True})
+    cli("score", RUN, "--baseline", BASELINE)
+    assert in_terminal("--budget", 1).endswith(f"--baseline {BASELINE}\n")
+
+
 def test_a_round_that_leaves_the_intervals_wider_blames_nobody(tab):  # noqa: F811
     tab.open(as_file("page.html", "--budget", 1))
     group = "{name: '', unit: ' points', before: 20, after: 25, lines: [[20, 25]]}"
