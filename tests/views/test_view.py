@@ -50,8 +50,7 @@ def test_every_medium_has_the_same_figures_and_the_gates_reasons(make_contents, 
         assert f"{row.estimate:.3f}  [{row.lower:.3f}, {row.upper:.3f}]" in terminal
         assert f"| {row.model} | {row.estimate:.1%} | {row.lower:.1%} to" in markdown
         assert f'<td class="figure">{row.estimate:.1%}</td>' in page
-    for text in (markdown, page):
-        assert "shut against m2" in text and "are credibly worse" in text
+    assert "Credibly worse than m2" in markdown and "Credibly worse than m2" in page
 
 
 CHECKS = pd.DataFrame(
