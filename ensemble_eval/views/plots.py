@@ -50,7 +50,9 @@ def who_beats_whom(leaderboard: Leaderboard) -> Grid:
         level=f"{100 * leaderboard.level:g}%",
     )
     marks = {cell.text.lstrip("0123456789") for row in cells for cell in row if cell}
-    caption += "".join(f" {mark} {text}" for mark, text in _MARKS.items() if mark in marks)
+    caption += "".join(
+        f" {mark}\N{NO-BREAK SPACE}{text}" for mark, text in _MARKS.items() if mark in marks
+    )
     if len(leaderboard.ranks) > len(models):
         caption += f" Only the best {len(models)} models are shown."
     return Grid(f"{leaderboard.name}: who beats whom", caption, models, models, cells)

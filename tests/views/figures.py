@@ -152,6 +152,8 @@ class Figures:
     def _wrong_cells(self, cells):
         fields = {}
         for cell in cells:
+            if cell.heading == "k":
+                continue  # it names the row, whose other cells are held to it
             # "2 of 3" tasks: the total is checked where the run is counted.
             numbers = self._numbers(re.sub(r"^(\d+) of \d+$", r"\1", cell.text))
             rows = list(self._about(cell)) if numbers else []

@@ -102,6 +102,14 @@ def test_every_count_is_that_of_the_json(run_of, kind, seed):
         assert f"{run['counts']['new_failures']} new failures" in page
 
 
+def test_a_loss_that_the_interval_does_not_show_is_put_down_to_the_judges(run_of):
+    documents, texts = run_of("gate", 0)
+    (gap,) = (gap for gap in documents["run"]["baseline"] if gap["worse"])
+    assert gap["upper"] > 0
+    for medium in ("page", "summary", "screen"):
+        assert f"{gap['model']} is credibly worse by the judges alone" in texts[medium]
+
+
 @pytest.mark.parametrize("medium", ["page", "summary", "screen", "full", "audit"])
 def test_a_planted_figure_is_found(run_of, medium):
     documents, texts = run_of("gate", 0)

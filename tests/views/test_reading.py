@@ -215,7 +215,7 @@ def test_a_row_counts_under_each_kind_of_its_dispute(show, arena):
 def test_head_to_head_explains_itself(show, arena):
     page = show(arena[0])
     assert heat_map(page, "who beats whom")["alder", "fir"] == "–*"
-    assert "–* These two never met" in (text := page.inner_text("#gaps"))
+    assert "–*\N{NO-BREAK SPACE}These two never met" in (text := page.inner_text("#gaps"))
     assert "if both responses were equally long" in text
     cells = page.locator("[data-of='At equal length']").all_text_contents()
     assert len(cells) == 5 and all(re.fullmatch(r"\S+% \(\S+% to \S+%\)", one) for one in cells)

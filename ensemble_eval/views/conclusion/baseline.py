@@ -40,8 +40,9 @@ def _verdicts(gate: Gate, outcome: Outcome) -> str:
     if not gate.failures:
         gaps = gaps.dropna(subset="margin").assign(verdict="passed")
     else:
-        worse = gaps["worse"] & gate.rule.if_worse & (gaps["verdict"] != "judged worse")
+        worse = gaps["worse"] & gate.rule.if_worse
         gaps.loc[worse, ["verdict", "margin"]] = "credibly worse", None
+        gaps.loc[worse & (gate.leads["upper"] >= 0), "verdict"] = "judged worse"
     sentences = []
     for verdict, sentence in _VERDICTS.items():
         rows = gaps[gaps["verdict"] == verdict]
