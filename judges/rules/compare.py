@@ -13,6 +13,7 @@ from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.logic import any_of
 from ensemble_eval.judges.rules.maths import same_figures, same_maths
 from ensemble_eval.judges.rules.option_lists import listed_in
+from ensemble_eval.judges.rules.option_texts import OptionTexts
 from ensemble_eval.judges.rules.options import Options
 from ensemble_eval.judges.rules.phrases import same_phrase
 from ensemble_eval.judges.rules.statements import boxes, statements
@@ -69,7 +70,7 @@ def with_listed_options(item: Item) -> Item | None:
     options, reference = listed_in(item.question[-4000:]), item.references[0]
     if len(options) < 2 or _LETTER.fullmatch(reference):
         return None
-    if not (letter := Options(options, item.question).listing(reference)):
+    if not (letter := OptionTexts(options, item.question).listing(reference)):
         return None
     return replace(item, references=(letter,), choices=options, answer_type="multiple_choice")
 

@@ -2,19 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from string import ascii_uppercase
 
-from ensemble_eval.judges.rules.key import NO_ANSWER, NO_VALID_ANSWER, Key
-from ensemble_eval.judges.rules.latex import plain_maths
-from ensemble_eval.judges.rules.option_lists import listed_in, stem_of
-from ensemble_eval.judges.rules.option_values import are_values, equal_to, is_value, perhaps_meant
+from ensemble_eval.judges.rules.key import NO_ANSWER, Key
+from ensemble_eval.judges.rules.option_texts import OptionTexts
 from ensemble_eval.judges.rules.prose import cut_off, ends, sentences, without_markup
-from ensemble_eval.judges.rules.quantities import same_quantity, sole_quantity
-from ensemble_eval.judges.rules.values import Values
-from ensemble_eval.judges.rules.words import same_signs, words
 
-_UNKNOWN_COUNT = 10
 _WRAPPING = re.compile(r"\\(?:boxed|text\w{0,2}|math\w{2})\b|\\[()\[\]]|[${}*\"]")
 _LEAD_IN = re.compile(
     r"(?:[\s:>#'-]|it(?:'s| is)\b|(?:most |very )?(?:likely|probably|clearly|definitely|therefore"
@@ -53,7 +45,6 @@ _CLAUSE = re.compile(
 _CONCESSION = re.compile(r"^(?:Although|While|Though|Even though|Unlike) [^,]++,")
 _DENIAL = re.compile(r"(?:\bnot|n't)\b[^,;]*+")
 _NO_SUCH_OPTION = re.compile(r"[Aa]nswer(?: is:?|:) \(?[A-Z]\)?(?:[.,]|\Z)")
-_RANK = re.compile(r"(?i)(?:the )?(first|second|third|fourth|fifth) (?:one|option|choice)")
 _REJECTS = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|unlikely|less likely|rather than"
     r"|instead of|eliminat\w+|exclud\w+|rule[sd]? (?:\w+ )?out|the others|tempting)\b|n't\b",
@@ -69,19 +60,14 @@ _ENDORSES = re.compile(
 _NONE_FITS = re.compile(
     r"\b(?:none of (?:the|these)|neither|no correct|not (?:listed|among))", re.I
 )
-_MARKED = re.compile(r"\(?([A-J])[.)] ?(.*)")
-_SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no"}
 
 
 class Options:
     """Reads option letters and option texts. A key is a letter, or several such as ``A, C``."""
 
     def __init__(self, choices: tuple[str, ...], question: str, several: bool = False) -> None:
-        self._several, self._question = several, question[-2000:]
-        self._choices = tuple(choices[:26]) or listed_in(question[-4000:])
-        if choices and choices[0].startswith(("A. ", "A) ", "(A) ")):
-            self._choices = tuple(each.partition(" ")[2] for each in self._choices)
-        self._letters = ascii_uppercase[: len(self._choices) or _UNKNOWN_COUNT]
+        self._several, self._texts = several, OptionTexts(choices, question)
+        self._letters = self._texts.letters
 
     def read(self, statement: str) -> Key | None:
         if len(bare := statement.strip("().*")) == 1 and bare in self._letters:
@@ -89,14 +75,14 @@ class Options:
         text = _WRAPPING.sub("", without_markup(statement[:600])).strip()
         rest = text[_end(_LEAD_IN.match(text)) :]
         run = _RUN.match(rest.lstrip("[").replace("'", ""))
-        if run and (named := self._named(text) or self._named(rest)):
+        if run and (named := self._texts.named(text) or self._texts.named(rest)):
             return Key(named)  # "Both A and B" may be an option
         if run and (self._several or run.end() > len(rest) - 2):
             return Key(_together(re.findall("[A-J]", run[0])))
         letter = self._letter_at(rest, 0)
-        if letter and not (len(rest) > 3 and rest[1] == " " and self._named(rest)):
+        if letter and not (len(rest) > 3 and rest[1] == " " and self._texts.named(rest)):
             return self._with_company(letter[0], rest[letter[1] :])
-        if named := self._named(statement) or self._named(rest):
+        if named := self._texts.named(statement) or self._texts.named(rest):
             return Key(named)
         if not _MENTION.search(text) and (valued := self._by_value(statement, stated=True)):
             return valued
@@ -118,14 +104,20 @@ class Options:
             return self._selection(text)
         listed = set(_LISTED.findall(text)) & set(self._letters)
         opening = None
-        if len(listed) > 1 and all(self._named(line[3:]) for line in text.split("\n", 30) if line):
+        if len(listed) > 1 and all(
+            self._texts.named(line[3:]) for line in text.split("\n", 30) if line
+        ):
             return NO_ANSWER  # it only copies the options
         if len(listed) < 2:
             line = text.partition("\n")[0]
             bare = _WRAPPING.sub("", line[:40])
             letter = self._letter_at(bare, _end(_LEAD_IN.match(bare)))
             rejected = letter and _REJECTS.search(bare[letter[1] :][:20]) and not listed
-            if (letter and not rejected) or self._named(line) or (len(line) < 8 and line.isupper()):
+            if (
+                (letter and not rejected)
+                or self._texts.named(line)
+                or (len(line) < 8 and line.isupper())
+            ):
                 opening = self.read(line)
         last_line = text.rpartition("\n")[2]
         if len(last_line) < 8 and last_line != text and (closing := self.read(last_line)):
@@ -147,21 +139,10 @@ class Options:
         reference = reference.strip()
         if len(reference) == 1 and reference in self._letters:
             return reference
-        if reference in self._choices:
-            return self._letters[self._choices.index(reference)]
+        if reference in self._texts.choices:
+            return self._letters[self._texts.choices.index(reference)]
         key = self.read(reference)
         return key.text if key and key != NO_ANSWER and not key.doubtful else None
-
-    def listing(self, reference: str) -> str | None:
-        """The option that a reference gives: by its text or its value, with or without its mark."""
-        plain = plain_maths(reference)
-        if marked := _MARKED.fullmatch(plain):
-            agrees = not marked[2] or self._named(marked[2]) == marked[1]
-            return marked[1] if agrees and marked[1] in self._letters else None
-        texts = [plain_maths(each).casefold() for each in self._choices]
-        if texts.count(plain.casefold()) == 1:
-            return self._letters[texts.index(plain.casefold())]
-        return self._named(reference) if len(texts) > 2 and is_value(reference) else None
 
     def _selection(self, text: str) -> Key | None:
         """The options that a text puts forward, where several are right."""
@@ -225,15 +206,17 @@ class Options:
         rejected: list[str] = []
         for clause in _CLAUSE.split(_CONCESSION.sub("", sentence))[:8]:
             marked = ["".join(groups) for groups in _MENTION.findall(clause)]
-            named = self._texts_in(clause)
+            named = self._texts.found_in(clause)
             found = [letter for letter in marked if letter in self._letters] or named
-            own_words = {word for letter in named for word in self._words(letter)}
+            own_words = {word for letter in named for word in self._texts.words_of(letter)}
             denials = [each for each in _REJECTS.findall(clause) if each.lower() not in own_words]
             if denials and not found and re.match(r" ?(?:it|they|this|that|is|are|less)\b", clause):
                 found, chosen = chosen, []  # "C is possible, but it is not the best"
             (rejected if denials else chosen).extend(found)
         if not chosen and not rejected and _CLAUSE.search(sentence):
-            chosen = self._texts_in(sentence)  # an option's own text may have a "because" in it
+            chosen = self._texts.found_in(
+                sentence
+            )  # an option's own text may have a "because" in it
         return list(dict.fromkeys(chosen)), rejected
 
     def _letter_at(self, text: str, start: int) -> tuple[str, int] | None:
@@ -258,7 +241,7 @@ class Options:
                 break
             letters.append(more[0])
             end = more[1]
-        named = self._named(rest.lstrip(" .:,-"))
+        named = self._texts.named(rest.lstrip(" .:,-"))
         if named == letter:
             return Key(letter)
         if len(letters) == 1:
@@ -272,90 +255,13 @@ class Options:
             return NO_ANSWER if wavers else Key(_together(letters))
         return Key(letter, (named,), doubtful=True) if named else Key(letter)
 
-    def _text(self, letter: str) -> str:
-        return self._choices[self._letters.index(letter)]
-
-    def _words(self, letter: str) -> tuple[str, ...]:
-        return _plain_words(self._text(letter))
-
-    def _named(self, text: str) -> str | None:
-        """The option whose text this is, if it is nothing more."""
-        text = text.strip().rstrip(" .").removeprefix("\\ ")
-        if not text or not self._choices:
-            return None
-        if self._choices.count(text) == 1:
-            return self._letters[self._choices.index(text)]
-        said = _plain_words(text)
-        if are_values(self._choices) and is_value(text):
-            places = equal_to(text, self._choices, self._question)
-            return self._letters[places[0]] if len(places) == 1 else None
-        same = [
-            letter
-            for letter in self._letters
-            if said and said == self._words(letter) and same_signs(text, self._text(letter))
-        ] or self._synonyms(text, said)
-        if len(same) > 1:  # options that differ only in signs or symbols
-            same = [c for c in same if self._text(c).strip(" .") == text]
-        return same[0] if same else None
-
-    def _synonyms(self, text: str, said: tuple[str, ...]) -> list[str]:
-        if rank := _RANK.fullmatch(text):
-            return list(self._letters[int(words(rank[1])[0]) - 1 :][:1])
-        opening = re.match(r"(yes|no|true|false)(?:[,.!;]|$)", text[:6].lower())
-        if opening:
-            labels = {(opening[1],), (_SYNONYMS[opening[1]],)}
-            return [letter for letter in self._letters if self._words(letter) in labels]
-        amount = sole_quantity(text) if len(said) < 5 else None
-        if not amount:
-            return []
-        options = zip(self._letters, map(sole_quantity, self._choices), strict=True)
-        return [letter for letter, other in options if other and same_quantity(amount, other, "")]
-
     def _by_value(self, text: str, stated: bool = False) -> Key | None:
-        """The option whose value a statement gives, or a text works out."""
-        if self._several or not are_values(self._choices):
-            return None
-        values = (each.replace("\\$", "$") for each in self._choices if is_value(each))
-        are_numbers = all(map(sole_quantity, values))
-        reader = Values(stem_of(self._question), symbolic=not are_numbers)
-        key = reader.read(text) if stated else reader.search(text)
-        if not key or key.text == NO_VALID_ANSWER or not is_value(key.text):
-            return None
-        letter = self._named(key.text)
-        rivals = tuple(filter(None, map(self._named, key.rivals)))
-        if letter:
-            return Key(letter, rivals)
-        if not stated:
-            return None
-        places = perhaps_meant(key.text, self._choices, self._question)
-        return Key(NO_VALID_ANSWER, (*rivals, *(self._letters[place] for place in places)))
+        return None if self._several else self._texts.by_value(text, stated)
 
     def _none_of_them(self) -> Key:
         """What "none of these" chooses: an option that says so in any words, or else nothing."""
-        options = zip(self._letters, self._choices, strict=False)
+        options = zip(self._letters, self._texts.choices, strict=False)
         return next((Key(letter) for letter, text in options if _NONE_FITS.match(text)), NO_ANSWER)
-
-    def _texts_in(self, text: str) -> list[str]:
-        """The options whose texts occur, less those that occur only inside a longer one."""
-        said = f" {' '.join(words(text))} "
-        found = {}
-        for letter, phrase in _phrases(self._choices):
-            if phrase in said:
-                found[letter] = said.index(phrase)
-                said = said.replace(phrase, " " + "_" * (len(phrase) - 2) + " ")
-        return sorted(found, key=found.__getitem__)
-
-
-@lru_cache(maxsize=256)
-def _phrases(choices: tuple[str, ...]) -> list[tuple[str, str]]:
-    # A formula's words are not enough to know it by.
-    lettered = zip(ascii_uppercase, choices, strict=False)
-    pairs = ((letter, " ".join(_plain_words(text))) for letter, text in lettered if "^" not in text)
-    return sorted(((c, f" {text} ") for c, text in pairs if text), key=lambda p: -len(p[1]))
-
-
-def _plain_words(text: str) -> tuple[str, ...]:
-    return words(plain_maths(text) if "\\text" in text else text)
 
 
 def _together(letters: Iterable[str]) -> str:
