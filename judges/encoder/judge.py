@@ -1,13 +1,12 @@
 """The encoder judge, after BERT-as-a-Judge (arXiv 2604.09497)."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ensemble_eval.judges.encoder import folder, sources
+from ensemble_eval.judges.encoder.base import NetworkJudge, as_verdict
 from ensemble_eval.judges.encoder.fallback.judge import MULTILINGUAL, Fallback, falls_back
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
@@ -16,10 +15,9 @@ from ensemble_eval.judges.text.likeness import likeness
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
-_PACE = 30_000
 
 
-class EncoderJudge:
+class EncoderJudge(NetworkJudge):
     """Gives the probability that a response is correct, given its question and references.
 
     ``model`` is a folder or hub name: a judge made by ``ensemble-eval train``, or a BERTJudge
@@ -29,6 +27,8 @@ class EncoderJudge:
 
     batch_size = 512
     """Large, since answers of one length are then put together."""
+    _KIND = "encoder"
+    _PACE = 30_000
 
     def __init__(
         self,
@@ -38,8 +38,7 @@ class EncoderJudge:
     ) -> None:
         if not isinstance(trust_remote_code, bool):
             raise JudgeError(f"trust_remote_code must be true or false, not {trust_remote_code!r}.")
-        self.name = name or ("encoder" if model is None else f"encoder:{model}")
-        self.settings: dict[str, Any] = {} if model is None else {"model": str(model)}
+        super().__init__(model, name)
         is_shipped = model is None or model == MULTILINGUAL
         self._source = sources.find(folder.SHIPPED if is_shipped else str(model), trust_remote_code)
         has_fallback = is_shipped or (
@@ -50,7 +49,7 @@ class EncoderJudge:
 
     @property
     def pace(self) -> float | None:
-        return _PACE if self._source.may_be_copied and not self._runs_on_torch else None
+        return None if self._runs_on_torch else super().pace
 
     @property
     def version(self) -> str:
@@ -60,10 +59,6 @@ class EncoderJudge:
     @cached_property
     def _loaded(self) -> sources.Loaded:
         return self._source.load()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy sent to another process loads the model there."""
-        return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
     def judge(self, items: Sequence[Item]) -> list[Verdict]:
         verdicts: dict[Item, Verdict] = {}
@@ -106,13 +101,6 @@ class EncoderJudge:
     def trained_on(self, items: Sequence[Item]) -> list[bool]:
         """Whether a person's label of each answer went into the network that judges it."""
         return [
-            folder.content_hash(item) in self._source.trained_on
-            and not (self._fallback and falls_back(item, self._loaded.encoder))
-            for item in items
+            seen and not (self._fallback and falls_back(item, self._loaded.encoder))
+            for item, seen in zip(items, super().trained_on(items), strict=True)
         ]
-
-
-def as_verdict(logit: float) -> Verdict:
-    if not math.isfinite(logit):
-        return Verdict(None, failed=True, note=f"the model gave {logit}")
-    return Verdict(round(0.5 + 0.5 * math.tanh(logit / 2), 6))

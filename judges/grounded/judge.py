@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ensemble_eval.judges.encoder import folder, sources
-from ensemble_eval.judges.encoder.judge import as_verdict
+from ensemble_eval.judges.encoder.base import NetworkJudge, as_verdict
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judges.grounded.support import GROUNDED, Checker, Checks
 from ensemble_eval.judges.groundedness import CLAIMS_NOTHING, GROUNDEDNESS, nothing_to_check
@@ -17,7 +16,6 @@ from ensemble_eval.judges.text.languages import in_another_language, is_foreign
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
 _INPUT_VERSION = 1
-_PACE = 4_000
 MOST_CONTEXT = 1_000_000
 MOST_RESPONSE = 50_000
 _NAME = re.compile(
@@ -26,7 +24,7 @@ _NAME = re.compile(
 _RECORD = re.compile(r"[\s\[]*\{|\s*\[\s*\[")
 
 
-class GroundedJudge:
+class GroundedJudge(NetworkJudge):
     """Gives the probability that the context supports every claim of the response.
 
     A verdict's ``extracted`` is the least supported sentence, and its ``reasoning`` is the passage
@@ -36,10 +34,12 @@ class GroundedJudge:
 
     batch_size = 128
     measures = GROUNDEDNESS
+    _KIND = "grounded"
+    _PACE = 4_000
+    _source: sources.Trained
 
     def __init__(self, model: str | Path | None = None, name: str | None = None) -> None:
-        self.name = name or ("grounded" if model is None else f"grounded:{model}")
-        self.settings: dict[str, Any] = {} if model is None else {"model": str(model)}
+        super().__init__(model, name)
         source = sources.find(folder.SHIPPED if model is None else model, trust_remote_code=False)
         if not (isinstance(source, sources.Trained) and GROUNDED in source.manifest.blend):
             raise JudgeError(
@@ -49,10 +49,6 @@ class GroundedJudge:
         self._source = source
 
     @property
-    def pace(self) -> float | None:
-        return _PACE if self._source.may_be_copied else None
-
-    @property
     def version(self) -> str:
         return f"{_INPUT_VERSION}-{self._source.digest}"
 
@@ -60,10 +56,6 @@ class GroundedJudge:
     def _loaded(self) -> tuple[Checker, sources.Loaded]:
         loaded = self._source.load()
         return Checker(loaded.encoder), loaded
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy sent to another process loads the model there."""
-        return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
     def judge(self, items: Sequence[Item]) -> list[Verdict]:
         checker, loaded = self._loaded
@@ -87,21 +79,20 @@ class GroundedJudge:
             )
         return [verdicts[item] for item in items]
 
-    def trained_on(self, items: Sequence[Item]) -> list[bool]:
-        """Whether a person's label of each answer went into this judge."""
-        return [folder.content_hash(item) in self._source.trained_on for item in items]
-
 
 def _why_not(item: Item) -> str:
     if reason := nothing_to_check(item):
         return reason
     if len(item.context) > MOST_CONTEXT or len(item.response) > MOST_RESPONSE:
         return f"over {MOST_CONTEXT:,} characters of context, or {MOST_RESPONSE:,} of response"
+    return "" if is_english(item) else "a language that the model cannot read"
+
+
+def is_english(item: Item) -> bool:
+    """Whether the network can read both the response and the context."""
     # A table or a record shows no language, though it may be full of foreign names.
     foreign_context = _is_foreign(item.context) and in_another_language(item.context)
-    if _is_foreign(item.response) or (foreign_context and not _RECORD.match(item.context)):
-        return "a language that the model cannot read"
-    return ""
+    return not (_is_foreign(item.response) or (foreign_context and not _RECORD.match(item.context)))
 
 
 def _is_foreign(text: str) -> bool:

@@ -18,8 +18,8 @@ from ensemble_eval.judges.encoder.fallback.judge import falls_back
 from ensemble_eval.judges.encoder.layouts import MARKERS, Encoder, Layout
 from ensemble_eval.judges.encoder.network import Network, load_pretrained, longest_input, pad_token
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.grounded.judge import is_english
 from ensemble_eval.judges.grounded.support import Checker
-from ensemble_eval.judges.text.languages import is_foreign
 from ensemble_eval.judges.training.examples import Example
 from ensemble_eval.judges.training.quantise import restore
 from ensemble_eval.judges.training.reading import READING
@@ -80,12 +80,11 @@ def readable(examples: Sequence[Example], judge: Path, layout: Layout) -> list[E
     """The rows in a language that the judge's network reads."""
     _, encoder = _reader(judge, layout)
 
-    def is_beyond_it(example: Example) -> bool:
-        if example.grounded:
-            return is_foreign(example.item.response) or is_foreign(example.item.context)
-        return falls_back(example.item, encoder)
+    def can_read(example: Example) -> bool:
+        item = example.item
+        return is_english(item) if example.grounded else not falls_back(item, encoder)
 
-    return [example for example in examples if not is_beyond_it(example)]
+    return list(filter(can_read, examples))
 
 
 def _reader(judge: Path, layout: Layout) -> tuple[Tokenizer, Encoder]:
