@@ -127,7 +127,8 @@ def train(
     examples += train_data.unanswered(questions or [])
 
     from ensemble_eval.cli import train_comparison
-    from ensemble_eval.judges.training.pipeline import plan_training, train_by
+    from ensemble_eval.judges.training.pipeline import train_by
+    from ensemble_eval.judges.training.plan import plan_training
     from ensemble_eval.judging.progress import stages
 
     plan = plan_training(examples, chosen)

@@ -1,10 +1,9 @@
 """From labelled answers to a judge's folder. The same call carries on after an interruption."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -21,82 +20,25 @@ from ensemble_eval.judges.encoder.layouts import pad
 from ensemble_eval.judges.encoder.network import forward, run_network
 from ensemble_eval.judges.encoder.scoring import settled
 from ensemble_eval.judges.errors import JudgeError
-from ensemble_eval.judges.training import hard
-from ensemble_eval.judges.training.base import Base, load_base, readable
+from ensemble_eval.judges.training.base import Base, load_base
 from ensemble_eval.judges.training.examples import (
-    PEOPLE,
     Example,
-    balanced,
     mix,
-    named,
-    split,
-    thinned,
     weighed,
 )
 from ensemble_eval.judges.training.finishing import finish
 from ensemble_eval.judges.training.grounded import (
-    BARE,
-    WRITTEN,
-    bare_answers,
     labelled_claims,
-    written_responses,
 )
-from ensemble_eval.judges.training.hard_near import near_misses
-from ensemble_eval.judges.training.hard_text import written_facts
-from ensemble_eval.judges.training.hard_written import written_answers
 from ensemble_eval.judges.training.loop import fit
+from ensemble_eval.judges.training.plan import Plan, people_first, plan_training
 from ensemble_eval.judges.training.recipe import Recipe
 from ensemble_eval.judges.training.screen import Screen, screen_recipe
-from ensemble_eval.judges.training.split import held_out_question, position
 
 WORK = "checkpoints"
-_MOST_HELD_OUT = 2500
-_MOST_COMPARED = 1000
-# Calibrating takes fewer questions than telling two judges apart does.
-_CALIBRATES_ONE_IN = 3
 _BF16 = ("avx512_bf16", "amx_bf16", "bf16")
 Progress = Callable[[str, int, int], None]
 """Told the stage, how many of its steps are done, and how many there are."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What each row is for. No question is in two of the three parts."""
-
-    recipe: Recipe
-    training: list[Example]
-    calibrating: list[Example]
-    compared: list[Example]
-    """For measuring the finished judge against another."""
-    seen: list[Example]
-    """The rows whose labels cannot vouch for the judge later."""
-    fingerprint: str
-
-
-def plan_training(examples: Sequence[Example], recipe: Recipe) -> Plan:
-    usable = _usable(examples, recipe)
-    labelled = [e for e in usable if e.label is not None]
-    held_out = [e for e in split(labelled, recipe)[1] if e.task not in (BARE, WRITTEN)]
-    aside = set() if recipe.blend else _set_aside(held_out)
-    rest = [e for e in usable if position(e.subject) not in aside] if aside else usable
-    seen = [e for e in examples if e.named_by(recipe.blend) or not e.named_by(recipe.left_out)]
-    if recipe.adapt and recipe.start:
-        seen = readable(labelled, recipe.start, recipe.input_layout)
-        if labelled and not seen:
-            raise JudgeError(
-                "No labelled answer is in English, which is all that the shipped network reads. "
-                "score already learns from labels in other languages. To train a network on them, "
-                "give a multilingual --base."
-            )
-        rest = [e for e in seen if position(e.subject) not in aside]
-    training, calibrating = _rows(rest, recipe)
-    used = {position(e.subject) for e in (*training, *calibrating)}
-    if recipe.start_from:
-        earlier = folder.read_trained_on(Path(recipe.start_from))
-        used |= {position(e.subject) for e in held_out if folder.content_hash(e.item) in earlier}
-    unused = [e for e in held_out if e.labelled_by and position(e.subject) not in used]
-    compared = _people_first(unused, _MOST_COMPARED, Random(recipe.seed))
-    return Plan(recipe, training, calibrating, compared, seen, _fingerprint(examples, recipe))
 
 
 def train_judge(
@@ -134,7 +76,7 @@ def train_by(
         screen, training = trainer.screen(training, recipe, random)
     if recipe.adapt and recipe.max_rows:
         chosen = mix(training + claims, replace(recipe, max_rows=0), random)
-        chosen = _people_first(chosen, recipe.max_rows, random)
+        chosen = people_first(chosen, recipe.max_rows, random)
     else:
         chosen = mix(training + claims, recipe, random)
     trainer.fit("encoder", base.network, chosen, recipe)
@@ -148,77 +90,6 @@ def train_by(
     )
     counts = Counter(example.named_by(recipe.blend) or example.task for example in chosen)
     return finish(base, screen, plan.calibrating, recipe, counts, out, progress)
-
-
-def _usable(examples: Sequence[Example], recipe: Recipe) -> list[Example]:
-    """Rows with a reference and, if the recipe teaches groundedness, those with only a context."""
-    usable = [e for e in examples if any(map(str.strip, e.item.references))]
-    if recipe.grounded:
-        usable += bare_answers(usable, Random(recipe.seed))
-        usable += [e for e in examples if e.grounded] + written_responses(examples)
-    elif recipe.adapt:
-        usable += [e for e in examples if e.grounded]
-    return usable
-
-
-def _set_aside(held_out: Sequence[Example]) -> set[float]:
-    """The positions of the held-out questions that do not calibrate.
-
-    They are dealt in turn, so that even a few questions, or a few with people's labels, are shared.
-    """
-    by_people = {position(e.subject) for e in held_out if e.labelled_by == PEOPLE}
-    others = {position(e.subject) for e in held_out} - by_people
-    dealt = sorted(by_people) + sorted(others)
-    return set(dealt) - set(dealt[::_CALIBRATES_ONE_IN])
-
-
-def _people_first(examples: Sequence[Example], rows: int, random: Random) -> list[Example]:
-    first = balanced([e for e in examples if e.labelled_by == PEOPLE], rows, random)
-    others = [e for e in examples if e.labelled_by != PEOPLE]
-    return first + balanced(others, rows - len(first), random)
-
-
-def _rows(examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], list[Example]]:
-    """Labelled rows for training and for checking, each with hard examples from its own side."""
-    sides = []
-    random = Random(recipe.seed)
-    all_facts, all_written, all_near = written_facts(), written_answers(), near_misses()
-    for aside, seeds in enumerate(split(examples, recipe)):
-        # An empty response is wrong without asking the model, so it has nothing to teach it.
-        rows = [e for e in seeds if e.label is not None and e.item.response.strip()]
-        if not rows:
-            raise JudgeError(
-                f"No labelled answer with a reference is left to {('train', 'check')[aside]} on, "
-                f"once {recipe.held_out:.0%} of the questions are held out. Give more questions."
-            )
-        share = recipe.held_out if aside else 1
-        counts = {kind: int(count * share) for kind, count in recipe.hard_examples.items()}
-        facts = [f for f in all_facts if held_out_question(f[1], recipe.held_out) == aside]
-        # Whole fields are held out, so that the card's figure is for subjects never seen.
-        written = [w for w in all_written if held_out_question(w.field, recipe.held_out) == aside]
-        near = [n for n in all_near if held_out_question(n.field, recipe.held_out) == aside]
-        seeds = [e for e in seeds if not e.grounded]
-        built = hard.build(counts, seeds, facts, written, random, near)
-        sides.append(weighed(rows + built, recipe))
-    training, held_out = thinned(sides[0], recipe, random), sides[1]
-    if len({(example.label or 0) > 0.5 for example in training}) == 1:
-        raise JudgeError("The labels are all correct, or all wrong. A judge needs some of each.")
-    if recipe.blend:
-        drawn = (balanced(named(held_out, name), n, random) for name, n in recipe.blend.items())
-        return training, [example for rows in drawn for example in rows]
-    most = min(_MOST_HELD_OUT, recipe.max_rows or _MOST_HELD_OUT)
-    by_people = balanced([example for example in held_out if example.human], most, random)
-    return training, by_people + balanced([e for e in held_out if not e.human], most, random)
-
-
-def _fingerprint(examples: Sequence[Example], recipe: Recipe) -> str:
-    settings = asdict(recipe) | {"checkpoint_steps": None, "credit": None}
-    if settings.pop("adapt") and recipe.start:
-        settings["adapts"] = folder.Manifest.read(recipe.start).digest
-    digest = hashlib.sha256(repr(settings).encode())
-    for example in examples:
-        digest.update(ascii(example).encode())
-    return digest.hexdigest()[:16]
 
 
 def _claim(out: Path, fingerprint: str, write: bool) -> None:

@@ -21,7 +21,7 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training import pipeline
 from ensemble_eval.judges.training.calibration import refit_blend
 from ensemble_eval.judges.training.examples import PEOPLE, Example
-from ensemble_eval.judges.training.pipeline import plan_training
+from ensemble_eval.judges.training.plan import plan_training
 from ensemble_eval.judges.training.recipe import Recipe, load_recipe
 from ensemble_eval.judging.progress import Stage
 from tests.llm.fake_server import FakeServer, says
@@ -53,7 +53,7 @@ def test_only_a_command_with_no_base_and_no_recipe_adapts(
     def stop(_, recipe):
         raise InputError(f"adapt is {recipe.adapt}")
 
-    monkeypatch.setattr(pipeline, "plan_training", stop)
+    monkeypatch.setattr("ensemble_eval.judges.training.plan.plan_training", stop)
     result = run("train", write("answers.jsonl", rows[:2]), "--out", "judge", *options)
     assert f"adapt is {adapts}" in result.stderr
 
