@@ -39,13 +39,15 @@ class EncoderJudge(NetworkJudge):
         if not isinstance(trust_remote_code, bool):
             raise JudgeError(f"trust_remote_code must be true or false, not {trust_remote_code!r}.")
         super().__init__(model, name)
-        is_shipped = model is None or model == MULTILINGUAL
+        # A judge that was trained into a folder of that name comes first, as before a hub name.
+        embeds = model == MULTILINGUAL and not Path(MULTILINGUAL, folder.MANIFEST).is_file()
+        is_shipped = model is None or embeds
         self._source = sources.find(folder.SHIPPED if is_shipped else str(model), trust_remote_code)
         has_fallback = is_shipped or (
             isinstance(self._source, sources.Trained) and self._source.manifest.fallback
         )
-        self._fallback = Fallback(embeds=model == MULTILINGUAL) if has_fallback else None
-        self._runs_on_torch = model == MULTILINGUAL
+        self._fallback = Fallback(embeds) if has_fallback else None
+        self._runs_on_torch = embeds
 
     @property
     def pace(self) -> float | None:

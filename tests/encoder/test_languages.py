@@ -1,6 +1,7 @@
 """The default panel on answers that are not in English. The cases are model-labelled."""
 
 import random
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 
@@ -172,6 +173,13 @@ def test_the_fallback_gives_features_and_only_the_shipped_judge_has_it():
     stored = EncoderJudge(folder.SHIPPED)
     assert stored.judge([item])[0].value is None
     assert stored.version != panel()[2].version
+
+
+def test_a_trained_judge_may_be_called_multilingual(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (own := tmp_path / "multilingual").mkdir()
+    replace(folder.Manifest.read(folder.SHIPPED), digest="own").write(own)
+    assert EncoderJudge("multilingual").version.endswith("-own")
 
 
 def test_the_embedder_names_the_extra_that_it_lacks(monkeypatch):
