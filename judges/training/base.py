@@ -72,7 +72,9 @@ def load_base(recipe: Recipe, trust_remote_code: bool) -> Base:
             return Base(network, *_reader(recipe.start, layout), pad_id)
     reading = replace(READING, english=recipe.english)
     if recipe.layout == "plain":  # the paper's, in which the network alone decides
-        reading = replace(reading, reward_hacking=None, asks_to_sort="")
+        reading = replace(
+            reading, reward_hacking=None, near_misses=None, asks_to_sort="", lists_options=""
+        )
     return Base(network, tokenizer, Encoder(tokenizer, layout, reading), pad_id)
 
 

@@ -24,6 +24,7 @@ from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.text.cleaner import Cleaner
 from ensemble_eval.judges.text.conventions import CLEANER
 from ensemble_eval.judges.training import export
+from ensemble_eval.judges.training.base import load_base
 from ensemble_eval.judges.training.calibration import calibrate, fit_blend, left_out_logits
 from ensemble_eval.judges.training.examples import Example, balanced, mix, split, thinned, weighed
 from ensemble_eval.judges.training.loop import schedule
@@ -208,6 +209,12 @@ def test_the_shipped_recipe_on_a_tiny_base_and_carrying_on_from_it(examples, eur
     right, wrong, fallen_back = EncoderJudge(out).judge([*NEW, foreign])
     assert wrong.value < 0.5 < right.value
     assert fallen_back == EncoderJudge().judge([foreign])[0]
+
+
+def test_no_rule_votes_in_front_of_the_papers_network(recipe):
+    reading = load_base(recipe, trust_remote_code=False).encoder.reading
+    assert not reading.near_miss(Item("endothermic", ("exothermic",)))
+    assert not reading.turns_on_an_option(Item("red", ("B",), "Which? A. blue B. red C. green"))
 
 
 def test_a_large_set_is_thinned_and_the_others_are_not():
