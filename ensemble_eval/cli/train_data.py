@@ -93,9 +93,8 @@ def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
             "right and wrong answers or of groundedness."
         )
     rows = run.rows().drop(columns=["label", "probability"], errors="ignore")
-    if run.outcome.kind == "score" and "context" in rows:
-        # A context with no reference would make a label of right or wrong pass for one of support.
-        rows["context"] = rows["context"].where(rows["references"].map(_any_text), "")
+    if run.outcome.kind == "score":
+        rows = _without_bare_contexts(rows)
     # Labels that trained an earlier judge are left out of calibration, but are still labels.
     given = mean_labels(log.current(run))
     rows = rows.merge(given, how="left", on=ANSWER_KEYS)
@@ -112,6 +111,14 @@ def _of_run(path: Path, teachers: Sequence[str], adapts: bool) -> pd.DataFrame:
     graded = Source.of_run(run).calibrate().answers
     taught = graded.loc[graded["vote"].notna(), [*ANSWER_KEYS, "probability"]]
     return rows.merge(taught.rename(columns={"probability": "_taught"}), how="left", on=ANSWER_KEYS)
+
+
+def _without_bare_contexts(rows: pd.DataFrame, unless: pd.Series | bool = False) -> pd.DataFrame:
+    """A context with no reference would make a label of right or wrong pass for one of support."""
+    if "context" not in rows:
+        return rows
+    kept = rows["references"].map(_any_text) | unless
+    return rows.assign(context=rows["context"].where(kept, ""))
 
 
 def _any_text(references: Sequence[str]) -> bool:
@@ -168,7 +175,11 @@ def _of_files(
             rows["label_source"] = rows["label_source"].where(found.isna(), "human")
     if teachers:
         request = Request(inputs=paths, columns=columns, judges=teachers)
-        rows = _taught(rows, judged(OUTCOMES["score"], request).verdicts(), teachers)
+        of_support = "context" in rows and not rows["references"].map(_any_text).any()
+        if not of_support:
+            rows = _without_bare_contexts(rows, unless=rows["label"].notna())
+        outcome = OUTCOMES["groundedness" if of_support else "score"]
+        rows = _taught(rows, judged(outcome, request).verdicts(), teachers)
     return rows
 
 

@@ -70,20 +70,25 @@ def labelled_claims(examples: Sequence[Example], checker: Checker) -> list[Examp
     supported = {
         (example.item.context, claim.text)
         for example, claims in split
-        if example.label == 1
+        if _is_supported(example)
         for claim in claims
     }
     found: dict[Item, Example] = {}
     for example, claims in split:
         unknown = [c for c in claims if (example.item.context, c.text) not in supported]
-        for claim, label in _labels(example, claims if example.label == 1 else unknown):
+        for claim, label in _labels(example, claims if _is_supported(example) else unknown):
             item = replace(example.item, response=claim.text, messages=())
             found.setdefault(item, replace(example, item=item, label=label))
     return list(found.values())
 
 
+def _is_supported(example: Example) -> bool:
+    """A teacher's probability is seldom 1. Each claim is at least as likely as all of them."""
+    return (example.label or 0) > 0.5
+
+
 def _labels(example: Example, claims: Sequence[Claim]) -> Iterator[tuple[Claim, float | None]]:
-    if example.label == 1 or len(claims) == 1:
+    if _is_supported(example) or len(claims) == 1:
         yield from ((claim, example.label) for claim in claims)
     elif example.spans:
         for claim in claims:

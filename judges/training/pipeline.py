@@ -72,6 +72,12 @@ def train_by(
 
     claims = weighed(labelled_claims([e for e in training if e.grounded], base.checker), recipe)
     screen, training = None, [e for e in training if not e.grounded]
+    if not training and len({(claim.label or 0) > 0.5 for claim in claims}) < 2:
+        raise JudgeError(
+            "Training needs sentences that are known to be supported, and others that are known "
+            "not to be. A response's label does not say which of its sentences is unsupported. "
+            "List those in a column called spans, or label responses of one sentence."
+        )
     if recipe.screen:
         screen, training = trainer.screen(training, recipe, random)
     if recipe.adapt and recipe.max_rows:

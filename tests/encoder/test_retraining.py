@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from io import StringIO
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.judges.encoder import folder
 from ensemble_eval.judges.encoder.blend import Signals
 from ensemble_eval.judges.errors import JudgeError
+from ensemble_eval.judges.grounded.judge import GroundedJudge
 from ensemble_eval.judges.protocol import Item
 from ensemble_eval.judges.training import pipeline
 from ensemble_eval.judges.training.calibration import refit_blend
@@ -91,6 +93,29 @@ def test_only_a_run_of_groundedness_teaches_groundedness(write, tmp_path, judge,
     assert run("score", given, *options).exit_code == 0
     found = train_data.examples([tmp_path / "run"], [], [], [], adapts=True)
     assert [e.grounded for e in found] == of_support
+
+
+@pytest.mark.parametrize("others", [[], [{"id": "b", "reference": "Oslo"}]])
+def test_a_teachers_verdict_is_of_support_only_if_it_was_asked_about_that(write, others):
+    row = {"id": "a", "question": "Where?", "context": "It is in Oslo.", "response": "In Oslo."}
+    given = write("answers.jsonl", [row, *(row | other for other in others)])
+    server = FakeServer(lambda _: says("Yes"))
+    try:
+        found = train_data.examples([given], [], [], [server.spec], adapts=True)
+    finally:
+        server.close()
+    asked = any("support" in str(call.body["messages"]) for call in server.calls)
+    assert found[0].grounded == asked == (not others)
+
+
+def test_supported_claims_alone_train_nothing(monkeypatch, tmp_path):
+    recipe = load_recipe("adapt")
+    checker, _ = GroundedJudge()._loaded
+    monkeypatch.setattr(pipeline, "load_base", lambda *_: SimpleNamespace(checker=checker))
+    said = "It opened in May. It was painted red."
+    examples = [Example(Item(said, context=f"Bridge {n}."), n % 2) for n in range(40)]
+    with pytest.raises(JudgeError, match="column called spans"):
+        pipeline.train_judge(examples, recipe, tmp_path)
 
 
 @pytest.mark.parametrize(

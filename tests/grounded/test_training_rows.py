@@ -38,6 +38,11 @@ def test_without_spans_a_claim_is_blamed_only_if_no_other_can_be(labels):
     assert found == {OPENED: 1, LONG: 1, RED: 0}
 
 
+def test_a_teachers_probability_passes_to_each_claim(labels):
+    found = labels(response(OPENED, LONG, label=0.9), response(OPENED, RED, label=0.2))
+    assert found == {OPENED: 0.9, LONG: 0.9, RED: 0.2}
+
+
 def test_no_context_is_on_both_sides_of_the_split():
     rows = [Example(Item("x", (), f"q{n}", context=f"page {n % 40}"), 1) for n in range(400)]
     training, held_out = ({e.item.context for e in side} for side in split(rows, Recipe()))
