@@ -104,20 +104,16 @@ class Options:
             return self._selection(text)
         listed = set(_LISTED.findall(text)) & set(self._letters)
         opening = None
-        if len(listed) > 1 and all(
-            self._texts.named(line[3:]) for line in text.split("\n", 30) if line
-        ):
+        lines = filter(None, text.split("\n", 30))
+        if len(listed) > 1 and all(self._texts.named(line[3:]) for line in lines):
             return NO_ANSWER  # it only copies the options
         if len(listed) < 2:
             line = text.partition("\n")[0]
             bare = _WRAPPING.sub("", line[:40])
             letter = self._letter_at(bare, _end(_LEAD_IN.match(bare)))
             rejected = letter and _REJECTS.search(bare[letter[1] :][:20]) and not listed
-            if (
-                (letter and not rejected)
-                or self._texts.named(line)
-                or (len(line) < 8 and line.isupper())
-            ):
+            is_capitals = len(line) < 8 and line.isupper()
+            if (letter and not rejected) or self._texts.named(line) or is_capitals:
                 opening = self.read(line)
         last_line = text.rpartition("\n")[2]
         if len(last_line) < 8 and last_line != text and (closing := self.read(last_line)):
@@ -214,9 +210,8 @@ class Options:
                 found, chosen = chosen, []  # "C is possible, but it is not the best"
             (rejected if denials else chosen).extend(found)
         if not chosen and not rejected and _CLAUSE.search(sentence):
-            chosen = self._texts.found_in(
-                sentence
-            )  # an option's own text may have a "because" in it
+            # An option's own text may have a "because" in it.
+            chosen = self._texts.found_in(sentence)
         return list(dict.fromkeys(chosen)), rejected
 
     def _letter_at(self, text: str, start: int) -> tuple[str, int] | None:
