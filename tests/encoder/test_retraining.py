@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from rich.console import Console
 from typer.testing import CliRunner
 
 from ensemble_eval.cli import console, train_data
@@ -188,7 +187,7 @@ def errs(every):
 def test_a_judge_that_passes_everything_is_not_recommended(tmp_path, monkeypatch):
     (found,) = compared(np.ones_like, errs(4))
     assert (found.new, found.shipped, found.new_passes_wrong) == pytest.approx((0.5, 0.75, 1))
-    monkeypatch.setattr(console, "out", Console(file=(screen := StringIO())))
+    monkeypatch.setattr(console.out, "file", screen := StringIO())
     conclude([found], tmp_path)
     said = screen.getvalue()
     assert "Keep the shipped judge" in said and "is worse" in said and "Use it" not in said
