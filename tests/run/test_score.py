@@ -58,7 +58,7 @@ def test_the_table_shows_scores_ranks_gaps_and_each_judge():
     assert {"model", "raw", "answers", "labels", "rank", "regex", "contains"} <= set(header)
     assert strong[:2] == ["strong", "0.800"]
     assert strong[-2:] == ["0.800", "0.800"]
-    assert "Gaps between neighbours" in shown
+    assert "The gap, paired by question" in shown
 
 
 def test_a_score_from_few_votes_says_so():
