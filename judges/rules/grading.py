@@ -18,6 +18,7 @@ from ensemble_eval.judges.rules.key import NO_VALID_ANSWER, Key
 from ensemble_eval.judges.rules.latex import plain_maths
 from ensemble_eval.judges.rules.parts import parts
 from ensemble_eval.judges.rules.phrases import mentions
+from ensemble_eval.judges.rules.placeholders import without_placeholder
 from ensemble_eval.judges.rules.prose import refuses
 from ensemble_eval.judges.rules.statements import boxes
 from ensemble_eval.judges.rules.unread import UNREAD, stands
@@ -98,7 +99,10 @@ def _read(
     cases = []
     for each in filter(None, (with_listed_options(item), item)):
         kind = reading_type(each)
-        said = text if kind == "short_answer" else with_spaces(text)
+        if kind == "short_answer":
+            said = without_placeholder(text, question, each.references)
+        else:
+            said = with_spaces(text)
         if kind == "numeric" and has_any(question.lower(), ("base", *NEAR_MISSES.codes.bases)):
             said = NEAR_MISSES.respelled(said, question, each.references)  # 0b1011 is 1011
         cases.append(_Case(said, each, kind))
