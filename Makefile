@@ -10,7 +10,7 @@ UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints
 .PHONY: demo test test-newest test-oldest lint benchmarks
 
 demo: $(VENV)/base.done
-	$(BIN)/ensemble-eval score ensemble_eval/example/answers.jsonl --out runs/demo
+	$(BIN)/ensemble-eval score ensemble_eval/example/demo/answers.jsonl --out runs/trivia
 
 # glibc keeps the memory of freed arrays, since faulting it in again takes a tenth of a fit's time.
 test: lint

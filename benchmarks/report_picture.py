@@ -1,7 +1,6 @@
-"""The README's sample of the terminal and its picture of the report, from the bundled example."""
+"""The README's demo: what it prints, the truth behind it, and the picture of its report."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,10 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.common import ROOT
+from benchmarks.common import ROOT, publish
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _STAY_OFFLINE = [
@@ -24,6 +24,7 @@ _STAY_OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+_DEMO = ROOT / "ensemble_eval" / "example" / "demo"
 _WIDTH, _COLUMNS = 1100, 88
 
 
@@ -37,27 +38,16 @@ def chromium() -> Iterator[Browser]:
             browser.close()
 
 
-def _quote(output: str) -> None:
-    """Put the conclusion and the first table in the README's first block of output."""
-    lines = "\n\n".join(output.strip().split("\n\n")[:2]).splitlines()
-    block = "\n".join(["```text", *map(str.rstrip, lines), "```"])
-    readme = ROOT / "README.md"
-    text = re.sub(
-        "```text\n.*?```", lambda _: block, readme.read_text("utf-8"), count=1, flags=re.S
-    )
-    readme.write_text(text, "utf-8")
-
-
 def main() -> None:
     if CHROMIUM is None:
         raise SystemExit("This needs chromium on the PATH.")
     picture = ROOT / "docs" / "report.png"
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder) / "run"
-        answers = ROOT / "ensemble_eval" / "example" / "answers.jsonl"
+        answers = _DEMO / "answers.jsonl"
         command = [sys.executable, "-m", "ensemble_eval", "score", answers, "--out", run.name]
         narrow = os.environ | {"COLUMNS": str(_COLUMNS)}
-        _quote(subprocess.check_output(command, cwd=folder, env=narrow, encoding="utf-8"))
+        output = subprocess.check_output(command, cwd=folder, env=narrow, encoding="utf-8")
         with chromium() as browser:
             page = browser.new_page(viewport={"width": _WIDTH, "height": 1400})
             page.goto((run / "report.html").as_uri())
@@ -68,7 +58,11 @@ def main() -> None:
     Image.open(picture).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
         picture, optimize=True
     )
-    print(f"Wrote {picture}")
+    finding_and_table = "\n\n".join(output.strip().split("\n\n")[:2])
+    publish(
+        output=[line.rstrip() for line in finding_and_table.splitlines()],
+        truth=pd.read_csv(_DEMO / "all-labels.csv").groupby("model")["label"].mean(),
+    )
 
 
 if __name__ == "__main__":
