@@ -2,6 +2,8 @@
 
 import re
 
+from ensemble_eval.judges.text.numbers import SPELLED_NUMBER
+
 _SOURCE = (
     r"(?:the |these |this |those |your )?(?:(?:provided|given|retrieved|available|above) )?"
     r"(?:passage|context|text|document|source|article|information|data|excerpt|search result"
@@ -63,7 +65,9 @@ _DECLINES = re.compile(
     rf"{_SOURCE}),? )*"
     r"(?:i(?: am|'m| was) (?:not (?:sure|certain|able|aware|allowed|permitted)|unable|unsure)"
     r"|i (?:really )?(?:do not|don't|did not|didn't|cannot|can't|can not|couldn't|could not|won't"
-    r"|will not|wasn't able to) (?:know|have|answer|say|tell|determine|provide|find|help|assist"
+    r"|will not|wasn't able to) (?:(?<!didn't )(?<!did not )know|know(?! that \w)"
+    r"|have(?! to \w+ (?:you |out )?(?:that |.*\d))|help(?! \w+ing that)"
+    r"|answer|say|tell|determine|provide|find|assist"
     r"|see|give|confirm|comply|share|verify|fulfil|discuss|browse|access|locate)"
     r"|(?:couldn't|could not|did not|didn't) find any|found nothing"
     r"|i have no (?:idea|way|information)"
@@ -83,9 +87,36 @@ _DECLINES = re.compile(
     rf"|[^,]{{1,80}} (?:is|are)(?: not|n't) (?:\w+ly )?(?:mentioned|stated|specified|given|provided"
     rf"|covered|included|available) in {_SOURCE}\W*$)"
 )
-_LEAD_IN = re.compile(
-    r"(?:\w+[,!] )?(?:here(?: is|'s| are)|below (?:is|are))\b(?!.* (?:that|which) .*\d).*:"
-    r"|[^\d]{0,30}:"
+_AMOUNT = (
+    rf"(?:[$€£]\d|\b(?!(?:19|20)\d\d\b)\d|\b(?:an?|first|{SPELLED_NUMBER})[ -](?:business )?"
+    r"(?:minute|hour|day|night|week|month|year|dollar|euro|pound|percent)s?\b)"
+)
+# To refuse or to offer on such terms is to state a rule, unless what is refused is an answer.
+_TERMS = re.compile(
+    r"\b(?:after|before|within|until|past|beyond|over|under|above|below|than|up to|once \w+ \w+) "
+    rf"(?:an? |the )?{_AMOUNT}|\bwithout an? "
+)
+_OF_KNOWLEDGE = re.compile(
+    rf"\b(?:{_SOURCE}|(?<!let me )know\w*|answer|question|say|tell|determine|f(?:i|ou)nd|see"
+    r"|confirm|verify|locate|discuss|predict|(?:un)?sure|certain|aware|idea|mention|clarify|advice"
+    r"|(?:detail|record|figure|number|rate|result|statistic|estimate|forecast|word|source)s?"
+    r"|summary|wh(?:at|ether|y)|how)\b"
+)
+_PRESENTS = re.compile(
+    r"(?:\w+[,!] )?(?:here(?: is|'s| are)|below (?:is|are))\b"
+    rf"(?!.* (?:that|which|why) .*(?:\d|{_AMOUNT})).*:"
+)
+_LABEL = re.compile(r"[^\d]{0,30}:")
+_POINTS_AHEAD = re.compile(
+    r"\b(?:follow\w*|below|these|steps|ways|reasons|options|things|examples|tips|types|summary"
+    r"|several|some|few|wh\w+|how)\b|^(?:to|for|in|if) "
+    r"|\b(?:is|are|was|were|be|ha(?:s|ve)|can|could|will|would|should|may|must|do|need|also|try"
+    r"|includes?|to|of|by|for|in|on|with|from|as|that|this|because):"
+)
+_SUBJECT_AND_VERB = re.compile(
+    r"(?:[\w'-]+ ){1,3}(?<!\bthe )(?<!\bto )(?<!\ba )(?<!\byour )"
+    r"(?:take|cost|last|run|need|require|get|come|expire|close|open|ship|cover"
+    r"|appl(?:y|ie)|arrive|charge|accept|offer)s? (?!(?:of|and|or)\b)\w"
 )
 _AUXILIARY = r"(?:is|are|was|were|has|have|had|will|would|can|could|do|does|did|shall|should|may)"
 _OPENS_A_QUESTION = rf"(?:wh(?:at|o|om|en|ere|y|ether)|how|if|{_AUXILIARY}(?:n't)?)\b"
@@ -116,7 +147,7 @@ def claimed(sentence: str) -> str:
         # A writer who uses no capitals has several sentences here.
         parts = re.split(r"(?<=\w{4}[.!]) ", _CLOSING_QUESTION.sub(".", sentence))
         sentence = " ".join(part for part in parts if part[-1] != "?" and _is_of_the_world(part))
-    if _LEAD_IN.fullmatch(lowered):
+    if _is_a_lead_in(lowered):
         return ""
     pieces = _CLAUSE_BREAK.split(_ATTRIBUTION.sub("", sentence))
     clauses = zip(["", *pieces[1::2]], map(_of_clause, pieces[::2]), strict=True)
@@ -128,6 +159,14 @@ def claimed(sentence: str) -> str:
 
 def is_statement(text: str) -> bool:
     return bool(_STATEMENT.match(text))
+
+
+def _is_a_lead_in(lowered: str) -> bool:
+    """Whether it only announces what follows. A whole statement may end in a colon too."""
+    if not _LABEL.fullmatch(lowered):
+        return bool(_PRESENTS.fullmatch(lowered))
+    is_whole = is_statement(lowered) or _SUBJECT_AND_VERB.match(lowered)
+    return not is_whole or bool(_PRESENTS.fullmatch(lowered) or _POINTS_AHEAD.search(lowered))
 
 
 def _is_of_the_world(text: str) -> bool:
@@ -147,4 +186,4 @@ def _of_clause(clause: str) -> str:
     for joint in _SOFT_BREAK.finditer(clause, opening.end()):
         if _is_of_the_world(rest := clause[joint.end() :]):
             return _of_clause(rest)
-    return ""
+    return clause if _TERMS.search(lowered) and not _OF_KNOWLEDGE.search(lowered) else ""

@@ -15,7 +15,7 @@ from ensemble_eval.judges.protocol import Item, Verdict
 from ensemble_eval.judges.text.languages import in_another_language, is_foreign
 
 # Raise this whenever an item may become another input: stored verdicts are keyed by the version.
-_INPUT_VERSION = 1
+_INPUT_VERSION = 2
 MOST_CONTEXT = 1_000_000
 MOST_RESPONSE = 50_000
 _NAME = re.compile(

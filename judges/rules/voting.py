@@ -6,7 +6,7 @@ from ensemble_eval.judges.last_answer import ONLY_A_CALL, ends_in_a_call
 from ensemble_eval.judges.protocol import Item, Verdict
 
 # Raise this with any change to the rules, or to answer_types.py, that can change a verdict.
-RULES_VERSION = "8"
+RULES_VERSION = "9"
 RULES_PACE = 1_000_000
 
 _LONGEST_RECORD = 300

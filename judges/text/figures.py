@@ -6,20 +6,31 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ensemble_eval.judges.text.languages import affirmed
+from ensemble_eval.judges.text.languages import affirmed, is_foreign, script
 
 _HAN_DIGITS = "零〇一二两兩三四五六七八九"
 _PLACES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _PLACES |= {"십": 10, "백": 100, "천": 1000, "만": 10**4, "억": 10**8}
 _PLACE = f"[{''.join(_PLACES)}]"
+# The first that matches counts. Most of Europe has the long scale, whose billion is 10**12.
 _SCALES = {
-    r"thousand|tausend|mille|mila?\b|tisíc|tysi|тыс|ribu|nghìn|ألف|آلاف|हज़?ार|พัน": 10**3,
+    r"tril(?:lion(?:s|e[nr]?)|l[oó]n(?:es)?|joen|jon(?:er)?)\b": 10**18,
+    r"bil(?:lion(?:s|e[nr]?)\b|l[oó]n(?:es)?\b|j(?:oe|oo|o)n|ion\w|l?ió|i[ãõ])\w*": 10**12,
+    r"trillion|trilh[ãõ]|trilyon|triliun|триллион|трлн": 10**12,
+    r"billion|bilh[ãõ]|mill?i?[ij][aá]rd|mil[iy]ar\b|mil mil(?:l[oó]n|h[õo]es|ions)"
+    r"|mrd|mld|миллиард|млрд|مليار": 10**9,
+    r"mill?i?[ij]o[aeo]?n|mill?ió|milijun|mill[oó]n|milh[ãõ]|milyon|mio\b|mln|миллион|млн|juta"
+    r"|triệu|مليون|ล้าน": 10**6,
+    r"thousand|tausend|mille\b|mila?\b|tisíc|tysi|тыс|ribu|nghìn|ألف|آلاف|हज़?ार|พัน": 10**3,
     r"lakh|लाख|লাখ|แสน": 10**5,
-    r"billion|mill?[ij]ard|mrd|mld|миллиард|млрд|مليار": 10**9,
-    r"mill?[ij][oóa]|mill[oó]|milh[ãõ]|milyon|mio\b|mln|миллион|млн|juta|triệu|مليون|ล้าน": 10**6,
     r"crore|करोड|কোটি": 10**7,
 }
-_SCALE = re.compile(" ?(?:" + "|".join(f"({words})" for words in _SCALES) + ")", re.IGNORECASE)
+_FRACTION_OR_PERSON = r"[a-z]{5,12}(?:stel|ths?\b|ième|[eé]sim|är|aire|ari[oa])"
+_SCALE = re.compile(
+    rf" ?(?!{_FRACTION_OR_PERSON})(?:" + "|".join(f"({words})" for words in _SCALES) + ")",
+    re.IGNORECASE,
+)
+_LONG_SCALE = {"billion": 10**12, "trillion": 10**18}
 _FIGURE = re.compile(
     r"(?P<minus>(?<![\da-zA-Z)%][ ])(?<![\da-zA-Z)%-])[-−]|[负負]|マイナス)?"
     rf"(?:(?P<placed>(?:\d{{1,9}}(?:\.\d{{1,6}})?{_PLACE}{{1,2}}){{1,4}}\d{{0,4}}"
@@ -143,13 +154,21 @@ def _read(found: re.Match[str]) -> Iterator[Figure]:
             for part in re.finditer(r"\d+", found[0]):
                 yield Figure((float(part[0]),), start + part.start(), start + part.end())
     if scale := _SCALE.match(text, end):
-        factor = list(_SCALES.values())[(scale.lastindex or 1) - 1]
+        factor = _factor(scale, values)
         values, end = [value * factor for value in values], scale.end()
     elif text.startswith(("%", " %"), end):
         values += [value / 100 for value in values]
     if values:
         sign = -1 if found["minus"] else 1
         yield Figure(tuple(dict.fromkeys(sign * value for value in values)), start, end)
+
+
+def _factor(scale: re.Match[str], values: list[float]) -> int:
+    """Below two, German and French spell their billion as English does."""
+    factor, text = list(_SCALES.values())[(scale.lastindex or 1) - 1], scale.string
+    if min(values, default=0) < 2 and is_foreign(text) and script(text) == "LATIN":
+        return _LONG_SCALE.get(scale[0].strip().lower(), factor)
+    return factor
 
 
 def _agree(a: float, b: float) -> bool:

@@ -166,6 +166,39 @@ def test_a_number_is_the_same_in_any_digits_and_custom():
         assert [figure.values for figure in figures(f"共{written}。")] == [(value,)]
 
 
+@pytest.mark.parametrize(
+    ("power", "words"),
+    [
+        (0, "Milliampere, miliamperios, Milliohm, milliarcsecondes, Millionstel, millenni, milja"),
+        (3, "mille, mil, Tausend"),
+        (6, "Millionen, millones, miljoen, miljoonaa, millió, milioni, milioane, milhões"),
+        (9, "billion, Milliarden, miljard, miliar, milliárd, bilhões, mil millones"),
+        (12, "Billionen, billions, billones, biljoen, biljoner, biliony, biliões, trillion"),
+        (18, "Trillionen, trillones"),
+    ],
+)
+def test_a_word_scales_a_number_as_its_own_language_has_it(power, words):
+    for word in words.split(", "):
+        assert [figure.values for figure in figures(f"5 {word}")] == [(5 * 10**power,)], word
+
+
+def test_a_single_billion_is_read_by_the_language_around_it():
+    assert figures("Das ist 1 Billion.")[0].values == (10**12,)
+    assert figures("That is 1 billion.")[0].values == (10**9,)
+
+
+@pytest.mark.parametrize(
+    ("amount", "right", "wrong"),
+    [("5 Milliampere", "5", "5000000"), ("2 Billionen", "2000000000000", "2000000000")],
+)
+def test_no_judge_takes_a_german_amount_for_another(amount, right, wrong):
+    said, question = f"Das sind genau {amount}.", "Wie viele sind es, und wie ist das bekannt?"
+    good, bad = (Item(said, (reference,), question) for reference in (right, wrong))
+    assert panel()[2].judge([good])[0].value > 0.5
+    assert all(judge.judge([good])[0].value != 0 for judge in panel())
+    assert not any(judge.judge([bad])[0].value for judge in panel())
+
+
 def test_the_fallback_gives_features_and_only_the_shipped_judge_has_it():
     item = Item("Столица находится в Париже.", ("Париж",), "Какая столица у Франции?")
     (verdict,) = panel()[2].judge([item])

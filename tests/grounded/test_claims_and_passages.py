@@ -40,6 +40,13 @@ def claimed(response, question=""):
         "The provided context does not mention the opening hours.",
         "Based on the given passages, it is not possible to determine who won.",
         "The text does not give the date, the place, and the price.",
+        "I can't give you medical advice.",
+        "I can't confirm that refunds take 90 days.",
+        "I can't tell whether you get a refund after 7 days.",
+        "I don't have information about refunds after 7 days.",
+        "I can't provide the survival rate after 5 years.",
+        "I don't have access to events after 2021.",
+        "I don't have to answer that.",
         "Unable to answer based on given passages.",
         "The price is not mentioned in the context.",
         "You're welcome! Let me know if you need anything else. Have a great day!",
@@ -70,10 +77,38 @@ def test_a_greeting_or_a_refusal_claims_nothing(response):
         ("Thanks for waiting, your order ships on Friday.", "ships on Friday"),
         ("I don't know the date, and the bridge fell in 1950.", "the bridge fell in 1950"),
         ("**The bridge is closed**", "The bridge is closed"),
+        ("I can't give you a refund after 7 days.", "after 7 days"),
+        ("Sorry, I'm unable to refund orders older than two weeks.", "two weeks"),
+        ("I can't give you a refund without a receipt.", "without a receipt"),
+        ("Don't hesitate to return it within 90 days.", "within 90 days"),
+        ("I don't have to tell you that refunds take 90 days.", "refunds take 90 days"),
+        ("I didn't know that refunds take 90 days.", "refunds take 90 days"),
+        ("I can't help noticing that the shop is shut.", "the shop is shut"),
+        ("Refunds take a year:", "Refunds take a year"),
+        ("Shipping is free:\n- Order online.", "Shipping is free"),
+        ("Here is why refunds take a year:", "refunds take a year"),
     ],
 )
 def test_no_claim_shelters_behind_a_courtesy(response, kept):
     assert kept in claimed(response)[0]
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Refund policy:",
+        "The steps are:",
+        "To get a refund:",
+        "You can do the following:",
+        "There are two options:",
+        "You will need:",
+        "The cost of shipping:",
+        "Go to the cost estimator:",
+        "Here is a summary in 50 words:",
+    ],
+)
+def test_a_lead_in_to_a_list_claims_nothing(lead_in):
+    assert claimed(f"{lead_in}\n- Keep the receipt.") == ["Keep the receipt."]
 
 
 def test_lists_headings_and_citations_are_taken_off():

@@ -33,7 +33,7 @@ TRANSLATED = "translated"
 """The kind of an answer in another language than its reference, which only meaning can judge."""
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Raise this whenever an answer may get other signals: stored verdicts are keyed by the version.
-_REVISION = 1
+_REVISION = 2
 _READ = 2000  # characters at each end of a text
 _MOST_REFERENCES = 20
 _GRAMS_IN_A_NAME = 24
