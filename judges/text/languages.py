@@ -31,6 +31,7 @@ _SENTENCE_BREAK = re.compile(
     r"(?<=[。！？।؟])|(?<=[^\s\d]{3}[.!?])\s|(?<=\S\S[.!?]) (?=[^\W\d_a-z][^\W\d_])|\n"
 )
 _PLAINLY_ENGLISH = re.compile(r" (?:the|and|with|that|answer) ")
+_AMOUNT = re.compile(r"-?\d[\d.,]*(?: [^\W\d]+){1,3}\.?")
 _CODE = re.compile(r"[{}_\[\]]|\w\(")
 _WORDS_IN_A_CLAUSE, _WORDS_IN_PROSE = 3, 12
 
@@ -79,6 +80,8 @@ def in_another_language(text: str, question: str = "") -> bool:
     A few words show little, so they are taken to be in the language of the question.
     """
     sample = text[:_SAMPLE]
+    if _AMOUNT.fullmatch(sample) and is_foreign(question):
+        sample = sample.lower()  # A German unit has a capital, and would be taken for a name.
     if sample.isascii() and (
         " " not in sample or sample.istitle() or _PLAINLY_ENGLISH.search(sample)
     ):

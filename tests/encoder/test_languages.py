@@ -191,8 +191,9 @@ def test_a_single_billion_is_read_by_the_language_around_it():
     ("amount", "right", "wrong"),
     [("5 Milliampere", "5", "5000000"), ("2 Billionen", "2000000000000", "2000000000")],
 )
-def test_no_judge_takes_a_german_amount_for_another(amount, right, wrong):
-    said, question = f"Das sind genau {amount}.", "Wie viele sind es, und wie ist das bekannt?"
+@pytest.mark.parametrize("form", ["{}", "Das sind genau {}."])
+def test_no_judge_takes_a_german_amount_for_another(form, amount, right, wrong):
+    said, question = form.format(amount), "Wie viele sind es, und wie ist das bekannt?"
     good, bad = (Item(said, (reference,), question) for reference in (right, wrong))
     assert panel()[2].judge([good])[0].value > 0.5
     assert all(judge.judge([good])[0].value != 0 for judge in panel())
