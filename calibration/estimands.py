@@ -6,7 +6,7 @@ Bayesian bootstrap, the same for every model and criterion, so differences are p
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -190,9 +190,14 @@ def _batches(votes: Votes, count: int, seed: int) -> Iterator[tuple[Ints, Floats
 
 
 def evaluate(
-    votes: Votes, fit: Fit, estimands: Mapping[str, Estimand], count: int, seed: int
+    votes: Votes,
+    fit: Fit,
+    estimands: Mapping[str, Estimand],
+    count: int,
+    seed: int,
+    report: Callable[[float], None] = lambda _: None,
 ) -> tuple[dict[str, Draws], Floats]:
-    """Each estimand's draws, and each row's expected outcome."""
+    """Each estimand's draws, and each row's expected outcome. ``report`` gets the share done."""
     cells = len(votes.cells)
     plain, averaged = (np.broadcast_to(x, cells) for x in (fit.plain, fit.averaged))
     sampled = {name: plain.any() or "population" in x.targets for name, x in estimands.items()}
@@ -217,6 +222,7 @@ def evaluate(
                 )
             for target, table in found[name].items():
                 table[:, part] = values[target]
+        report(float(part.stop / count))
 
     figures = {}
     for name, estimand in estimands.items():

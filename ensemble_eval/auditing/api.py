@@ -26,8 +26,8 @@ from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.exact import with_truth_as_labels
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.judging.panel import build_panel
-from ensemble_eval.judging.progress import progress
 from ensemble_eval.messages import listed
+from ensemble_eval.progress import progress
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 

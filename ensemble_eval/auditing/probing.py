@@ -7,13 +7,13 @@ import pandas as pd
 
 from ensemble_eval.auditing.evidence import Evidence
 from ensemble_eval.auditing.measures import measures_of
-from ensemble_eval.auditing.trials import SAME, Asker, Trial, of_answers
+from ensemble_eval.auditing.trials import SAME, Asker, Rehearsal, Trial, of_answers
 from ensemble_eval.calibration.shares import Array, Interval, share
 from ensemble_eval.errors import InputError
 from ensemble_eval.judges.abilities import ROW_TEXTS, Prompted, offers
 from ensemble_eval.judging.panel import Panel
-from ensemble_eval.judging.progress import progress
 from ensemble_eval.judging.stored import rebuilt
+from ensemble_eval.progress import progress
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import JudgeRecord
 from ensemble_eval.store.variables import each_values
@@ -48,9 +48,10 @@ def probe(
         if offers(judge, Prompted):
             offered = {text: text for text in ROW_TEXTS} | record.variables
             judge.choose_variables(offered, bool(record.criterion))
-        with progress(f"Probing {record.name}") as advance:
+        trials = of_answers if record.by_correctness else measures_of(outcome).trials
+        list(trials(rehearsal := Rehearsal(record), rows, outcome))
+        with progress(f"Probing {record.name}", rehearsal.rows) as advance:
             asker = Asker(judge, record, outcome, advance, _columns(source, record, rows))
-            trials = of_answers if record.by_correctness else measures_of(outcome).trials
             counts = [_count(record.name, t, question, alpha) for t in trials(asker, rows, outcome)]
         records += filter(None, counts)
         if not record.version.startswith(judge.version):

@@ -66,7 +66,19 @@ class Asker:
                 self.cost += verdict.cost or 0
                 self.failures += verdict.failed
             self._advance(len(finished))
+        self._advance(len(items) - len(places))
         return decisions
+
+
+class Rehearsal(Asker):
+    """Asks nothing, and counts the rows that the trials go through."""
+
+    def __init__(self, record: JudgeRecord) -> None:
+        self.record, self.rows = record, 0
+
+    def __call__(self, items: Sequence[Item | PairItem | None], swapped: bool = False) -> Array:
+        self.rows += len(items)
+        return np.full(len(items), np.nan)
 
 
 def _in_its_turns(item: Item | PairItem) -> Item | PairItem:

@@ -69,7 +69,7 @@ def audit(
     """Say how each judge errs, and how much that moves the scores."""
     from ensemble_eval import auditing
     from ensemble_eval.auditing.misgraded import write_misgraded
-    from ensemble_eval.judging.progress import progress
+    from ensemble_eval.progress import progress
     from ensemble_eval.run.source import open_source
     from ensemble_eval.views.conclusion.next_step import after_an_audit
     from ensemble_eval.views.terminal.audit import show_audit

@@ -142,7 +142,7 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
     from ensemble_eval.cli import output
     from ensemble_eval.estimation.profiles import profile_from
-    from ensemble_eval.judging.progress import progress
+    from ensemble_eval.progress import progress
     from ensemble_eval.run.gate import judge_gate
     from ensemble_eval.views.conclusion.cautions import to_read_first
     from ensemble_eval.views.terminal.result import show_view

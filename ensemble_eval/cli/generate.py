@@ -72,7 +72,7 @@ def generate(
     """Have a model answer questions, greedily. Repeat the command to carry on."""
     from ensemble_eval import generating
     from ensemble_eval.judges.llm.options import OF_OWN_VERDICTS
-    from ensemble_eval.judging.progress import stages
+    from ensemble_eval.progress import stages
     from ensemble_eval.tasks import load_questions
 
     given = {"name": name, "max_tokens": max_tokens} | dict(map(_option, option or []))

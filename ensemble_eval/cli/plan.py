@@ -59,7 +59,7 @@ def plan(
 ) -> None:
     """Choose judges, a cascade and a number of labels for a coming job, from a pilot run."""
     from ensemble_eval import planning
-    from ensemble_eval.judging.progress import progress
+    from ensemble_eval.progress import progress
     from ensemble_eval.store import Run
     from ensemble_eval.views.terminal.plan import show_plan
     from ensemble_eval.views.terminal.screen import ON_FULL, say, show_command

@@ -37,7 +37,7 @@ def report(
     """Write one HTML file that opens offline: the conclusion, leaderboard, audit and disputes."""
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out: {out} must end in .html.")
-    from ensemble_eval.judging.progress import progress
+    from ensemble_eval.progress import progress
     from ensemble_eval.views import exports
     from ensemble_eval.views.page import write_page, write_report
     from ensemble_eval.views.view import View

@@ -129,7 +129,7 @@ def train(
     from ensemble_eval.cli import train_comparison
     from ensemble_eval.judges.training.pipeline import train_by
     from ensemble_eval.judges.training.plan import plan_training
-    from ensemble_eval.judging.progress import stages
+    from ensemble_eval.progress import stages
 
     plan = plan_training(examples, chosen)
     console.tell(

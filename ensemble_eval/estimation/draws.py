@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ensemble_eval import progress
 from ensemble_eval.calibration.data import Floats, Ints, Votes
 from ensemble_eval.calibration.differences import Paired, SharedMeans
 from ensemble_eval.calibration.duplicates import shared_labels
@@ -68,9 +69,10 @@ class JointDraws:
             partial = stand_for_partial_credit(estimator.vote_table)
         for cell, (ks, final) in (wanted.repeats or {}).items():
             self._estimands[f"repeats {cell}"] = Repeats(votes, fit, cell, ks, final, partial)
-        self._found, self.expected = evaluate(
-            votes, fit, self._estimands, estimator.draws, estimator.seed
-        )
+        with progress.part("Working out the intervals") as report:
+            self._found, self.expected = evaluate(
+                votes, fit, self._estimands, estimator.draws, estimator.seed, report
+            )
         if votes.checklists:
             # A score is cut at the end, which for a gap is after the method's own error.
             uncut = self._shared.keys() if fit.error else ()

@@ -22,9 +22,9 @@ from ensemble_eval.judges.protocol import Item, PairItem
 from ensemble_eval.judging import guard
 from ensemble_eval.judging.budget import Budget, Meter, estimate
 from ensemble_eval.judging.panel import DEFAULT_JUDGES, Member, Panel
-from ensemble_eval.judging.progress import progress
 from ensemble_eval.judging.workers import Workers, may_share, workers_for
 from ensemble_eval.messages import counted
+from ensemble_eval.progress import progress
 from ensemble_eval.store import Run, Stage, cascade, rows, variables, verdicts
 from ensemble_eval.tables import HARNESS_SCORED
 

@@ -9,7 +9,6 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.estimation.api import check_settings
 from ensemble_eval.estimation.heads import with_heads
-from ensemble_eval.judging.progress import progress
 from ensemble_eval.planning import goals
 from ensemble_eval.planning.costs import judge_costs
 from ensemble_eval.planning.exact import exact_plan
@@ -18,6 +17,7 @@ from ensemble_eval.planning.pilot import study
 from ensemble_eval.planning.results import PANEL, POINT, Plan
 from ensemble_eval.planning.search import Optimism, Search
 from ensemble_eval.planning.widths import Job
+from ensemble_eval.progress import progress
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.source import RunLike, Source, open_source
 

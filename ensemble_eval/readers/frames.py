@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from ensemble_eval import progress
 from ensemble_eval.messages import shown
 from ensemble_eval.readers.chat_columns import is_a_conversation
 from ensemble_eval.readers.chat_records import as_rows, with_written_chats
@@ -50,8 +51,11 @@ def table_frames(file: File, schema: Schema, columns: Mapping[str, str]) -> Iter
 
 
 def whole_table(file: File, schema: Schema, columns: Mapping[str, str]) -> pd.DataFrame:
-    with file.guard():
-        tables = list(table_frames(file, schema, columns))
+    tables = []
+    with file.guard(), progress.part(f"Reading {schema.noun}") as report:
+        for table in table_frames(file, schema, columns):
+            tables.append(table)
+            report(file.position / max(file.size, 1))
     if not tables:
         raise file.source.error(f"it is empty: there are no {schema.noun} in it.")
     return pd.concat(tables)

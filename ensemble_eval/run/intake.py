@@ -10,9 +10,9 @@ import pandas as pd
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.judging.panel import Panel
-from ensemble_eval.judging.progress import WHOLE, stages
 from ensemble_eval.labels import log
 from ensemble_eval.messages import Tell
+from ensemble_eval.progress import WHOLE, stages
 from ensemble_eval.readers import Chunk, cures, values
 from ensemble_eval.readers.columns import parse_columns
 from ensemble_eval.readers.schemas import plain

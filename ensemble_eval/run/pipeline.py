@@ -11,11 +11,11 @@ import platformdirs
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.judges.abilities import Estimates, offers
 from ensemble_eval.judging.panel import Panel
-from ensemble_eval.judging.progress import progress
 from ensemble_eval.judging.voting import Work, forecast, run_panel
 from ensemble_eval.labels.importing import take_labels
 from ensemble_eval.messages import Tell
 from ensemble_eval.outcomes import Outcome
+from ensemble_eval.progress import progress
 from ensemble_eval.run import notices
 from ensemble_eval.run.checklists import with_answers_first
 from ensemble_eval.run.criteria import layout_for, outcome_for
@@ -64,7 +64,7 @@ def evaluating(
                 layout = layout_for(run, request, outcome, panel, recorded)
                 intake = take_rows(run, request, panel, recorded, layout, tell)
             layout.check()
-            with progress("Reading verdicts"):
+            with progress("Storing verdicts"):
                 take_verdicts(run, request, recorded, tell)
             request = with_own_votes(run, request, intake, tell)
             panel = record_panel(run, request, panel, intake)

@@ -9,6 +9,7 @@ import pandas as pd
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels.matching import about_stale, file_digest, match
 from ensemble_eval.messages import Tell, counted
+from ensemble_eval.progress import progress
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, verdicts
 from ensemble_eval.tables import MEASURES
@@ -18,7 +19,13 @@ Recorded = Callable[[Path], pd.DataFrame]
 
 def verdict_files(run: Run, request: Request) -> Recorded:
     """Reads each file of verdicts once, when it is first wanted."""
-    return cache(lambda path: run.outcome.read.verdicts(path, request.columns))
+
+    @cache
+    def read(path: Path) -> pd.DataFrame:
+        with progress("Reading verdicts"):
+            return run.outcome.read.verdicts(path, request.columns)
+
+    return read
 
 
 def take_verdicts(run: Run, request: Request, recorded: Recorded, tell: Tell) -> None:

@@ -24,7 +24,7 @@ from ensemble_eval.judges.training.calibration import refit_blend
 from ensemble_eval.judges.training.examples import PEOPLE, Example
 from ensemble_eval.judges.training.plan import plan_training
 from ensemble_eval.judges.training.recipe import Recipe, load_recipe
-from ensemble_eval.judging.progress import Stage
+from ensemble_eval.progress import Stage
 from tests.llm.fake_server import FakeServer, says
 
 GERMAN = Item(

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensemble_eval import readers
+from ensemble_eval import progress, readers
 from ensemble_eval.cli import console
 from ensemble_eval.cli.app import app
-from ensemble_eval.judging import progress
 from ensemble_eval.views.terminal.screen import show_command
-from tests.run.support import QUICK, cli, cli_json, save
+from tests.run.support import QUICK, answers, cli, cli_json, save
 
 RAW = (*QUICK, "--verdicts", "votes.csv")
 
@@ -165,3 +164,26 @@ def test_reading_knows_how_far_it_has_got(name):
     shares = [chunk.share_read for chunk in readers.stream_answers([name])]
     assert len(shares) > 1 and 0 < shares[0] < 0.9 and shares == sorted(shares)
     assert shares[-1] == pytest.approx(1, abs=0.01)
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """Every stage of work that a command begins."""
+    begun, stage = [], progress.Stage
+    monkeypatch.setattr(progress, "Stage", lambda *given: begun.append(stage(*given)) or begun[-1])
+    return begun
+
+
+def test_verdicts_intervals_and_probes_know_their_total_and_reach_it(stages):
+    votes(llm={"a": 50, "b": 20})
+    cli("score", *RAW)
+    cli("score", save(answers(), "a.jsonl"), "--judge", "regex", "--out", "run", *QUICK)
+    cli("audit", "run", "--probe", "--probe-rows", 5)
+    finished = {one.name: one.done for one in stages if one.done == one.total}
+    assert finished["Reading verdicts"] == finished["Working out the intervals"] == 1
+    assert finished["Probing regex"] == 5 * 7
+
+
+def test_a_library_call_begins_no_stage(stages):
+    readers.read_verdicts(votes(llm={"a": 50}))
+    assert not stages

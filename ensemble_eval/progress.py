@@ -82,6 +82,16 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
 
 
 @contextmanager
+def part(name: str) -> Iterator[Callable[[float], None]]:
+    """A part of the stage under way, if any is. Yields a function to call with the share done."""
+    if not _under_way.get():
+        yield lambda _: None
+        return
+    with stages(name, WHOLE) as report:
+        yield lambda share: report(name, share, WHOLE)
+
+
+@contextmanager
 def _shown(stage: Stage) -> Iterator[list[Stage]]:
     if under_way := _under_way.get():
         under_way.append(stage)
