@@ -23,7 +23,8 @@ from ensemble_eval.store import Run
 # The libraries are loaded before the clock starts, so that no kill is wasted on start-up.
 _COMMAND = """
 import sys, types
-import ensemble_eval.cli.output, ensemble_eval.estimation.api, ensemble_eval.labels.rounds
+import ensemble_eval.cli.document, ensemble_eval.cli.output
+import ensemble_eval.estimation.api, ensemble_eval.labels.rounds
 from ensemble_eval.cli import main
 if not {report}:
     sys.modules["ensemble_eval.views.page"] = types.SimpleNamespace(write_report=lambda *_: None)

@@ -68,11 +68,6 @@ def numbers(values: pd.Series, form: str = ".3f") -> list[str]:
     return [NOTHING if pd.isna(value) else format(value, form) for value in values]
 
 
-def intervals(table: pd.DataFrame, prefix: str, form: str) -> list[str]:
-    ends = zip(*(numbers(table[prefix + end], form) for end in ("lower", "upper")), strict=True)
-    return [NOTHING if low == NOTHING else f"[{low}, {high}]" for low, high in ends]
-
-
 def percent(value: float, digits: int = 1) -> str:
     return NOTHING if pd.isna(value) else f"{100 * value:.{digits}f}%"
 

@@ -141,6 +141,7 @@ def _command(kind: Literal["score", "compare"], text: str) -> Callable[..., None
 def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: bool) -> list[str]:
     """Print and write. Returns the reasons, if any, for which the gate stays shut."""
     from ensemble_eval.cli import output
+    from ensemble_eval.cli.document import as_document
     from ensemble_eval.estimation.profiles import profile_from
     from ensemble_eval.progress import progress
     from ensemble_eval.run.gate import judge_gate
@@ -167,7 +168,7 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
             console.warn(warning)
     else:
         show_view(view, full, console.warn)
-    document = output.as_document(evaluation, view) if as_json else None
+    document = as_document(evaluation, view) if as_json else None
     if request.resolved().out is not None:
         from ensemble_eval.views.page import write_report
 

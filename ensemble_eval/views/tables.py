@@ -23,11 +23,9 @@ from ensemble_eval.outcomes import Outcome
 from ensemble_eval.run.evidence import LABELS
 from ensemble_eval.run.gate import Gate
 from ensemble_eval.tables import criteria
-from ensemble_eval.views.conclusion.api import narrowing
-from ensemble_eval.views.conclusion.coverage import share_judged, votes_cast
+from ensemble_eval.views.conclusion.coverage import CELL, MOST_OF_THE_ROWS, share_judged, votes_cast
+from ensemble_eval.views.conclusion.trust import narrowing
 
-_CELL = ["task", "criterion", "model", "model_a", "model_b"]
-_MOST_OF_THE_ROWS = 0.9
 ALL_PAIRS_UP_TO = 4
 FEW_PAIRS = 15
 _AT_EQUAL_LENGTH = (
@@ -119,7 +117,7 @@ class Tables:
         table = self.result.slices
         if table.empty:
             return []
-        by = [name for name in table.loc[:, :"estimate"].columns[:-1] if name not in _CELL]
+        by = [name for name in table.loc[:, :"estimate"].columns[:-1] if name not in CELL]
         systems = self.outcome.systems
         whose = f". {self.outcome.words.figure} of {systems[0]}" * (len(systems) > 1)
         tables = []
@@ -132,7 +130,7 @@ class Tables:
     def repeats(self, most: int | None = None) -> list[Table]:
         """A table for each statistic. One of over ``most`` rows keeps only the largest k."""
         tables, several = [], self.result.repeats[self.result.repeats["k"] > 1]
-        cell = list(several.filter(_CELL))
+        cell = list(several.filter(CELL))
         keys = [*(key for key in cell if key != "task" or self._tasks > 1), "k"]
         for statistic, rows in several.groupby("statistic", sort=False):
             title = f"With k samples of a question: {statistic}, {_MEANINGS[str(statistic)]}"
@@ -185,7 +183,7 @@ class Tables:
         if result.judges and "answers" in rows:
             is_sliced = "judged" in rows
             judged = rows["judged"] if is_sliced else share_judged(self._cast, rows)
-            if is_sliced or (judged < _MOST_OF_THE_ROWS).any():
+            if is_sliced or (judged < MOST_OF_THE_ROWS).any():
                 columns = {"judged": wording.numbers(judged, ".0%")} | columns
         if "tasks" in rows and (rows["tasks"] < self._tasks).any():
             columns["tasks"] = [f"{count:.0f} of {self._tasks}" for count in rows["tasks"]]
@@ -230,11 +228,11 @@ class Tables:
     def _judge_scores(self, rows: pd.DataFrame) -> dict[str, Sequence[str]]:
         """Each judge's own figure, after its number of votes where it left many rows out."""
         scores = self.outcome.both_ways(self.result.judge_scores.astype({"task": "str"}), ["score"])
-        cells = rows.filter([*_CELL, "answers"]).astype({"task": "str"})
+        cells = rows.filter([*CELL, "answers"]).astype({"task": "str"})
         columns = {}
         for judge, own in scores.merge(cells[["task"]].drop_duplicates()).groupby("judge"):
             own = cells.merge(own, how="left")
-            few = (own["votes"] > 0) & (own["votes"] < _MOST_OF_THE_ROWS * own["answers"])
+            few = (own["votes"] > 0) & (own["votes"] < MOST_OF_THE_ROWS * own["answers"])
             counts = own["votes"].map("({:,.0f}) ".format).where(few, "")
             if own["score"].notna().any():
                 columns[judge] = (counts + wording.numbers(own["score"])).tolist()
@@ -274,7 +272,7 @@ def predictive_checks(checks: pd.DataFrame, outcome: Outcome, level: float) -> T
     ).sort_values(["outside", "distance"], ascending=False, kind="stable")
     return Table(
         title="The mean label that the model expects, and the one that people gave",
-        names=wording.keys_shown(rows, _CELL),
+        names=wording.keys_shown(rows, CELL),
         measure="expected",
         estimates=Figures.of(rows, "estimate"),
         level=level,

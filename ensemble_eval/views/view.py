@@ -30,8 +30,8 @@ from ensemble_eval.store import Run
 from ensemble_eval.tables import criteria
 from ensemble_eval.views import history, plots, support, trend
 from ensemble_eval.views.conclusion import Conclusion, conclude
-from ensemble_eval.views.conclusion.api import labels_given, own_estimates
 from ensemble_eval.views.conclusion.cautions import not_said_otherwise
+from ensemble_eval.views.conclusion.trust import labels_given, own_estimates
 from ensemble_eval.views.disputes import Disputes, find_disputes
 from ensemble_eval.views.losses import Losses, losses
 from ensemble_eval.views.next_battles import NextBattles, next_battles

@@ -8,19 +8,21 @@ from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.messages import counted
 from ensemble_eval.outcomes import Outcome
 
-_CELL = ["task", "criterion", "model", "model_a", "model_b"]
+CELL = ["task", "criterion", "model", "model_a", "model_b"]
+MOST_OF_THE_ROWS = 0.9
+"""A figure that rests on a smaller share of its rows says so, or is not shown."""
 
 
 def votes_cast(result: Result, outcome: Outcome) -> pd.DataFrame:
     """For each system and task, from either side: its ``size``, and the rows ``judged``."""
-    cells = result.answers.groupby([key for key in _CELL if key in result.estimates], observed=True)
+    cells = result.answers.groupby([key for key in CELL if key in result.estimates], observed=True)
     counts = cells["vote"].agg(size="size", judged="count")
     return outcome.both_ways(counts.reset_index(), [])
 
 
 def share_judged(cast: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
     """For rows of ``estimates`` or ``averages``, the share of their answers that got a vote."""
-    cell = [key for key in _CELL if key in rows and rows[key].notna().all()]
+    cell = [key for key in CELL if key in rows and rows[key].notna().all()]
     counts = cast.groupby(cell, observed=True)[["judged", "size"]].sum()
     shares = (counts["judged"] / counts["size"]).reset_index(name="judged")
     texts = dict.fromkeys(cell, "str")

@@ -19,7 +19,7 @@ from ensemble_eval.run.margins import Rule
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
 from ensemble_eval.tables import criteria
-from ensemble_eval.views.conclusion import api
+from ensemble_eval.views.conclusion import trust
 
 _MOST_LINES = 12
 
@@ -45,7 +45,7 @@ def narrowing(
     table = pd.DataFrame({"before": before, "after": after}).dropna(subset="after")
     groups = table.groupby(level="criterion", sort=False)
     unit, factor = run.outcome.units.of_gap, run.outcome.units.factor
-    room = api.narrowing(result.estimates["judge_share"]).max()
+    room = trust.narrowing(result.estimates["judge_share"]).max()
     is_known = not (gap or result.method == "raw" or pd.isna(room))
     return {
         "room": round(100 * float(room)) if is_known else None,

@@ -6,9 +6,9 @@ from ensemble_eval.charts.wording import is_named, name
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.run.source import Source
+from ensemble_eval.views.conclusion.coverage import MOST_OF_THE_ROWS
 
 _HARNESS = "The harness"
-_MOST_OF_THE_ROWS = 0.9
 
 
 def recorded_scores(source: Source, result: Result, leaderboard: Leaderboard) -> pd.DataFrame:
@@ -26,7 +26,7 @@ def recorded_scores(source: Source, result: Result, leaderboard: Leaderboard) ->
     if leaderboard.task is not None:
         cells = cells[cells["task"] == leaderboard.task]
     scores = result.judge_scores.merge(cells)
-    whole = scores["votes"] >= _MOST_OF_THE_ROWS * scores["answers"]
+    whole = scores["votes"] >= MOST_OF_THE_ROWS * scores["answers"]
     scores = scores[whole & scores.get("on_scale", True)]
     table = scores.pivot(index=["task", "model"], columns="judge", values="score")
     table = table.reindex(pd.MultiIndex.from_frame(cells[["task", "model"]]), columns=judges)
