@@ -64,6 +64,12 @@ def write_whole(path: Path, content: bytes) -> None:
             partial.unlink()
 
 
+def has_a_verdict(folder: Path) -> bool:
+    """Whether a run's summary gives a gate's."""
+    summary = folder / SUMMARY
+    return summary.is_file() and summary.read_bytes().startswith(b"### The gate ")
+
+
 def unwritable(path: Path, error: OSError) -> OSError:
     """The error with its place and its cure."""
     cure = (

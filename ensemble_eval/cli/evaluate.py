@@ -164,7 +164,8 @@ def _conclude(evaluation: Evaluation, request: Request, as_json: bool, full: boo
         taught = ", with the head that the labels taught" * bool(profile.head)
         console.tell(f"Saved the judges' profile{taught}: {request.save_profile}")
     if as_json:
-        for warning in [*to_read_first(source, result), *view.warnings, *result.warnings]:
+        first = to_read_first(source, result, result.warnings)
+        for warning in [*first, *(gate.warnings if gate else ()), *result.warnings]:
             console.warn(warning)
     else:
         show_view(view, full, console.warn)

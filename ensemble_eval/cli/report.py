@@ -44,6 +44,8 @@ def report(
 
     with progress("Calibrating"), console.warnings_held():
         view = View.of(run)
+    for warning in view.unstored_gate:
+        console.warn(warning)
     with progress("Writing the report"):
         path = write_page(view, out) if out else write_report(view)
         files = exports.export(view, export or (), run / "exports")

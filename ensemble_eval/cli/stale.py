@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from ensemble_eval.cli.help import Grouped
-from ensemble_eval.writing import DATABASE, REPORT, SUMMARY, write_whole
+from ensemble_eval.writing import DATABASE, REPORT, SUMMARY, has_a_verdict, write_whole
 
 GATE_SHUT = 1
 _NO_RESULT = (
@@ -59,7 +59,7 @@ def _withdraw(folders: list[Path]) -> None:
         # The command itself explains a folder that cannot be written.
         with suppress(OSError, ValueError):
             if (folder / DATABASE).is_file():
-                if (folder / SUMMARY).read_bytes().startswith(b"### The gate "):
+                if has_a_verdict(folder):
                     (folder / REPORT).unlink(missing_ok=True)
                 _replace(folder / SUMMARY)
 

@@ -1,5 +1,6 @@
 """Whether the latest periods of a trend let the gate open."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,6 +25,7 @@ from ensemble_eval.tables import criteria
 # Below this share of the usual size, a last period has only just begun.
 _BEGUN = 0.25
 _SERIES = ["model", "task", "criterion"]
+_NUMBER = re.compile(r"-?[\d.]+")
 
 ALARM = "Credibly worse in"
 
@@ -48,6 +50,20 @@ def tested(source: Source, trend: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("order", ascending=False, kind="stable")
 
 
+def alarms(source: Source, trend: pd.DataFrame) -> pd.DataFrame:
+    """The tested rows that have one."""
+    rows = tested(source, trend)
+    return rows[rows["alarm"]]
+
+
+def in_words(source: Source, trend: pd.DataFrame) -> pd.DataFrame:
+    """With each period as a sentence names it. A bare number follows its column, as in week 5."""
+    column = source.settings.over
+    periods = trend["period"].map(str)
+    is_number = periods.map(_NUMBER.fullmatch).notna()
+    return trend.assign(period=periods.mask(is_number, f"{column} " + periods))
+
+
 def series_name(row: dict[str, object], trend: pd.DataFrame) -> str:
     """What follows a figure's name to tell it from the trend's others."""
     model = f" of {name(row['model'])}" * is_named(row["model"], "model")
@@ -63,7 +79,7 @@ def last_rows(source: Source) -> pd.Series:
 
 def trend_failures(source: Source, result: Result, rule: Rule) -> list[str]:
     """Why ``--fail-if-worse`` shuts on the latest periods, if it does."""
-    trend, lost = result.trend, _lost(source)
+    trend, lost = in_words(source, result.trend), _lost(source)
     failures = [*about_unfinished(source), *_about_new(trend)]
     failures += [] if rule.allow_partial else _about_absent(trend)
     if lost[-1]:

@@ -22,6 +22,7 @@ from ensemble_eval.run.power import Step, advise
 from ensemble_eval.run.source import Source
 from ensemble_eval.store import Run
 from ensemble_eval.tables import criteria
+from ensemble_eval.writing import SUMMARY, has_a_verdict
 
 _FIGURES = ["estimate", "lower", "upper"]
 _JUDGES_ALONE = (
@@ -235,6 +236,16 @@ def store_gate(run: Run, rule: Rule, models: Collection[str] | None) -> None:
 def stored_rule(run: Run) -> Rule:
     """That of the command that last scored the run."""
     return Rule(**run.database.get("last gate", {}).get("rule", {}))
+
+
+def about_unstored_gate(run: Run) -> list[str]:
+    """Version 0.1.0 kept no rule, so its summary is the only record of the verdict."""
+    if run.database.get("last gate") is not None or not has_a_verdict(run.path):
+        return []
+    return [
+        f"An earlier version gated this run, and its verdict is only in {SUMMARY}, which is left "
+        "as it was. Repeat the gate's command to bring the verdict into the report."
+    ]
 
 
 def stored_gate(source: Source, result: Result) -> Gate | None:

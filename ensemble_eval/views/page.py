@@ -50,7 +50,8 @@ _DISPUTED = Markup("<!--disputed-->")
 
 def write_report(view: View) -> Path:
     """Write the page and the Markdown summary that end a run, in its folder."""
-    write_whole(view.run.path / SUMMARY, summary(view).encode())
+    if not view.unstored_gate:
+        write_whole(view.run.path / SUMMARY, summary(view).encode())
     return write_page(view)
 
 

@@ -50,11 +50,12 @@ def summary(view: View) -> str:
 
 
 def _text(text: str) -> str:
-    return as_markdown(wording.name(unticked(text), _LONGEST))
+    return as_markdown(wording.name(text, _LONGEST))
 
 
-def _first(lines: list[str], most: int) -> list[str]:
-    return lines[:most] + [f"And {len(lines) - most:,} more."] * (len(lines) > most)
+def _first(messages: list[str], most: int) -> list[str]:
+    more = [f"And {len(messages) - most:,} more."] * (len(messages) > most)
+    return [*map(unticked, messages[:most]), *more]
 
 
 def _table(table: Table) -> str:

@@ -14,24 +14,27 @@ from ensemble_eval.estimation.vote_table import turned
 from ensemble_eval.fingerprints import QUESTION
 from ensemble_eval.leaderboards import estimates_table, is_corrected
 from ensemble_eval.outcomes import Outcome
-from ensemble_eval.run.alarms import last_rows, series_name
+from ensemble_eval.run.alarms import alarms, last_rows, series_name
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
 
 _MOST_SERIES, _MOST_TICKS, _LONGEST_TICK = 24, 4, 11
 
 
-def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFrame, str]]:
-    """Each with its title and note: averages over tasks, those with a last alarm, then the rest."""
-    trend = result.trend
+def _series(source: Source, result: Result) -> Iterator[tuple[str, pd.DataFrame, str]]:
+    """Each with its title and note: averages over tasks, those with an alarm, then the rest.
+    Its rows are ``alarming`` where they have an alarm in a period that the gate tests."""
+    if (trend := result.trend).empty:
+        return
+    trend = trend.assign(alarming=trend.index.isin(alarms(source, trend).index))
     keys = list(trend.filter(["task", "criterion", "model"]))
     parts = [rows for _, rows in trend.dropna(subset="estimate").groupby(keys, dropna=False)]
-    parts.sort(key=lambda rows: (pd.notna(rows["task"].iloc[0]), not rows["alarm"].iloc[-1]))
+    parts.sort(key=lambda rows: (pd.notna(rows["task"].iloc[0]), not rows["alarming"].any()))
     cut = wording.only(_MOST_SERIES, len(parts), "series")
     for number, rows in enumerate(parts[:_MOST_SERIES]):
         first = rows.iloc[0].to_dict()
         over = ", averaged over tasks" * pd.isna(first["task"])
-        words = outcome.on(first.get("criterion", "")).words
+        words = source.outcome.on(first.get("criterion", "")).words
         yield (
             f"{words.figure}{series_name(first, trend)} by period{over}",
             rows,
@@ -39,25 +42,33 @@ def _series(result: Result, outcome: Outcome) -> Iterator[tuple[str, pd.DataFram
         )
 
 
-def tables(result: Result, outcome: Outcome, most: int | None = None) -> list[Table]:
-    """For each series, its ``most`` latest periods."""
+def _recent(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The last rows of a series, and any earlier one that would shut the gate."""
+    return rows[rows.index.isin(rows.index[-most:]) | rows["alarming"]]
+
+
+def tables(source: Source, result: Result, most: int | None = None) -> list[Table]:
+    """For each series, about its ``most`` latest periods."""
     found = []
-    for title, rows, note in _series(result, outcome):
+    for title, rows, note in _series(source, result):
         if most and len(rows) > most:
-            title, rows = f"{title}: the last {most} of {len(rows)}", rows.tail(most)
-        found.append(replace(_table(title, rows, ["period"], result, outcome), note=note))
+            title, rows = f"{title}: the last {most} of {len(rows)}", _recent(rows, most)
+            title += ", and any new alarm" * (len(rows) > most)
+        found.append(replace(_table(title, rows, ["period"], result, source.outcome), note=note))
     return found
 
 
-def latest_table(result: Result, outcome: Outcome, most: int) -> Table:
+def latest_table(source: Source, result: Result, most: int) -> Table:
     """One table of about ``most`` rows: the latest periods of each series."""
-    series = [rows for _, rows, _ in _series(result, outcome)]
+    series, outcome = [rows for _, rows, _ in _series(source, result)], source.outcome
     # A task that has no alarm is spoken for by the average.
     if any(rows["task"].isna().all() for rows in series):
-        series = [rows for rows in series if rows["task"].isna().all() or rows["alarm"].iloc[-1]]
+        series = [rows for rows in series if rows["task"].isna().all() or rows["alarming"].any()]
     if len(series) == 1:
-        return tables(result, outcome, most)[0]
-    rows = pd.concat([rows.tail(max(1, most // len(series))) for rows in series] or [result.trend])
+        return tables(source, result, most)[0]
+    rows = pd.concat(
+        [_recent(rows, max(1, most // len(series))) for rows in series] or [result.trend]
+    )
     keys = [
         key for key in rows.filter(["task", "criterion", "model"]) if rows[key].nunique(False) > 1
     ]
@@ -78,10 +89,10 @@ def _table(
     return replace(table, columns=columns | counts, details=details, corrected=is_corrected(result))
 
 
-def charts(result: Result, outcome: Outcome) -> list[Curves]:
+def charts(source: Source, result: Result) -> list[Curves]:
     return [
-        replace(_chart(title, rows, result, outcome), note=note)
-        for title, rows, note in _series(result, outcome)
+        replace(_chart(title, rows, result, source.outcome), note=note)
+        for title, rows, note in _series(source, result)
     ]
 
 
@@ -105,9 +116,9 @@ def _chart(title: str, rows: pd.DataFrame, result: Result, outcome: Outcome) -> 
     x = Axis(tuple(ticks), lambda place: [*names, ""][int(place)])
     values = rows[["lower", "upper", "raw"]].stack().dropna()
     y = even_axis(values, outcome.units)
-    alarms = Curve("Alarm", points("estimate", rows["alarm"]))
+    marked = Curve("Alarm", points("estimate", rows["alarm"]))
     return Curves(
-        title, "Period", outcome.words.figure, x, y, curves, alarms if alarms.points else None
+        title, "Period", outcome.words.figure, x, y, curves, marked if marked.points else None
     )
 
 

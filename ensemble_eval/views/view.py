@@ -21,7 +21,7 @@ from ensemble_eval.leaderboards import Leaderboard, main_leaderboards
 from ensemble_eval.outcomes import Outcome
 from ensemble_eval.planning import Plan, plan
 from ensemble_eval.run.alarms import ALARM, trend_failures
-from ensemble_eval.run.gate import Gate, stored_gate, stored_rule
+from ensemble_eval.run.gate import UNCHECKED, Gate, about_unstored_gate, stored_gate, stored_rule
 from ensemble_eval.run.growth import models_in_order, steps
 from ensemble_eval.run.harness import Misgrading, misgrading
 from ensemble_eval.run.margins import Rule
@@ -51,6 +51,8 @@ class View:
     rule: Rule = field(default_factory=Rule)
     quick: bool = False
     """Leave out the cost plan of a run that has very many models and tasks."""
+    unstored_gate: list[str] = field(default_factory=list)
+    """A warning, where the run's summary has a verdict that cannot be worked out again."""
     reasons: dict[str, str] = field(default_factory=dict)
     """Why ``audit``, ``plan`` or ``disputes`` is missing."""
 
@@ -59,7 +61,8 @@ class View:
         source = open_run(run)
         result = source.calibrate()
         assert source.run
-        return cls(source, result, stored_gate(source, result), stored_rule(source.run))
+        gate, rule = stored_gate(source, result), stored_rule(source.run)
+        return cls(source, result, gate, rule, unstored_gate=about_unstored_gate(source.run))
 
     @property
     def run(self) -> Run:
@@ -86,15 +89,15 @@ class View:
     @property
     def other_failures(self) -> list[str]:
         """Those that the conclusion and its table do not already give."""
-        if self.gate:
+        if self.gate and self.gate.failures:
             return [text for text in self.failures if text not in self.gate.failed_tests]
         return [text for text in self.failures if not text.startswith(ALARM)]
 
     def trend_tables(self, most: int | None = None) -> list[Table]:
-        return trend.tables(self.result, self.outcome, most)
+        return trend.tables(self.source, self.result, most)
 
     def trend_charts(self) -> list[Curves]:
-        return trend.charts(self.result, self.outcome)
+        return trend.charts(self.source, self.result)
 
     @cached_property
     def new_failures(self) -> pd.DataFrame | None:
@@ -102,10 +105,25 @@ class View:
         return trend.new_failures(self.source, self.result) if len(self.result.trend) else None
 
     @property
+    def is_unchecked(self) -> bool:
+        """No label or exact verdict checks any judge, which the conclusion says itself."""
+        return not (self.result.estimates["labels"].any() or self.result.exact)
+
+    @property
     def warnings(self) -> list[str]:
-        return [
+        """Less those that the conclusion, or a reason why the gate is shut, has given."""
+        given = (UNCHECKED,) * self.is_unchecked
+        if self.failures and self.source.run and (stopped := self.run.database.get("unfinished")):
+            given += (stopped,)
+        every = [
+            *self.unstored_gate,
             *(self.gate.warnings if self.gate else ()),
             *not_said_otherwise(self.source, self.result),
+        ]
+        return [
+            text
+            for text in every
+            if not (text.startswith(given) or any(text in reason for reason in self.failures))
         ]
 
     @cached_property

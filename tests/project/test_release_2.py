@@ -15,7 +15,7 @@ import ensemble_eval as ee
 from ensemble_eval.labels import instructions, rounds
 from ensemble_eval.labels.log import current
 from ensemble_eval.store import Run
-from tests.run.support import answers, cli_json, truth
+from tests.run.support import answers, cli, cli_json, truth
 
 SUMS = answers(12, strong=10, weak=5).assign(right=truth, number=lambda t: t["id"].astype(int))
 WINNERS = {f"{number:03}": "a" if 5 <= number < 10 else "tie" for number in range(12)}
@@ -145,3 +145,13 @@ def test_a_panel_file_of_format_2_runs_with_its_criteria():
     assert_scored(document, 4)
     assert document["judges"] == ["regex", "critic"]
     assert rubric_of(Run.open("new")) == CRITERIA
+
+
+def test_a_report_leaves_the_only_record_of_a_gates_verdict():
+    summary, verdict = Path("pairs/summary.md"), "### The gate is shut against strong\n"
+    summary.write_text(verdict)
+    assert "only in summary.md" in cli("report", "pairs").stderr
+    assert summary.read_text() == verdict
+    assert "only in summary.md" in Path("pairs/report.html").read_text()
+    cli("compare", "pairs", "--method", "raw")
+    assert "gate" not in summary.read_text()

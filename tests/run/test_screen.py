@@ -78,6 +78,53 @@ def test_one_model_beside_a_recorded_metric_has_its_score_once():
     assert len(re.findall(r"90\.0%|0\.900", shown)) == 1
 
 
+def test_one_model_has_its_score_as_the_finding_unless_labels_show_a_judge_wrong():
+    shown = screen("score", *corrected({"a": 54}, exact_match={"a": 53}, llm={"a": 48}))
+    assert shown.startswith("a scores 90.0%") and "exact_match alone gives it 88.3%" in shown
+    votes(harsh={"a": 15}, fair={"a": 44}, kind={"a": 50})
+    shown = screen("score", *RAW)
+    assert shown.startswith("a scores 73.3%") and "harsh alone gives it 25.0%" in shown
+
+
+def test_the_full_output_too_says_once_that_there_are_no_labels():
+    votes(llm={"only": 45})
+    shown = " ".join(cli("score", "--verdicts", "votes.csv", "--full").output.split())
+    assert shown.count("no labels") == 1 and "No profile covers these judges" in shown
+
+
+def test_a_margin_is_in_the_units_of_the_gap_beside_it(monkeypatch):
+    monkeypatch.setattr(console.out, "width", 120)
+    votes(llm={"old": 40, "new": 41})
+    shown = cli("score", *RAW, "--baseline", "old", "--fail-unless-within", 0.2).stdout
+    assert re.search(r"^new .* \+0\.017 +\[.*\] +-0\.200 ", shown, re.MULTILINE)
+
+
+def test_a_report_gives_each_reason_and_caveat_of_a_gate_once():
+    table = pd.read_csv(votes("ab", 12, llm={"old": 9, "new": 9}))
+    table = table.query("model == 'old' or task == 'a'")
+    save(table.replace({"new": "`new`"}), "votes.csv")
+    cli("score", *RAW, "--baseline", "old", "--fail-if-worse", "--out", "run", status=1)
+    summary = Path("run/summary.md").read_text()
+    page = Path("run/report.html").read_text().partition("<nav>")[0]
+    for text in (summary, page):
+        assert text.count("has no answers on") == text.count("unchecked") == 1
+    assert r"Against old, \`new\` newly fails" in summary
+
+
+def test_the_alarm_that_shuts_the_gate_is_on_the_screen_with_its_model_and_period():
+    rows = [
+        {"id": f"{week}-{number}", "model": model, "week": week, "response": "x"}
+        | {"verdict:j": int(number % 10 < (3 if (week, model) == (2, "c") else 9))}
+        for model in "abcde"
+        for week, size in enumerate([50, 50, 50, 10])
+        for number in range(size)
+    ]
+    given = save(pd.DataFrame(rows), "weeks.csv"), "--exact", "j", "--over", "week"
+    shown = screen("score", *given, "--fail-if-worse", status=1)
+    assert "the accuracy fell in week 2" in shown and "what changed in week 2" in shown
+    assert re.search(r" c 2 0\.300 [^a-z]* ALARM", shown)
+
+
 def test_a_recorded_metric_is_not_blamed_for_an_unclear_gap():
     given = corrected({"a": 31, "b": 30}, exact_match={"a": 29, "b": 30})
     assert "would put" not in screen("score", *given)

@@ -113,7 +113,7 @@ def test_a_changed_judge_starts_anew(column):
     save(three.drop(columns=["truth", "label"]), "v.csv")
     command = "score", "--verdicts", "v.csv", "--labels", "l.csv", *GATE
     save(three[["id", "label"]], "l.csv")
-    assert "judges changed in 3" in said(*command, status=1)["gate"]["failures"][0]
+    assert "judges changed in week 3" in said(*command, status=1)["gate"]["failures"][0]
     save(three[["id"]].assign(label=three["truth"].where(three.index % 400 < 100)), "l.csv")
     assert said(*command, status=0)["trend"][-1]["basis"] == "labels"
 
@@ -248,7 +248,7 @@ def test_requests_that_failed_count_in_their_own_period(errors, status):
 def test_a_fall_is_not_hidden_by_a_period_that_has_just_begun_or_came_first():
     rows = traffic(weeks(GOOD, GOOD, BAD, GOOD))
     found = said("score", save(rows[:1201], "a.csv"), *GATE, status=1)
-    assert found["conclusion"]["headline"].endswith("fell in 3")
+    assert found["conclusion"]["headline"].endswith("fell in week 3")
     cli("score", save(rows[rows["week"] != 3], "a.csv"), *GATE, "--out", "run")
     said("score", save(rows[rows["week"] == 3], "late.csv"), *ADD, *GATE, status=1)
 

@@ -195,7 +195,7 @@ def test_a_trend_reports_a_rise_in_failures(last, status):
     ]
     options = (*RUDE, *QUICK, "--over", "week", "--fail-if-worse", "--out", "run")
     output = cli("score", save(pd.concat(weeks), "a.csv"), *options, status=status)
-    assert ("the failure rate rose in 2" in output.stdout) == bool(status)
+    assert ("the failure rate rose in week 2" in output.stdout) == bool(status)
     assert f"{last} new failures" in Path("run/report.html").read_text()
 
 

@@ -1,5 +1,7 @@
 """A run's warnings, by where they are said."""
 
+from collections.abc import Iterable
+
 from ensemble_eval.estimation.arrays import VERDICTS_FAILED
 from ensemble_eval.estimation.exact import CONTRADICTED
 from ensemble_eval.estimation.notes import NO_LABELS
@@ -15,10 +17,10 @@ def grave(result: Result) -> list[str]:
     return [warning for warning in result.warnings if warning.startswith(_GRAVE)]
 
 
-def to_read_first(source: Source, result: Result) -> list[str]:
+def to_read_first(source: Source, result: Result, warnings: Iterable[str]) -> list[str]:
     """Those about the input, and the grave ones."""
     first = {*source.warnings, *source.vote_table.warnings, *grave(result)}
-    return [text for text in not_said_otherwise(source, result) if text in first]
+    return [text for text in warnings if text in first]
 
 
 def not_said_otherwise(source: Source, result: Result) -> list[str]:

@@ -58,12 +58,16 @@ def of_misranking(judge: str, model: str, leaderboard: Leaderboard, where: str =
     )
 
 
-def of_only_model(judge: str, score: float, leaderboard: Leaderboard) -> str:
-    """How a recorded score stands to the corrected one, as a headline."""
+def of_misstating(scores: pd.Series, leaderboard: Leaderboard) -> str:
+    """A headline, where the first of a lone model's recorded scores lies outside its interval.
+    A figure that nothing has checked shows no judge to be wrong."""
     row, outcome = leaderboard.ranks.iloc[0], leaderboard.outcome
-    whose = f"{name(row['model'])}'s" if is_named(row["model"], "model") else "the"
-    figure = f"{whose} {outcome.words.measure}"
+    if scores.empty or row["basis"] == "unchecked":
+        return ""
+    judge, score = next(scores.items())
     if row["lower"] <= score <= row["upper"]:
-        return f"{name(judge)} is within the interval of {figure}"
+        return ""
+    whose = f"{name(row['model'])}'s" if is_named(row["model"], "model") else "the"
     verb = "understates" if score < row["estimate"] else "overstates"
-    return f"{name(judge)} {verb} {figure} by {outcome.units.size(score - row['estimate'])}"
+    size = outcome.units.size(score - row["estimate"])
+    return f"{name(judge)} {verb} {whose} {outcome.words.measure} by {size}"

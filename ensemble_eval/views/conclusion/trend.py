@@ -7,7 +7,7 @@ from ensemble_eval.charts.shapes import span
 from ensemble_eval.charts.wording import name, names
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.messages import counted
-from ensemble_eval.run.alarms import last_rows, latest, series_name, tested
+from ensemble_eval.run.alarms import alarms, in_words, last_rows, latest, series_name, tested
 from ensemble_eval.run.power import Step, has_fallible_judges, open_rows, row_noun, step
 from ensemble_eval.run.source import Source
 from ensemble_eval.tables import criteria
@@ -18,7 +18,7 @@ _TO_CONFIRM = 30
 
 def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[Finding, str]:
     """With a sentence on earlier alarms. ``shut`` is the gate's verdict, if one was asked for."""
-    trend, outcome = result.trend, source.outcome
+    trend, outcome = in_words(source, result.trend), source.outcome
     # An alarm in any period that the gate tests comes before the last period.
     recent = tested(source, trend).sort_values("alarm", ascending=False, kind="stable")
     last = recent[recent["order"] == recent["order"].iloc[0]]
@@ -55,10 +55,9 @@ def of_trend(source: Source, result: Result, shut: bool | None) -> tuple[Finding
             else finding.replace("no alarm", "No alarm", 1)
         )
     earlier = trend[trend["alarm"] & ~trend.index.isin(last.index)].sort_values("order")
-    alarms = list(earlier["period"].unique())
-    before = (
-        f"Earlier alarms: {names(alarms[::-1])}." if alarms else "No earlier period has an alarm."
-    )
+    before = "No earlier period has an alarm."
+    if len(earlier):
+        before = f"Earlier alarms: {names(earlier['period'].unique()[::-1].tolist())}."
     return Finding(headline, figures=" ".join(sentences)), before
 
 
@@ -67,7 +66,8 @@ def _unchecked(source: Source, last: pd.DataFrame) -> bool:
 
 
 def step_of_trend(source: Source, result: Result) -> Step:
-    last = latest(result.trend).dropna(subset="task")
+    trend = in_words(source, result.trend)
+    last = latest(trend).dropna(subset="task")
     period, left = name(last["period"].iloc[0]), open_rows(source, last_rows(source).to_numpy())
 
     def label(count: int, text: str) -> Step:
@@ -89,11 +89,11 @@ def step_of_trend(source: Source, result: Result) -> Step:
     if left and (last["alarm"] & (last["labels"] == 0)).any():
         why = "Read the report's new failures. Label {rows} to rule out a change in the judges."
         return label(_TO_CONFIRM, why)
-    text = (
-        "Read the new failures in the report"
-        if last["alarm"].any()
-        else "Bring the next period with --add"
-    )
+    text = "Bring the next period with --add"
+    if latest(trend)["alarm"].any():
+        text = "Read the new failures in the report"
+    elif len(raised := alarms(source, trend)):
+        text = f"Find out what changed in {name(raised['period'].iloc[0])}"
     if not has_fallible_judges(source):
         return step(source, f"{text}. Meanwhile, export the figures.", "report", "--export", "csv")
     return step(source, f"{text}. Meanwhile, check how the judges err.", "audit")

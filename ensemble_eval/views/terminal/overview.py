@@ -5,10 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from ensemble_eval.charts.tables import Column, Figures, Table
-from ensemble_eval.charts.wording import NOTHING, is_named, name, numbers, on_task
+from ensemble_eval.charts.wording import NOTHING, is_named, joined, name, numbers, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.views import support, trend
-from ensemble_eval.views.conclusion.recorded import misranking, of_only_model, recorded_scores
+from ensemble_eval.views.conclusion.recorded import misranking, of_misstating, recorded_scores
 from ensemble_eval.views.terminal.layout import header
 from ensemble_eval.views.terminal.screen import out, say
 from ensemble_eval.views.terminal.tables import show_briefly, show_grid, show_side_by_side
@@ -22,12 +22,16 @@ def finding(view: View) -> tuple[str, str]:
     said = view.conclusion
     if not (only := _only_model(view)):
         return said.headline, said.remarks
-    if _is_told_in_words(view):
-        judged = view.tables.ranking([only]).columns.get("judged")
-        share = f" The judges voted on {judged[0]} of the rows." if isinstance(judged, list) else ""
-        return said.headline, said.lead + share
-    scores = recorded_scores(view.source, view.result, only)
-    return of_only_model(str(scores.columns[0]), scores.iloc[0, 0], only), said.remarks
+    scores = _scores_beside(view, only)
+    if misstated := of_misstating(scores, only):
+        return misstated, said.remarks
+    judged = view.tables.ranking([only]).columns.get("judged")
+    share = f"The judges voted on {judged[0]} of the rows." if isinstance(judged, list) else ""
+    alone = (
+        f"{name(judge)} alone gives it {only.outcome.units.figure(score)}."
+        for judge, score in scores.head(_FEW_JUDGES).items()
+    )
+    return said.headline, joined(said.lead, share, *alone)
 
 
 def _only_model(view: View) -> Leaderboard | None:
@@ -38,11 +42,15 @@ def _only_model(view: View) -> Leaderboard | None:
 
 
 def _is_told_in_words(view: View) -> bool:
-    """One score needs no table, unless a recorded score is to stand beside it."""
-    if not (only := _only_model(view)):
-        return False
-    scores = recorded_scores(view.source, view.result, only)
-    return only.task is None or scores.empty or len(view.result.judges) == 1
+    """One score needs no table, unless it shows a recorded score to be wrong."""
+    only = _only_model(view)
+    return only is not None and not of_misstating(_scores_beside(view, only), only)
+
+
+def _scores_beside(view: View, only: Leaderboard) -> pd.Series:
+    """The recorded scores that neither a table of tasks nor the judges' vote gives."""
+    scores = recorded_scores(view.source, view.result, only).iloc[0]
+    return scores[:0] if only.task is None or len(view.result.judges) == 1 else scores
 
 
 def show_overview(view: View) -> list[str]:
@@ -50,7 +58,7 @@ def show_overview(view: View) -> list[str]:
     shown: list[str] = []
     against = view.against_baseline
     if len(view.result.trend):
-        shown += show_briefly(trend.latest_table(view.result, view.outcome, _FEW_PERIODS))
+        shown += show_briefly(trend.latest_table(view.source, view.result, _FEW_PERIODS))
     elif view.gate and against and _has_a_gap_a_model(view):
         shown, against = show_briefly(_with_gaps(_ranking(view, view.main), against)), None
     elif not against or view.head_to_head or len(against) + _rows(view.main) <= _FEW_ROWS:
@@ -98,10 +106,15 @@ def _has_a_gap_a_model(view: View) -> bool:
 def _with_gaps(ranking: Table, against: Table) -> Table:
     place = {model: row for row, model in enumerate(against.names["model"])}
     rows = [place.get(model) for model in ranking.names["model"]]
-    spans = [None if row is None else against.estimates.spans[row] for row in rows]
-    columns: dict[str, Column] = {"gap": Figures(spans, with_interval=True, signed=True)}
-    for heading, cells in against.written(against.columns).items():
-        columns[heading] = [NOTHING if row is None else cells[row] for row in rows]
+
+    def in_order(column: Column) -> Column:
+        if isinstance(column, Figures):
+            return replace(column, spans=[None if x is None else column.spans[x] for x in rows])
+        return [NOTHING if row is None else column[row] for row in rows]
+
+    columns = {"gap": in_order(Figures(against.estimates.spans, with_interval=True, signed=True))}
+    for heading, cells in against.columns.items():
+        columns[heading] = in_order(cells)
     note = f"Gap: {against.title}."
     return replace(ranking, columns={**columns, **ranking.columns}, note=note, whole=True)
 

@@ -1,8 +1,7 @@
 """What ``score`` and ``compare`` print: a screen or, with ``--full``, all that lies behind it."""
 
-from ensemble_eval.estimation.notes import AT_EQUAL_LENGTH
+from ensemble_eval.estimation.notes import AT_EQUAL_LENGTH, NO_LABELS
 from ensemble_eval.messages import Tell
-from ensemble_eval.run.gate import UNCHECKED
 from ensemble_eval.run.power import Step
 from ensemble_eval.store import Settings
 from ensemble_eval.views.conclusion.cautions import grave, to_read_first
@@ -20,7 +19,7 @@ _MOST_FAILURES = 4
 def show_view(view: View, full: bool, warn: Tell = say) -> None:
     """The finding, the table, the warnings that bear on them, and one next step."""
     said, result = view.conclusion, view.result
-    first = to_read_first(view.source, result)
+    first = to_read_first(view.source, result, view.warnings)
     for warning in first:
         warn(warning)
     out.print()
@@ -39,18 +38,14 @@ def show_view(view: View, full: bool, warn: Tell = say) -> None:
     else:
         columns = show_overview(view)
         hidden = tuple(start for start, column in _ABOUT_A_COLUMN.items() if column not in columns)
-    # The headline or the basis has said it, where no label checks the judges.
-    unchecked = not (result.estimates["labels"].any() or result.exact or grave(result))
-    if full or not (unchecked and JUDGES_ALONE in said.headline):
+    if full or grave(result) or not (view.is_unchecked and JUDGES_ALONE in said.headline):
         say(said.trust if full else said.basis)
-    hidden += (UNCHECKED,) * unchecked
     say(_method(view, full), "dim")
     for warning in view.warnings:
-        told = warning in first or any(warning in failure for failure in failures)
-        if not (told or warning.startswith(hidden)):
+        if not (warning in first or warning.startswith(hidden)):
             warn(warning)
     show_step(said.step)
-    say(ON_FULL * (not full), "dim")
+    say(ON_FULL * (not full and not said.step.command.endswith("--full")), "dim")
 
 
 def show_step(step: Step) -> None:
@@ -67,5 +62,14 @@ def _method(view: View, full: bool) -> str:
     if full or result.target != Settings().target:
         parts.append(f"Target: {result.target}.")
     if full:
-        parts += [text for text in result.assumptions if text not in " ".join(view.warnings)]
+        warned = " ".join(view.warnings)
+        parts += [_beyond_the_basis(text) for text in result.assumptions if text not in warned]
     return " ".join(parts)
+
+
+def _beyond_the_basis(assumption: str) -> str:
+    """The conclusion has said that there are no labels."""
+    if not assumption.startswith(NO_LABELS):
+        return assumption
+    rest = assumption.partition(": ")[2]
+    return rest[:1].upper() + rest[1:]

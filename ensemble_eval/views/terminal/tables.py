@@ -12,7 +12,7 @@ _WIDEST_HEADING = 15
 _FEW_JUDGES = 4
 # What a table on a narrow screen does without, the least missed first.
 _DISPENSABLE = ("win rate", "loss", "tie", "win", "answers", "pairs", "checks", "battles", "basis")
-_DISPENSABLE_LAST = ("labels", "raw", "rank")
+_DISPENSABLE_LAST = ("labels", "raw", "rank", "margin")
 
 
 def show_briefly(table: Table) -> list[str]:
@@ -42,7 +42,8 @@ def show_briefly(table: Table) -> list[str]:
         for heading in headings:
             if not fits(names, columns, gap=gap):
                 columns.pop(heading, None)
-    show_table(table.title, names, columns, full=False, note=table.note, whole=table.whole)
+    note = joined(table.note, table.details_note * bool(columns.keys() & table.details.keys()))
+    show_table(table.title, names, columns, full=False, note=note, whole=table.whole)
     return list(columns)
 
 
