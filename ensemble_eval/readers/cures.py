@@ -45,6 +45,8 @@ def for_response(
 ) -> str:
     """For a table of answers with no response. ``others`` are the columns of unknown meaning."""
     columns = dict(_leaves(others))
+    if {"judge", "verdict"} <= set(map(words_of, columns)) and references is None:
+        return " If it is a table of judges' verdicts, give it as --verdicts FILE."
     if references is None and labels is not None and not _holds_grades(labels):
         columns[str(labels.name)] = labels.head(_ROWS)
     grades = [name for name, column in columns.items() if _holds_grades(column)]

@@ -62,6 +62,19 @@ def misgrading(run: Run, result: Result) -> Misgrading | None:
     return Misgrading(models.assign(cost=cost), wrong.loc[surest])
 
 
+def logged_scores(run: Run) -> pd.DataFrame:
+    """By ``task``, ``model`` and ``judge``: a harness's ``score`` and ``votes`` as its log has
+    them, with the failures on format that count as abstentions in our panel."""
+    harness = tuple(judge for judge in run.judges if judge.source == "harness")
+    with run.database.reading():
+        index = run.index()
+        votes = run.verdicts_by_row(index, harness)[["row", "judge", "verdict"]].dropna()
+    cell = ["task", "model", "judge"]
+    votes = index[["row", *run.keys]].merge(votes)
+    questions = votes.groupby([*cell, "id"])["verdict"].agg(["mean", "size"])
+    return questions.groupby(cell).agg(score=("mean", "mean"), votes=("size", "sum"))
+
+
 def about_disagreement(run: Run, verdicts: pd.DataFrame) -> list[str]:
     """A warning where the free judges and a harness's metric differ on most of a model's rows."""
     free = [judge.name for judge in run.judges if judge.needs_references]

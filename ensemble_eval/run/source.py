@@ -27,6 +27,7 @@ from ensemble_eval.readers.pairing import check_baseline
 from ensemble_eval.readers.periods import columns_meant
 from ensemble_eval.readers.rubric import Scale
 from ensemble_eval.run.growth import about_drift
+from ensemble_eval.run.harness import logged_scores
 from ensemble_eval.run.notices import about_run
 from ensemble_eval.run.settings import profile_of
 from ensemble_eval.store import JudgeRecord, Run, Settings, Stage
@@ -111,6 +112,13 @@ class Source:
         """By row of the vote table: its number in the run, ``row``, and its place, ``index``."""
         assert self.run
         return self.vote_table.keys.merge(self.run.index().reset_index())[["row", "index"]]
+
+    @cached_property
+    def logged_scores(self) -> pd.DataFrame | None:
+        """A harness's own scores, where some of its verdicts may count as abstentions here."""
+        kinds = {judge.source for judge in self.judges}
+        is_mixed = {"harness", "live"} <= kinds and not self.outcome.rubric
+        return logged_scores(self.run) if self.run and is_mixed else None
 
     @cached_property
     def periods(self) -> Periods:

@@ -14,6 +14,7 @@ from ensemble_eval import progress, readers
 from ensemble_eval.cli import console
 from ensemble_eval.cli.app import app
 from ensemble_eval.views.terminal.screen import show_command
+from tests.readers.test_failures import inspect_log
 from tests.run.support import QUICK, answers, cli, cli_json, save
 
 RAW = (*QUICK, "--verdicts", "votes.csv")
@@ -70,6 +71,41 @@ def test_a_recorded_metric_that_ranks_wrongly_is_named_and_shown(tasks):
     shown = screen("score", *corrected(right, tasks, exact_match={"chatty": 6, "terse": 30}))
     assert "exact_match alone would put terse first, but chatty is ahead of it by 40.0" in shown
     assert re.search(r"model exact_match .* chatty 0\.100 .*0\.900 \[", shown)
+
+
+def inspect_run(model, right, unread, task="qa", scorer="match"):
+    """Of 40 answers, the first ``right`` are right, and the scorer misses the first ``unread``."""
+    samples = [
+        {
+            "target": str(number),
+            "output": {"completion": f"Final answer: {number if number < right else 99}"},
+            "scores": {
+                scorer: {
+                    "value": "C" if unread <= number < right else "I",
+                    "answer": "" if number < unread else str(number if number < right else 99),
+                }
+            },
+        }
+        for number in range(40)
+    ]
+    return inspect_log(Path(f"{model}-{task}.json"), samples, model=model, task=task)
+
+
+def test_a_harness_keeps_its_own_score_however_many_answers_it_fails_on_format():
+    logs = inspect_run("chatty", 36, unread=32), inspect_run("terse", 16, unread=2)
+    shown = screen("score", *logs, "--judge", "regex", "--method", "raw")
+    assert "inspect:match alone would put terse first" in shown
+    assert re.search(r"chatty 0\.100 0\.900 .* terse 0\.350 0\.400 ", shown)
+
+
+def test_tasks_with_metrics_of_their_own_share_one_column():
+    logs = inspect_run("m", 36, 32, "sums"), inspect_run("m", 16, 2, "quiz", "choice")
+    shown = screen("score", *logs, "--judge", "regex", "--method", "raw")
+    assert "The harness" in shown and "sums 0.100 0.900" in shown and "quiz 0.350 0.400" in shown
+
+
+def test_a_table_of_verdicts_given_as_answers_names_its_option():
+    assert "--verdicts FILE" in cli("score", votes(llm={"a": 5}), status=2).output
 
 
 def test_one_model_beside_a_recorded_metric_has_its_score_once():

@@ -25,17 +25,36 @@ def recorded_scores(source: Source, result: Result, leaderboard: Leaderboard) ->
         cells = cells[cells["criterion"] == leaderboard.criterion]
     if leaderboard.task is not None:
         cells = cells[cells["task"] == leaderboard.task]
-    scores = result.judge_scores.merge(cells)
+    scores = _as_logged(source, result.judge_scores).merge(cells)
     whole = scores["votes"] >= MOST_OF_THE_ROWS * scores["answers"]
     scores = scores[whole & scores.get("on_scale", True)]
     table = scores.pivot(index=["task", "model"], columns="judge", values="score")
     table = table.reindex(pd.MultiIndex.from_frame(cells[["task", "model"]]), columns=judges)
-    metrics = table[[judge for judge in judges if kinds[judge] == "harness"]]
-    # Tasks often name their metrics differently. Each task's first then stands for it.
-    if len(metrics.columns) > 1 and metrics.isna().any().all():
-        table.insert(0, _HARNESS, metrics.bfill(axis=1).iloc[:, 0])
+    table = across_tasks(source, table)
     covered = table.notna().groupby("model").all()
     return table.groupby("model").mean().where(covered).reindex(models).dropna(axis=1, how="all")
+
+
+def _as_logged(source: Source, scores: pd.DataFrame) -> pd.DataFrame:
+    """A harness's score is the one that it reported, whatever our panel sets aside."""
+    if (logged := source.logged_scores) is None:
+        return scores
+    own = scores.join(logged, on=logged.index.names, rsuffix="_logged")
+    fuller = own["votes_logged"] > own["votes"]
+    return scores.assign(
+        score=own["score"].mask(fuller, own["score_logged"]),
+        votes=own["votes"].mask(fuller, own["votes_logged"]),
+    )
+
+
+def across_tasks(source: Source, scores: pd.DataFrame) -> pd.DataFrame:
+    """Tasks often name their metrics differently. Each task's first then stands for the harness."""
+    harness = {judge.name for judge in source.judges if judge.source == "harness"}
+    metrics = scores[[judge for judge in scores if judge in harness]]
+    if len(metrics.columns) < 2 or not metrics.isna().any().all():
+        return scores
+    first = metrics.bfill(axis=1).iloc[:, 0].rename(_HARNESS)
+    return pd.concat([first, scores.drop(columns=metrics.columns)], axis=1)
 
 
 def misranking(scores: pd.DataFrame, leaderboard: Leaderboard) -> tuple[str, str] | None:

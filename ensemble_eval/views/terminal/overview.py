@@ -1,5 +1,6 @@
 """The tables of a result that belong on its one screen."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -8,7 +9,12 @@ from ensemble_eval.charts.tables import Column, Figures, Table
 from ensemble_eval.charts.wording import NOTHING, is_named, joined, name, numbers, on_task
 from ensemble_eval.leaderboards import Leaderboard
 from ensemble_eval.views import support, trend
-from ensemble_eval.views.conclusion.recorded import misranking, of_misstating, recorded_scores
+from ensemble_eval.views.conclusion.recorded import (
+    across_tasks,
+    misranking,
+    of_misstating,
+    recorded_scores,
+)
 from ensemble_eval.views.terminal.layout import header
 from ensemble_eval.views.terminal.screen import out, say
 from ensemble_eval.views.terminal.tables import show_briefly, show_grid, show_side_by_side
@@ -133,10 +139,11 @@ def _ranking(view: View, leaderboards: list[Leaderboard]) -> Table:
     if len(every.columns):
         rows = pd.DataFrame(names).merge(every.index.to_frame(index=False), how="left")
         every = every.reindex(pd.MultiIndex.from_frame(rows[every.index.names]))
+        every = every if wrong else across_tasks(view.source, every)
         shown = list(dict.fromkeys([*wrong, *every.columns]))[:_FEW_JUDGES]
         judges = {judge: numbers(every[judge]) for judge in shown}
     if len(leaderboards) > 1 and len(set(names["model"])) == 1:
-        del names["model"]
+        names = _but_the_model(names)
     return replace(table, names=names, judges=judges)
 
 
@@ -166,8 +173,14 @@ def _show_repeats(view: View) -> None:
     """At the largest k, where that is a short table."""
     tables = view.tables.repeats(most=1)
     if tables and max(map(len, tables)) <= _FEW_ROWS:
+        if view.result.estimates["model"].nunique() == 1:
+            tables = [replace(one, names=_but_the_model(one.names)) for one in tables]
         title = f"With k samples of a question, and the {tables[0].interval}"
         show_side_by_side(title, {table.measure: table for table in tables})
+
+
+def _but_the_model(names: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    return {key: cells for key, cells in names.items() if key != "model"}
 
 
 def _show_unsupported(view: View) -> None:
