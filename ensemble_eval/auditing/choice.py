@@ -130,8 +130,6 @@ def _against_the_next(rivals: pd.DataFrame, on: str, unlabelled: int) -> list[st
     short = f", and the run has {counted(unlabelled, 'unlabelled row')}" * (more > unlabelled)
     return [
         f"The labels cannot tell {best} from {second}{on}{rest}: its lead is {lead}.",
-        Detail(
-            f"A true gap of {SHARES.size(_gap_to_show(*row[_FIGURE]))} would take about "
-            f"{counted(more, 'more label')} to show{short}."
-        ),
+        f"A true gap of {SHARES.size(_gap_to_show(*row[_FIGURE]))} would take about "
+        f"{counted(more, 'more label')} to show{short}.",
     ]

@@ -16,7 +16,7 @@ def show_forecast(evaluation: Evaluation, as_json: bool) -> None:
         warnings.append(
             "A stage that has not run yet decides no row here, so this is an upper bound."
         )
-    if any(one.tokens for one in work):
+    if any(one.tokens and one.cost for one in work):
         warnings.append(
             "A model that thinks before it answers can cost many times this estimate. Try it "
             "with a small --max-cost first."
@@ -31,10 +31,15 @@ def show_forecast(evaluation: Evaluation, as_json: bool) -> None:
     columns: Columns = {
         "calls": [f"{one.calls:,}" for one in work],
         "tokens": [f"{one.tokens:,.0f}" for one in work],
-        "cost": [f"{one.cost:.4f}" for one in work],
+        "cost": [_cost([one]) for one in work],
     }
     show_table("Still to judge, estimated", {"judge": [one.judge for one in work]}, columns)
-    console.out.print(f"Estimated cost: {total:.4f}. Nothing was judged or changed.")
+    console.out.print(f"Estimated cost: {_cost(work)}. Nothing was judged or changed.")
+
+
+def _cost(work: list[Work]) -> str:
+    known = all(one.priced or not one.calls for one in work)
+    return f"{sum(one.cost for one in work):.4f}" if known else "unknown"
 
 
 def tell_work(work: list[Work]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.judges.abilities import Configured, Measures, OnScale, RatesApart, offers
+from ensemble_eval.judges.abilities import Configured, Measures, OnScale, Priced, RatesApart, offers
 from ensemble_eval.judges.calls import GRADE, Call
 from ensemble_eval.judges.errors import JudgeError
 from ensemble_eval.judging.panel_files import TIED_TO, PanelFile, read_panel
@@ -29,6 +29,11 @@ _SECRET_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])(?!api-version=)([\w
 class Member:
     judge: Any
     record: JudgeRecord
+
+    @property
+    def priced(self) -> bool:
+        """Its cost is known, if only because it is free."""
+        return not offers(self.judge, Priced) or self.judge.priced
 
 
 @dataclass(frozen=True)

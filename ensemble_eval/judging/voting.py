@@ -53,6 +53,8 @@ class Work:
     cost: float
     left: int = 0
     """Calls that the budget did not reach."""
+    priced: bool = True
+    """Otherwise ``cost`` leaves out tokens whose price is unknown."""
 
 
 def run_panel(run: Run, panel: Panel, max_cost: float | None = None) -> list[Work]:
@@ -83,7 +85,9 @@ def forecast(run: Run, panel: Panel) -> list[Work]:
                 items = _items(run, member, subjects.iloc[start : start + _READ_AT_ONCE])
                 part = estimate(member.judge, items)
                 tokens, cost = tokens + part[0], cost + part[1]
-            expected.append(Work(member.record.name, len(subjects), tokens, cost))
+            expected.append(
+                Work(member.record.name, len(subjects), tokens, cost, priced=member.priced)
+            )
     return expected
 
 
@@ -188,7 +192,7 @@ def _run_judge(run: Run, member: Member, index: pd.DataFrame, budget: Budget | N
                     meter.pay(bill)
                 advance(len(said))
                 done += len(said)
-    return Work(record.name, done, tokens, cost, left=len(subjects) - done)
+    return Work(record.name, done, tokens, cost, left=len(subjects) - done, priced=member.priced)
 
 
 def _workers(run: Run, member: Member, subjects: pd.DataFrame) -> Workers | None:

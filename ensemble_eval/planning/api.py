@@ -123,7 +123,10 @@ def plan(
     summary = [goals.verdict(goal, chosen, sorted(points, key=lambda p: p["cost"]), job, noun)]
     if chosen is not None:
         best = f"the best judge on everything ({priced[best_judge].facts['description']})"
-        for name, option in (("labels only", baselines["labels only"]), (best, priced[best_judge])):
+        for name, option in (
+            ("using only labels", baselines["labels only"]),
+            (best, priced[best_judge]),
+        ):
             summary.append(goals.comparison(name, option, goal, chosen))
     affordable = [p for p in frontier if budget is None or p is chosen or p["cost"] <= budget]
     beside = [
@@ -207,6 +210,6 @@ def _notes(source: Source, prices: pd.DataFrame, chosen: goals.Point | None) -> 
         if recorded := [j.name for j in source.judges if j.name in chosen["judges"] and not j.spec]:
             notes.append(
                 f"We cannot run {', '.join(recorded)} ourselves. Give the new job's verdicts with "
-                "--verdicts, or give each a spec in the panel file."
+                "--verdicts, or give each such judge a spec in the panel file."
             )
     return notes

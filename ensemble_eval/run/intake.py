@@ -23,7 +23,7 @@ from ensemble_eval.run.recorded import Recorded
 from ensemble_eval.run.request import Request
 from ensemble_eval.store import Run, verdicts
 from ensemble_eval.store.rows import RowWriter
-from ensemble_eval.tables import HARNESS_SCORED, LOG_LIKELIHOOD, TAGS, flagged
+from ensemble_eval.tables import EXACT_JUDGE, HARNESS_SCORED, LOG_LIKELIHOOD, TAGS, flagged
 
 _SAID = ["label", "probability", "rater"]
 
@@ -39,6 +39,8 @@ class Intake:
     referenced: int = 0
     in_context: int = 0
     """Readable rows that have a context."""
+    settled: bool = False
+    """Its own verdicts are exact, as an environment's rewards are."""
     lacking: int = 0
     """Readable rows with neither a reference nor a harness's score in its place."""
     first_lacking: pd.DataFrame | None = None
@@ -96,6 +98,7 @@ def take_rows(
         if intake.by_people:
             table = table.drop_duplicates(table.columns.drop(TAGS, errors="ignore"))
         verdicts.save_imported(run.database, verdicts.HARNESS, table, read)
+        intake.settled |= EXACT_JUDGE in table and table[EXACT_JUDGE].eq(table["judge"]).any()
         imported = run.database.get("imported")
         names = [*imported.get(verdicts.HARNESS, ()), *map(str, table["judge"].unique())]
         run.database.put("imported", imported | {verdicts.HARNESS: list(dict.fromkeys(names))})

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ensemble_eval.errors import InputError
-from ensemble_eval.judges.abilities import Priced, offers
 from ensemble_eval.judging.panel import Member, Panel, build_panel
 from ensemble_eval.judging.stored import rebuilt
 from ensemble_eval.judging.variables import fitted
@@ -128,7 +127,8 @@ def _able_to_judge(run: Run, request: Request, panel: Panel, intake: Intake) -> 
             "context=NAME. In a trace they come from the retriever's span."
         )
     is_plain = run.outcome is OUTCOMES["score"]
-    offer = f" {OFFER}" * bool(is_plain and intake.in_context and not intake.referenced)
+    is_open = is_plain and not (intake.referenced or intake.settled)
+    offer = f" {OFFER}" * bool(is_open and intake.in_context)
     by_reference = [member.record.needs_references for member in panel.members]
     idle = not intake.readable or (all(by_reference) and not intake.referenced)
     labelled = request.labels or not log.history(run).empty
@@ -209,14 +209,8 @@ def _record(run: Run, request: Request, panel: Panel | None) -> None:
 def _about_prices(request: Request, panel: Panel | None) -> list[str]:
     if panel is None or (request.max_cost is None and not request.dry_run):
         return []
-    unpriced = [
-        member.record.name
-        for member in panel.members
-        if offers(member.judge, Priced) and not member.judge.priced
-    ]
+    unpriced = [member.record.name for member in panel.members if not member.priced]
     cure = "Set both price_input and price_output in a panel file, to 0 if it is free."
     if unpriced and not request.dry_run:
         raise InputError(f"--max-cost cannot stop {unpriced[0]}, whose price is unknown. {cure}")
-    return [
-        f"{name} has no price for some tokens, which count as free. {cure}" for name in unpriced
-    ]
+    return [f"{name} has no price, so its cost is unknown. {cure}" for name in unpriced]

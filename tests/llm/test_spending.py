@@ -108,6 +108,13 @@ def test_a_cap_without_prices_is_refused_before_any_call(serve, tmp_path, prices
     assert not server.calls
 
 
+def test_a_dry_run_does_not_call_an_unpriced_judge_free(serve, tmp_path):
+    shown = score(tmp_path, serve(Hosted()), "--dry-run")
+    assert "Estimated cost: unknown" in shown and "0.0000" not in shown
+    free = score(tmp_path, serve(Hosted()), "--dry-run", price_input=0, price_output=0)
+    assert "Estimated cost: 0.0000" in free
+
+
 def test_a_dry_run_says_that_thinking_can_multiply_it(serve, tmp_path):
     assert "thinks" in score(tmp_path, serve(Hosted()), "--dry-run", **PRICES)
 

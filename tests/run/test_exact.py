@@ -153,5 +153,8 @@ def test_logs_set_it_only_for_an_environment_or_a_test_suite(tmp_path):
         run = {"task_id": "1", "reward_info": reward, "messages": WHOLE}
         log = save(pd.DataFrame([{"simulations": [run]}]), "tau2.json")
         assert exact(ee.read_verdicts(log)) == names
+    run |= {"reward_info": {"reward": 1.0}, "policy": "Refund only unused tickets."}
+    log = save(pd.DataFrame([{"simulations": [run]}]), "tau2.json")
+    assert "grounded" not in cli("score", log, "--dry-run").output
     for target, names in (("assert f({})", ("lm-eval:pass@1",)), ("{}", ())):
         assert exact(ee.read_verdicts(lm_eval(tmp_path, target.format, {"pass@1": 1}))) == names

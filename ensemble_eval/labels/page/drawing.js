@@ -94,5 +94,5 @@ function narrowingNodes({ level, of_gaps, groups, room }) {
     "with it", ["br", {}], !isBrief && "Each line is one interval. ", "Names and scores stay hidden while you label."],
   isWider && ["p", { class: "room" },
     "That can happen after any one round: a width also depends on the score, and on which rows were drawn."],
-  room !== null && ["p", { class: "room" }, `More labels could narrow an interval by up to ${room}%.`]]);
+  room > 0 && ["p", { class: "room" }, `More labels could narrow an interval by up to ${room}%.`]]);
 }

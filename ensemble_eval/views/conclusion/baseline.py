@@ -16,7 +16,7 @@ _VERDICTS = {
     "worse": "{who} worse{on} by more than the margin of {margin}.",
     "undecided": "{who} undecided{on}: the evidence is too thin to rule out a loss beyond the "
     "margin of {margin}.",
-    "passed": "{who} no worse{on} than the margin of {margin} allows.",
+    "passed": "{who} at most {margin} worse{on}.",
 }
 
 

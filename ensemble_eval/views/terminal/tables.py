@@ -11,7 +11,7 @@ from ensemble_eval.views.terminal.layout import Columns, fits, header, show_tabl
 _WIDEST_HEADING = 15
 _FEW_JUDGES = 4
 # What a table on a narrow screen does without, the least missed first.
-_DISPENSABLE = ("win rate", "loss", "tie", "win", "answers", "pairs", "checks", "battles", "basis")
+_DISPENSABLE = ("win rate", "loss", "win", "tie", "answers", "pairs", "checks", "battles", "basis")
 _DISPENSABLE_LAST = ("labels", "raw", "rank", "margin")
 
 
