@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from ensemble_eval.labels.identity import followed
+from ensemble_eval.labels.inclusion import IN_ITS_ROUND, probabilities
 from ensemble_eval.messages import counted
 from ensemble_eval.store import Run
 from ensemble_eval.tables import anonymous, name_rows
 
 IN_THE_INPUT = "the input's label column"
 """The source of the labels that came beside their answers."""
-IN_ITS_ROUND = "probability_in_round"
 
 _WHOSE = ["row", "rater"]
 _SAID = [*_WHOSE, "label", "note", "probability", "trained_on"]
@@ -121,22 +121,8 @@ def current(run: Run) -> pd.DataFrame:
         latest, asked = standing(run).sort_values("rater", kind="stable"), picks(run)
         labels = run.index().merge(latest[_SAID])
         labels["trained_on"] |= labels[["text", "text_b"]].isin(run.training_texts()).any(axis=1)
-    asked = asked.dropna(subset="probability").drop_duplicates(["round", "row"])
-    asked = asked.merge(run.index())
-    answered = asked[asked["row"].isin(labels["row"])].drop_duplicates("row", keep="last")
-
-    def count(table: pd.DataFrame, keys: list[str]) -> pd.Series:
-        return table.groupby(keys)["row"].transform("size")[answered.index]
-
-    # Each round is a sample of its own, shown in random order. Weighting it by the share of a
-    # model's labels that it supplied makes rounds of any size, and half-filled ones, one sample.
-    in_round = answered["probability"] * count(answered, ["round"]) / count(asked, ["round"])
-    system = list(run.outcome.systems)
-    pooled = (in_round * count(answered, system) / count(answered, ["round", *system])).clip(
-        upper=1
-    )
-    own = {"pooled": pooled, IN_ITS_ROUND: in_round}
-    labels = labels.merge(answered[["row", "round"]].assign(**own), how="left")
+    asked, systems = asked.merge(run.index()), list(run.outcome.systems)
+    labels = labels.merge(probabilities(asked, labels["row"], systems), how="left")
     labels["probability"] = labels.pop("pooled").fillna(labels["probability"])
     return labels[[*run.keys, *_SAID[1:], "round", IN_ITS_ROUND]]
 

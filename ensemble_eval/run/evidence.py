@@ -19,7 +19,7 @@ from ensemble_eval.estimation.profiles import find_profile, with_copies
 from ensemble_eval.estimation.results import Result
 from ensemble_eval.estimation.vote_table import VoteTable, line_of_each_row, turned
 from ensemble_eval.labels import frames
-from ensemble_eval.labels.log import IN_ITS_ROUND
+from ensemble_eval.labels.inclusion import IN_ITS_ROUND
 from ensemble_eval.run.source import Source
 
 LABELS, JUDGES, EXACT = "labels", "judges", "exact"
