@@ -50,8 +50,8 @@ def waiting(run: Run) -> list[Path]:
 
 
 def _named_like(written: Path) -> set[Path]:
-    """A browser calls the second file that a page saves ``page (1).json``."""
-    like = re.compile(re.escape(written.stem) + r"(\..*| ?\(\d+\)\.json)")
+    """A browser calls the second file that a page saves ``page (1).json`` or ``page-2.json``."""
+    like = re.compile(re.escape(written.stem) + r"(\..*|( ?\(\d+\)|[ -]\d+)\.json)")
     beside = written.parent.glob(f"{glob.escape(written.stem)}*")
     return {path for path in beside if like.fullmatch(path.name) and path.is_file()}
 
@@ -69,4 +69,7 @@ def _tickets_in(path: Path) -> set[str]:
                 starts = [file.read(_BYTES_SEARCHED)]
     # Without its zero bytes, UTF-16 spells an id as UTF-8 does.
     text = b" ".join(starts).replace(b"\0", b"").decode("latin-1")
+    # What ``label --json`` prints has the ids too, and is no sheet.
+    if '"sheet_id"' in text and '"picks"' in text and '"label"' not in text:
+        return set()
     return set(re.findall(TICKET, text.lower()))

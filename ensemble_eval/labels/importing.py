@@ -40,6 +40,8 @@ def take_labels(
                 new = log.add(run, table, name, file_digest(path))
             else:
                 new = _from_save(run, table, path, tell)
+                # The name now stays with the browser. The next save here may be another's.
+                sheets.attribute(run, path, "", (), keep=False)
                 if table.empty and path in files:
                     tell(f"{path} adds nothing: the run has this save of the page, or a later one.")
             if len(new):
@@ -52,9 +54,11 @@ def take_labels(
 
 def _from_save(run: Run, lines: pd.DataFrame, path: Path, tell: Tell) -> pd.DataFrame:
     """Log what a page saved. Returns the labels that no earlier save had given."""
-    name, before = finding.logged_name(run, path), log.standing(run)[["row", "rater", "label"]]
-    saves.supersede(run, lines, name)
-    new = log.add(run, lines, name, file_digest(path))
+    if lines.empty:
+        return lines.assign(revised=False)
+    before, digest = log.standing(run)[["row", "rater", "label"]], file_digest(path)
+    saves.supersede(run, lines)
+    new = pd.concat(log.add(run, own, str(name), digest) for name, own in lines.groupby("source"))
     kept = log.standing(run)[["row", "rater"]]
     if undone := len(log.without(before.merge(lines[lines["label"].isna()][["row"]]), kept)):
         tell(f"Took back {counted(undone, 'label')}, undone in {path}.")
