@@ -51,6 +51,8 @@ def test_no_figure_is_lost_and_nothing_links_or_hides(text):
         *(r"a\[0\]", r"As \[1\] says", r"find \( -name a \)", "$2^10$", "${1,2}$", "$~5$"),
         *("A <think> tag hides 4.", "Use <think>x</think> tags.", "The </think> tag ends it."),
         *("<think> and </think> are tags.", "End with </think>"),
+        *("<think> opens it, and </think> ends it.", "It is 4. </think> is the closing tag."),
+        *("Rated $$ or $$$.", "echo $a$?", "$2^0.5$", "$2^ 10$", r"$\sqrt16$", r"$\sqrt(16)$"),
     ],
 )
 def test_answers_that_markdown_would_change_stay_as_typed(text):

@@ -30,6 +30,7 @@ def _between(opens: str, closes: str, name: str) -> str:
 
 _THOUGHT = regex.compile(f"(?P<opens>{CLEANER.thought_opens})|{CLEANER.thought_closes}")
 _BETWEEN_NAMED_TAGS = regex.compile(r"and|or|to|[,/…]|\.\.\.")
+_AFTER_A_NAMED_TAG = regex.compile(r" \p{Ll}|[,.;:)] ")
 _BEFORE_A_NAMED_TAG = regex.compile(r"""(?r)(?:\A|[\w,:] | ["'(“‘]|\*)\Z""")
 _FENCE = regex.compile(
     r"(?ms)^[ \t]*+(?P<fence>`{3,}+)(?P<language>[\w+#-]*+)[ \t]*+\n(?P<code>.*?)"
@@ -43,7 +44,7 @@ _BLOCK = regex.compile(
         [
             f"(?s){_CODE}",
             _APART + _between(r"\\\[", r"\\\]", "latex"),
-            _APART + _between(r"\$\$", r"\$\$", "latex"),
+            _APART + _between(r"\$\$", r"\$\$(?!\$)", "latex"),
             r"(?<=(?:\A|\n) {0,8})(?P<latex>"
             + _between(r"\\begin\{(?:align|equation|gather)\*?\}", r"\\end\{[aeg]\w+\*?\}", "_")
             + ")",
@@ -63,6 +64,7 @@ _INLINE = regex.compile(
     )
 )
 _LATEX = regex.compile(r"\\[A-Za-z]{2}|[\w)}]\^|_\{")
+_SHELL = regex.compile(r"[\s$]*+(?:echo|printf|export|grep|sed|awk) ")
 _SPACED = regex.compile(r" (?:\pL|\pL.*=.*\S) ")
 _NO_FORMULA = regex.compile(r"""\pL{4}|\pL{2} \pL{2}|["`]|[-+*/=<>,:;&(\[]\s*\Z""")
 _WORDS = regex.compile(
@@ -108,6 +110,8 @@ def _reasoning(text: str) -> tuple[str, str] | None:
     """The reasoning that a response begins with, and the rest. Any other tag is only spoken of."""
     marks = list(_THOUGHT.finditer(text))
     closes = next((mark for mark in marks if not mark["opens"]), None)
+    if closes and _AFTER_A_NAMED_TAG.match(text, closes.end()):
+        return None
     if marks and marks[0]["opens"] and not text[: marks[0].start()].strip():
         if closes is None:
             return text, ""
@@ -225,6 +229,6 @@ def _marked(found: regex.Match) -> Node | None:
     latex = found["latex"] or found["dollars"]
     if found["dollars"]:
         is_meant = latex == latex.strip() or _LATEX.search(latex) or _SPACED.fullmatch(latex)
-        if not is_meant or _WORDS.search(latex[:LONGEST]):
+        if not is_meant or _SHELL.match(found.string) or _WORDS.search(latex[:LONGEST]):
             return None
     return formula(latex, block=False) if _is_maths(latex) else None

@@ -27,7 +27,8 @@ _SMALL_GAP = regex.compile(r"0|[012](\.\d+)?em")
 _CELL_STYLE = regex.compile(r"(?:text-align|justify-items|padding-\w+|border-\w+): ?[\w. ]+;")
 # LaTeX draws 2^10 as 2¹0, the set {1, 2} without its braces, and ~5 as 5.
 _MISDRAWN = regex.compile(
-    r"[_^](?:\d\d|[-+]\w|\()|(?<![\w^}\]\\] *)\{[^{}]*\w,[^{}]*\}|(?<![\w}])~\d"
+    r"(?:[_^]|\\sqrt) *+(?:\d\.?\d|[-+]\w|\()"
+    r"|(?<![\w^}\]\\] *)\{[^{}]*\w,[^{}]*\}|(?<![\w}])~\d"
 )
 # It also drops the spaces of 2 1/2 and New York. Those between a command's arguments must go.
 _MEANT_SPACE = regex.compile(
