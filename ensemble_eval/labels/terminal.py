@@ -1,10 +1,7 @@
 """Labelling in the terminal, one key a row."""
 
 import math
-import os
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import pandas as pd
 from rich.console import Console
@@ -12,6 +9,7 @@ from rich.padding import Padding
 
 from ensemble_eval.errors import InputError
 from ensemble_eval.labels import instructions, rounds
+from ensemble_eval.labels.keys import key_presses
 from ensemble_eval.labels.sheets import SHOWN
 from ensemble_eval.messages import plain
 from ensemble_eval.outcomes import Outcome
@@ -22,7 +20,7 @@ from ensemble_eval.writing import shortened
 
 _LONGEST_SHOWN, _LONGEST_CHAT = 6000, 100_000
 _MOVES = "[s]kip  [u]p one  [q]uit"
-_POINT = "."
+_POINTS = (".", ",")
 
 
 def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = None) -> bool:
@@ -36,8 +34,13 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
         out.print(plain(told))
     place, last, begun = 0, -1, ""
     given: dict[int, float | str] = {}
-    with key_presses() as keys:
+    scales = [name for name in criteria if outcome.prompt(name).range]
+    one_key = {name for name in scales if _digits(outcome, name)}
+    digits = "0123456789" if set(scales) - one_key else ""
+    with key_presses(repeatable=f"\b\x7f{digits}") as keys:
         while place < len(picks):
+            follows_a_digit = last == place - 1 and last in given and criteria[last] in one_key
+            moves = [*"suq", *(_POINTS if follows_a_digit else ())]
             out.print()
             out.rule(f"{place + 1} of {len(picks)}")
             if place - 1 == last and as_before.iloc[place]:
@@ -45,7 +48,7 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
             else:
                 _show(texts.iloc[place], out)
             if outcome.prompt(criteria[place]).range:
-                said = _rating(outcome, criteria[place], begun, keys, out)
+                said = _rating(outcome, criteria[place], begun, moves, keys, out)
             else:
                 own = outcome.on(criteria[place])
                 if own.yes:
@@ -53,15 +56,14 @@ def label_here(run: Run, picks: pd.DataFrame, out: Console, rater: str | None = 
                 elif prompts:
                     out.print(plain(f"{prompts[place].name}: {prompts[place].text}"))
                 out.print(f"{own.words.ask}  {_MOVES}", style="bold")
-                key = _first(keys, [*own.label_keys, *"suq"])
+                key = _first(keys, [*own.label_keys, *moves])
                 said = own.label_keys.get(key, key)
             last, begun = place, ""
             if said == "q":
                 break
-            if said == _POINT:
+            if said in _POINTS:
                 # The key before was the start of 3.5, and not a whole rating.
-                if place - 1 in given:
-                    place, begun = place - 1, f"{given[place - 1]:g}."
+                place, begun = place - 1, f"{given[place - 1]:g}."
                 continue
             if said not in ("s", "u"):
                 rounds.record(run, picks.iloc[place], said, rater=rater)
@@ -94,21 +96,30 @@ def _first(keys: Iterator[str], wanted: Sequence[str]) -> str:
     return next((key for key in map(str.lower, keys) if key in wanted), "q")
 
 
+def _digits(outcome: Outcome, criterion: str) -> dict[str, float]:
+    """The steps of a scale by their keys, if each is one digit."""
+    steps = {f"{step:g}": step for step in outcome.scale_of(criterion).steps}
+    return steps if all(len(step) == 1 for step in steps) else {}
+
+
 def _rating(
-    outcome: Outcome, criterion: str, begun: str, keys: Iterator[str], out: Console
+    outcome: Outcome,
+    criterion: str,
+    begun: str,
+    moves: list[str],
+    keys: Iterator[str],
+    out: Console,
 ) -> float | str:
     """A rating, or the key that was pressed in its place. Where every step is a digit, one key."""
     scale = outcome.scale_of(criterion)
-    steps = {f"{step:g}": step for step in scale.steps}
     out.print(plain(scale.text))
-    if not begun and all(len(step) == 1 for step in steps):
+    if not begun and (steps := _digits(outcome, criterion)):
         out.print(f"Rating?  {'  '.join(f'[{step}]' for step in steps)}  {_MOVES}", style="bold")
-        pressed = (key.replace(",", _POINT) for key in keys)
-        while (key := _first(pressed, [*"0123456789suq", _POINT])).isdigit() and key not in steps:
+        while (key := _first(keys, [*"0123456789", *moves])).isdigit() and key not in steps:
             out.print(f"The scale is {scale.scale}.")
         return steps.get(key, key)
     out.print(f"Type a rating, then Enter.  {_MOVES}", style="bold")
-    while (line := _line(begun, keys, out)) not in ("s", "u", "q"):
+    while (line := _line(begun, moves, keys, out)) not in moves:
         cell = pd.DataFrame({"label": [line], "criterion": [criterion]}, index=[None])
         try:
             rating = float(outcome.sheet_labels(cell, Source("Not a rating")).iloc[0])
@@ -120,14 +131,15 @@ def _rating(
     return line
 
 
-def _line(text: str, keys: Iterator[str], out: Console) -> str:
+def _line(text: str, moves: list[str], keys: Iterator[str], out: Console) -> str:
     """A number up to Enter, shown as it is typed; or a move. The input's end quits."""
     out.file.write(text)
     out.file.flush()
     for key in map(str.lower, keys):
-        if key in "suq" or (key in "\r\n" and text):
+        is_a_move = key in moves and not (text and key in _POINTS)
+        if is_a_move or (key in "\r\n" and text):
             out.print()
-            return key if key in "suq" else text
+            return key if is_a_move else text
         if key in "\b\x7f" and text:
             text = text[:-1]
             out.file.write("\b \b")
@@ -136,32 +148,3 @@ def _line(text: str, keys: Iterator[str], out: Console) -> str:
             out.file.write(key)
         out.file.flush()
     return "q"
-
-
-@contextmanager
-def key_presses() -> Iterator[Iterator[str]]:
-    """The keys as they are pressed, until the input ends. Arrows and the like are left out."""
-    if not sys.stdin.isatty():
-        yield iter(lambda: sys.stdin.read(1), "")
-    elif sys.platform == "win32":
-        import typer
-
-        yield iter(typer.getchar, "")
-    else:
-        import termios
-        import tty
-
-        terminal = sys.stdin.fileno()
-        before = termios.tcgetattr(terminal)
-        # For the whole session, so that a key pressed while the screen is drawn is not lost.
-        tty.setcbreak(terminal)
-        try:
-            yield _typed(terminal)
-        finally:
-            termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
-
-
-def _typed(terminal: int) -> Iterator[str]:
-    while (typed := os.read(terminal, 64).decode(errors="ignore")) not in ("", "\x04"):
-        # The up arrow arrives as Escape, "[" and "A", which must not count as the key "a".
-        yield from typed.partition("\x1b")[0]

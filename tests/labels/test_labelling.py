@@ -255,9 +255,13 @@ def test_in_a_real_terminal_each_key_is_saved_without_enter():
         wait_for(b"2 of 5")
         os.write(ours, b"n\x1b[1;5A")  # and Ctrl with the up arrow, whose code holds a "1"
         wait_for(b"3 of 5")
+        os.write(ours, b"nnnny")  # the repeats of a key that is held down, and then another
+        wait_for(b"4 of 5")
+        os.write(ours, b"y")
+        wait_for(b"5 of 5")
     finally:
         process.kill()
         process.wait()
         os.close(ours)
         os.close(theirs)
-    assert sorted(current(Run.open("run"))["label"]) == [0, 1]
+    assert sorted(current(Run.open("run"))["label"]) == [0, 1, 1, 1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.browsers import Chromium
+from tests.browsers import Chromium, until
 from tests.labels.pages import MODELS, RUN, scored, stored
 from tests.labels.test_page import as_file, downloaded, new_tab, shows, text  # noqa: F401
 from tests.run.support import answers, cli
@@ -31,6 +31,14 @@ def box(tab, selector):
     return tab.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
 
 
+def tap(tab, x, y, when):
+    """It carries its own time, so that a busy machine cannot part two taps."""
+    screen = tab.page.context.new_cdp_session(tab.page)
+    for kind, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
+        touch = {"type": kind, "touchPoints": points, "timestamp": when}
+        screen.send("Input.dispatchTouchEvent", touch)
+
+
 def saved(tab, name):
     """What the page saves now, under this name."""
     tab.press("d")
@@ -42,12 +50,9 @@ def test_a_double_click_or_tap_labels_one_row_and_a_quick_hand_loses_none(tab):
     page = tab.open(as_file("page.html", "--budget", 10), 390, 844).page
     button = box(tab, "#choices button")
     x, y = button["x"] + 20, button["y"] + 10
-    # The taps carry their own times, so that a busy machine cannot part them.
-    screen, start = page.context.new_cdp_session(page), time.time()
+    start = time.time()
     for seconds, off in ((0, 0), (0.09, 4), (0.4, 0), (0.8, 0)):
-        for kind, points in (("touchStart", [{"x": x + off, "y": y}]), ("touchEnd", [])):
-            touch = {"type": kind, "touchPoints": points, "timestamp": start + seconds}
-            screen.send("Input.dispatchTouchEvent", touch)
+        tap(tab, x + off, y, start + seconds)
     shows(tab, "#count", "3 of 10")
     tab.press(*"nnyn")
     for _ in range(3):
@@ -143,3 +148,24 @@ def test_a_phone_shows_the_whole_question_the_reference_and_the_levels(tab):
     last = box(tab, "#question p:last-child")
     assert box(tab, "header")["bottom"] <= last["top"] < last["bottom"] < 0.3 * height
     assert box(tab, "#choices")["bottom"] <= height
+
+
+def test_no_rating_spills_onto_a_row_that_nobody_has_read(new_tab):  # noqa: F811
+    scored(answers(3, **MODELS), "--scale", "0..10")
+    tab = new_tab(has_touch=True)
+    tab.page.clock.install(time=0)
+    tab.page.clock.pause_at(1000)
+    tab.open(as_file("page.html", "--budget", 5)).press("1", "7")
+    assert labels(tab)[:2] == [7, None]
+    tab.press(*"10.0", "Enter", "1")
+    tab.page.clock.run_for(1600)
+    tab.press("0")
+    assert labels(tab) == [7, 10, 10, None, None]
+
+    start = time.time()
+    for seconds, place in ((0, 4), (0.09, 6)):
+        button = box(tab, f"#choices button:nth-child({place})")
+        tap(tab, button["x"] + 9, button["y"] + 9, start + seconds)
+    until(lambda: labels(tab)[3])
+    assert labels(tab)[3:] == [3, None]
+    assert tab.errors == []

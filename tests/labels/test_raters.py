@@ -138,13 +138,17 @@ def test_a_sheet_shows_the_rubric_and_holds_each_line_to_its_scale():
 @pytest.mark.usefixtures("_rated")
 def test_the_terminal_shows_the_rubric_and_takes_ratings():
     picks = pd.DataFrame(cli_json("label", "run", "--budget", 32)["picks"])[:6]
-    typed = {"tone": iter(["73", "1", "2\n"]), "use": iter(["101\n100\n", "79\x7f2,5\n", "0\n"])}
+    typed = {
+        "tone": iter(["73", "1.5\n", "2\n"]),
+        "use": iter(["101\n100\n", "79\x7f2,5\n", "0\n"]),
+    }
     keys = "".join(next(typed[name]) for name in picks["criterion"])
     shown = cli("label", "run", "--terminal", keys=keys).stdout
     assert all(text in shown for text in ("1: rude", "The scale is 1..3", "from 0 to 100"))
-    assert shown.count("The same response") == 3
+    # Once for each answer, and once more after the point has gone back to the rating before.
+    assert shown.count("The same response") == 4
     given = picks.merge(labels(), on=["id", "model", "criterion"]).groupby("criterion")["label"]
-    assert given.agg(list).to_dict() == {"tone": [3, 1, 2], "use": [100, 72.5, 0]}
+    assert given.agg(list).to_dict() == {"tone": [3, 1.5, 2], "use": [100, 72.5, 0]}
 
 
 def test_in_the_terminal_a_half_rating_does_not_spill_into_the_next_row():

@@ -1,6 +1,6 @@
 // What the keys and the buttons do, and the page's start.
 
-const NOTE_PAUSE_MS = 1500, DIGIT_MS = 1500, POINT_MS = 2000, ENTER_MS = 1000;
+const NOTE_PAUSE_MS = 1500, DIGIT_MS = 1500, LATE_MS = 400, POINT_MS = 2000, ENTER_MS = 1000;
 const DOUBLE_TAP_MS = 300, DOUBLE_CLICK_MS = 500, SAME_PLACE_PX = 40;
 let lastDigit = {}, lastClick = {}, lastEnter = -Infinity;
 
@@ -39,30 +39,35 @@ const clicks = {
 for (const [id, act] of Object.entries(clicks)) $(id).addEventListener("click", act);
 
 // The second half of a double click or tap would fall on a row that nobody has read.
+const isChoice = target => !!target.closest("#choices button");
 addEventListener("click", event => {
   const { clientX: x, clientY: y, timeStamp, detail, target } = event;
   if (!detail) return; // a key pressed it
   const isDoubleClick = detail > 1 && event.pointerType !== "touch";
   const isSoon = timeStamp - lastClick.timeStamp < (isDoubleClick ? DOUBLE_CLICK_MS : DOUBLE_TAP_MS);
-  if (isSoon && Math.hypot(x - lastClick.x, y - lastClick.y) < SAME_PLACE_PX) {
+  const isSamePlace = Math.hypot(x - lastClick.x, y - lastClick.y) < SAME_PLACE_PX;
+  if (isSoon && (isSamePlace || (lastClick.isChoice && isChoice(target)))) {
     event.preventDefault();
     event.stopPropagation();
     rest();
-  } else if (target.closest("button:not(.step)")) [lastClick, lastDigit] = [{ x, y, timeStamp }, {}];
+  } else if (target.closest("button:not(.step)")) {
+    [lastClick, lastDigit] = [{ x, y, timeStamp, isChoice: isChoice(target) }, {}];
+  }
 }, { capture: true });
 
 const BUTTONS = {
   arrowleft: "previous", arrowright: "next", s: "skip", u: "undo", c: "comment", r: "unfold", v: "source", d: "download",
 };
 
-const choiceFor = key => items[at] && askOf(items[at]).choices.find(({ keys }) => keys.includes(key));
+const choiceFor = (key, item = items[at]) => item && askOf(item).choices.find(({ keys }) => keys.includes(key));
 const beginningWith = digits => askOf(items[at]).choices.filter(({ value }) =>
   Number.isInteger(value) && String(value) !== digits && String(value).startsWith(digits));
 
 // The 1 of a scale up to 10 counts at once, but its row stays in view in case a 0 follows.
 function hold(choice) {
+  release();
   mark(choice.value);
-  held = setTimeout(moveOn, DIGIT_MS);
+  held = setTimeout(() => { lastEnter = performance.now(); moveOn(); }, DIGIT_MS);
   $("digit").textContent = `Go on typing for ${beginningWith(choice.text)[0].text}, or press Enter for ${choice.text}.`;
   draw();
 }
@@ -70,10 +75,11 @@ function hold(choice) {
 // Whoever types 10, 3.5 or -1 means one rating, and not a label for each of two rows.
 function asNumber(key, { timeStamp }) {
   const before = items[lastDigit.at], ask = items[at] && askOf(items[at]);
-  const longer = held && ask.choices.find(({ text }) => text === `${items[at].label}${key}`);
-  if (longer) return () => { undo(); give(longer.value); };
-  const isPoint = /^[.,]$/.test(key) && timeStamp - lastDigit.timeStamp < POINT_MS;
-  if (isPoint && before.label < askOf(before).range?.[1]) {
+  // A digit that comes just as its row has moved on was not meant for the next one.
+  const pause = timeStamp - lastDigit.timeStamp, begun = held ? items[at] : pause < DIGIT_MS + LATE_MS && before;
+  const longer = begun && askOf(begun).choices.find(({ text }) => text === `${begun.label}${key}`);
+  if (longer) return () => { undo(); lastDigit = { at, timeStamp }; give(longer.value); };
+  if (/^[.,]$/.test(key) && pause < POINT_MS && askOf(before).range) {
     const start = `${before.label}.`;
     return () => { undo(); beginTyping(start); };
   }
@@ -92,7 +98,9 @@ function actionOf(key, event) {
   const typing = asNumber(key, event), choice = choiceFor(key);
   if (typing) return typing;
   if (held && key === "enter") return moveOn;
-  if (held && (choice || /^[\d-]$/.test(key))) return () => { moveOn(); (actionOf(key, event) || rest)(); };
+  // A key may run ahead to the next criterion of these texts, but not to texts that nobody has read.
+  const next = items[nextOpen()], runsAhead = held && next?.texts === items[at].texts;
+  if (runsAhead && (choiceFor(key, next) || /^[\d-]$/.test(key))) return () => { moveOn(); (actionOf(key, event) || rest)(); };
   if (choice) return () => {
     lastDigit = String(choice.value) === key ? { at, timeStamp: event.timeStamp } : {};
     if (choice.text === key && beginningWith(key).length) hold(choice);

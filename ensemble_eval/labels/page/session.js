@@ -35,8 +35,10 @@ function go(place) {
   draw();
 }
 
+const nextOpen = () => items.findIndex((item, place) => place > at && isOpen(item));
+
 function moveOn() {
-  const next = items.findIndex((item, place) => place > at && isOpen(item));
+  const next = nextOpen();
   go(next < 0 ? END : next);
 }
 
