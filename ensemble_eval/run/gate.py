@@ -174,7 +174,8 @@ def _failed_tests(
             undecided = {model: Span(*(gap[name] + margin for name in _FIGURES))}
             test = {model: tested.test.shifted(margin / tested.span)} if tested.test else {}
             criterion = gap.get("criterion", UNNAMED)
-            step = advise(source, result, gap["baseline"], undecided, criterion, test)
+            flags = ["--baseline", gap["baseline"], *rule.flags]
+            step = advise(source, result, gap["baseline"], undecided, criterion, test, flags)
         if step and (step.labels or not within):
             steps.insert(len(steps) * within, step)
         if not within:

@@ -1,7 +1,7 @@
 """The power to decide an open gap: which labels, or how many more questions."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -91,11 +91,12 @@ def advise(
     gaps: Mapping[str, Span],
     criterion: str = UNNAMED,
     tests: Mapping[str, GapTest] | None = None,
+    flags: Sequence[str] = (),
 ) -> Step:
     """The step that does most for these models' gaps to ``anchor``, nearest first.
 
     Each gap is measured from the value that its interval has to leave out, and so are the
-    ``tests`` of those that a gate decides.
+    ``tests`` of those that a gate decides. ``flags`` are the options that repeat the gate.
     """
     noun, among = row_noun(source), source.vote_table.rows_behind(criterion=criterion)
     on = f" on {name(criterion)}" * (len(source.vote_table.scales) > 1)
@@ -120,7 +121,7 @@ def advise(
         if result.target == "benchmark" or result.method == "raw":
             return step(source, f"{text} Meanwhile, check how the judges err.", "audit")
         text += f" If only these {nearest.questions:,} questions matter, score just them."
-        return step(source, text, source.outcome.command, "--target", "benchmark")
+        return step(source, text, source.outcome.command, "--target", "benchmark", *flags)
 
     count = open_rows(source, np.any([one.differing for one in hopeful.values()], axis=0))
     decisive = all(one.labels for one in hopeful.values())

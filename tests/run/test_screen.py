@@ -1,6 +1,7 @@
 """The default output is one screen, and says each thing once."""
 
 import io
+import json
 import re
 import shlex
 import time
@@ -173,6 +174,15 @@ def test_a_gate_that_shuts_on_thin_evidence_gives_its_margin_in_the_report_too()
     assert shown.count("-0.083") == 1
     for text in (shown, *(Path("run", name).read_text() for name in ("summary.md", "report.html"))):
         assert re.search(r"new is undecided.{,80} margin of 10 points", text)
+
+
+@pytest.mark.parametrize("gate", [("--fail-unless-within", "0.1"), ("--fail-if-worse",)], ids=str)
+def test_a_next_step_that_scores_again_keeps_the_gate(gate):
+    votes(questions=12, suite={"old": 9, "new": 8})
+    given = "--verdicts", "votes.csv", "--exact", "suite", "--out", "run", "--baseline", "old"
+    found = json.loads(cli("score", *given, *gate, "--json", status=len(gate) - 1).stdout)
+    command = shlex.split(found["conclusion"]["command"])
+    assert command[1:] == ["score", "run", "--target", "benchmark", "--baseline", "old", *gate]
 
 
 def test_warnings_about_the_input_come_before_the_finding():

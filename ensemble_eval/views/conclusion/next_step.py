@@ -40,11 +40,13 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
             "often the judges fail or abstain."
         )
         return step(source, text, "audit")
+    # Scoring again without these would drop the gate, and exit with 0.
+    flags = ["--baseline", gate.baseline, *gate.rule.flags] if gate else []
     if gate and gate.steps:
         return gate.steps[0]
     if result.method == "raw" and not source.vote_table.certain.all():
         text = f"Allow for the mistakes of the {judges}, which these figures leave out."
-        return step(source, text, outcome.command, "--method", "auto")
+        return step(source, text, outcome.command, "--method", "auto", *flags)
     if len(result.trend) and not gate:
         return step_of_trend(source, result)
 
@@ -61,13 +63,13 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
             return label("to turn the judges' scores into ratings")
         return label("to measure how the judges err")
     anchor, gaps, criterion = _open_gaps(main, gate)
-    aimed = advise(source, result, anchor, gaps, criterion) if gaps else None
+    aimed = advise(source, result, anchor, gaps, criterion, flags=flags) if gaps else None
     if aimed and aimed.verb == "label":
         return aimed
     if budget and share.mean() > _WORTH_LABELLING:
         return label("to narrow the intervals")
     if aimed:
-        return _battles(source, result, main) or aimed
+        return _battles(source, result, main, flags) or aimed
     if not has_fallible_judges(source):
         return step(source, "Export the figures.", "report", "--export", "csv")
     text = f"Before you rely on the figures, check the {judges} for bias."
@@ -78,14 +80,16 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
     return step(source, text, "audit")
 
 
-def _battles(source: Source, result: Result, main: list[Leaderboard]) -> Step | None:
+def _battles(
+    source: Source, result: Result, main: list[Leaderboard], flags: list[str]
+) -> Step | None:
     if not (wanted := next_battles(result, main, 1)):
         return None
     text = (
         f"Add battles, with --add: {wanted.names['pair'][0]} would settle the most ranks. The "
         "full output lists other pairs."
     )
-    return step(source, text, source.outcome.command, "--full")
+    return step(source, text, source.outcome.command, *flags, "--full")
 
 
 def after_an_audit(source: Source, result: Result) -> Step | None:
