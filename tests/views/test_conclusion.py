@@ -93,4 +93,5 @@ def test_head_to_head_on_vicuna80(data_dir):
     assert all(span.estimate >= 0.5 for span in rows.values())
     assert rows["vicuna-13b beats gpt-3.5"].lower > 0.5
     grid = who_beats_whom(conclude(source, result).leaderboards[0])
-    assert grid.cells[grid.rows.index("gpt-3.5")][grid.rows.index("vicuna-13b")] == ("39", -4, True)
+    cell = grid.cells[grid.rows.index("gpt-3.5")][grid.rows.index("vicuna-13b")]
+    assert cell[:3] == ("39", -4, True) and cell.detail.startswith("38.7% (")
