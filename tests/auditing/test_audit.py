@@ -189,5 +189,5 @@ def test_the_command_audits_a_comparison(tmp_path, monkeypatch):
     cli("compare", *files, "--out", "run", *QUICK)
     shown = cli("audit", "run").stdout
     assert f"{MODELS[0]} favours the response shown first" in shown
-    assert "cannot show a bias or a mistake that they share" in shown
+    assert "cannot show a bias or a mistake that they share" in " ".join(shown.split())
     assert "were all recorded" in refusal("audit", "run", "--probe")

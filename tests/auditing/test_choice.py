@@ -146,7 +146,7 @@ def test_many_judges_fit_a_screen(tmp_path, monkeypatch):
     files = "--verdicts", save(verdicts, "votes.csv"), "--labels", save(labels, "labels.csv")
     cli("score", *files, "--out", "run", "--method", "raw")
     shown = cli("audit", "run").stdout
-    assert len(shown.splitlines()) <= 24 and "by cross-validation" in shown
+    assert len(shown.splitlines()) <= 24 and "by cross-validation" in " ".join(shown.split())
     assert "Each judge against the labels" in cli("audit", "run", "--full").stdout
 
 

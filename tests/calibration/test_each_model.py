@@ -33,8 +33,8 @@ def test_a_model_that_fools_every_judge_is_covered_and_named():
         some(LABELS, 60),
     )
     result = ee.calibrate(verdicts, labels)
-    assert holds(result.estimates, truth(LABELS))[1] and said(result, "treat model-01")
-    assert not said(ee.calibrate(VERDICTS, labels), "the judges treat")
+    assert holds(result.estimates, truth(LABELS))[1] and said(result, "too kind to model-01")
+    assert not said(ee.calibrate(VERDICTS, labels), "more than elsewhere")
 
 
 @pytest.mark.parametrize("picking", [None, partial(picked_labels, strict=True)])

@@ -170,6 +170,12 @@ def test_weeks_are_added_one_by_one_with_their_recurring_questions():
     assert len(cli_json("score", "run")["trend"]) == 4
 
 
+def test_the_next_command_keeps_a_trends_gate():
+    rows = save(traffic(weeks(GOOD, BAD)), "a.csv")
+    shown = cli("score", rows, *GATE, "--method", "raw", "--out", "run", status=1).stdout
+    assert "ensemble-eval score run --method auto --fail-if-worse" in shown
+
+
 def test_ids_that_each_period_uses_again_are_refused_with_a_cure_that_works():
     rows = traffic(weeks(GOOD, BAD)).assign(id=[*range(400)] * 2)
     cure = "--columns", "repeat=week"

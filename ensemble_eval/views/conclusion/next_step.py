@@ -7,7 +7,7 @@ from ensemble_eval.estimation.results import Result
 from ensemble_eval.leaderboards import Leaderboard, leaderboards, main_leaderboards
 from ensemble_eval.messages import counted
 from ensemble_eval.readers.rubric import UNNAMED
-from ensemble_eval.run.gate import Gate, stored_gate
+from ensemble_eval.run.gate import Gate, stored_gate, stored_rule
 from ensemble_eval.run.power import (
     LARGEST_ROUND,
     Step,
@@ -41,7 +41,9 @@ def next_step(source: Source, result: Result, main: list[Leaderboard], gate: Gat
         )
         return step(source, text, "audit")
     # Scoring again without these would drop the gate, and exit with 0.
-    flags = ["--baseline", gate.baseline, *gate.rule.flags] if gate else []
+    flags = stored_rule(source.run).flags if source.run else []
+    if gate:
+        flags = ["--baseline", gate.baseline, *gate.rule.flags]
     if gate and gate.steps:
         return gate.steps[0]
     if result.method == "raw" and not source.vote_table.certain.all():
